@@ -1,0 +1,1 @@
+"""treeprobe: which pretrained encoder, and which layer, holds the syntax of your language."""

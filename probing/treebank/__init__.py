@@ -1,0 +1,1 @@
+"""Sentences in and out: read, write, split, download and score treebanks."""

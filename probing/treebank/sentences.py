@@ -1,0 +1,42 @@
+"""The plain data that a treebank file is read into."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """The syntactic words of one sentence, and the CoNLL-U lines that they came from."""
+
+    forms: tuple[str, ...]  # NFC
+    heads: tuple[int, ...] = ()  # from 1, 0 for the root; empty where the sentence has no tree
+    relations: tuple[str, ...] = ()  # lower case, no subtype; empty where the sentence has no tree
+    lines: tuple[str, ...] = ()  # ten-column CoNLL-U: comments, ranges, words and empty nodes
+    line: int = 0  # where the sentence starts in its file
+    sent_id: str = ""
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Something that the user should know about their input."""
+
+    level: Literal["note", "warning", "error"]
+    line: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The usable sentences of one file, and what was repaired or left out on the way."""
+
+    name: str
+    sentences: tuple[Sentence, ...]
+    messages: tuple[Message, ...] = ()
+    skipped: int = 0
+
+    @property
+    def words(self) -> int:
+        return sum(len(sentence) for sentence in self.sentences)
