@@ -1,0 +1,32 @@
+"""A sentence with its dependency trees, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Arcs:
+    """A tree as CoNLL-U has it: for each word its head (counted from 1; 0 is the root) and relation.
+
+    Relations are compared as given, so cut subtypes off first if the score ignores them.
+    """
+
+    heads: Sequence[int]
+    relations: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeDiagram:
+    """Gold arcs above the words and predicted arcs below them; a tree that is alone goes above.
+
+    With both, wrong heads and wrong labels are marked. `words` are in reading order, and run from
+    right to left if most of their letters do, unless `right_to_left` says otherwise.
+    """
+
+    name: str
+    words: Sequence[str]
+    gold: Arcs | None = None
+    predicted: Arcs | None = None
+    title: str = ""
+    caption: str = ""
+    right_to_left: bool | None = None
