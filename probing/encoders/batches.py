@@ -1,0 +1,74 @@
+"""Pieces laid out for the encoder: sentences of like length together, long ones in overlapping windows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from probing.encoders.pieces import Pieces, Splitter
+
+
+@dataclass(frozen=True)
+class Window:
+    start: int
+    stop: int
+    keep_start: int  # each piece is taken from the one window in which it has the most context
+    keep_stop: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One call of the encoder."""
+
+    ids: np.ndarray  # [rows, positions], padded on the right
+    mask: np.ndarray  # [rows, positions]
+    kept: np.ndarray  # [pieces] flat positions whose vectors are used
+    word: np.ndarray  # [pieces] the word that each belongs to
+
+
+def windows(pieces: int, room: int) -> list[Window]:
+    """Windows of at most `room` pieces that overlap by about half."""
+    if pieces <= room:
+        return [Window(0, pieces, 0, pieces)]
+    starts = [*range(0, pieces - room, max(room // 2, 1)), pieces - room]
+    cuts = [0, *((left + room + right) // 2 for left, right in zip(starts, starts[1:], strict=False)), pieces]
+    return [Window(start, start + room, cuts[i], cuts[i + 1]) for i, start in enumerate(starts)]
+
+
+def group_by_budget(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+    """Consecutive groups whose padded size stays within the budget; one item alone may exceed it."""
+    start, longest = 0, 0
+    for index, length in enumerate(lengths):
+        if index > start and max(longest, length) * (index - start + 1) > budget:
+            yield slice(start, index)
+            start, longest = index, 0
+        longest = max(longest, length)
+    if len(lengths):
+        yield slice(start, len(lengths))
+
+
+def lay_out(sentences: Sequence[Pieces], splitter: Splitter, limit: int, budget: int) -> list[Batch]:
+    """Batches that hold every piece of these sentences. Words are numbered through the sentences in order."""
+    prefix, suffix = splitter.prefix, splitter.suffix
+    specials = len(prefix) + len(suffix)
+    rows, first_word = [], 0
+    for sentence in sentences:
+        word = np.repeat(np.arange(first_word, first_word + len(sentence.counts)), sentence.counts)
+        rows += [(sentence.ids, word, window) for window in windows(len(word), limit - specials)]
+        first_word += len(sentence.counts)
+    rows.sort(key=lambda row: row[2].start - row[2].stop)
+    lengths = [window.stop - window.start + specials for _, _, window in rows]
+    batches = []
+    for group in group_by_budget(lengths, budget):
+        width = lengths[group.start]
+        ids = np.full((group.stop - group.start, width), splitter.padding, np.int64)
+        kept, words = [], []
+        for row, (pieces, word, window) in enumerate(rows[group]):
+            sequence = [*prefix, *pieces[window.start : window.stop].tolist(), *suffix]
+            ids[row, : len(sequence)] = sequence
+            shift = row * width + len(prefix) - window.start
+            kept.append(np.arange(window.keep_start + shift, window.keep_stop + shift))
+            words.append(word[window.keep_start : window.keep_stop])
+        mask = (np.arange(width) < np.array(lengths[group])[:, None]).astype(np.int64)
+        batches.append(Batch(ids, mask, np.concatenate(kept), np.concatenate(words)))
+    return batches

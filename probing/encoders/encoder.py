@@ -1,0 +1,85 @@
+"""The one way to embed: each word's vector is the mean of its own pieces."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
+from probing.encoders.batches import Batch, group_by_budget, lay_out
+from probing.encoders.layers import LayerTap
+from probing.encoders.pieces import Pieces, Splitter
+from probing.store.records import Model
+
+# Pieces in one call. A CPU is fastest while the activations stay in its cache; a GPU needs filling.
+_CPU_BUDGET, _GPU_BUDGET, _LEAST_BUDGET = 1024, 32768, 64
+_BLOCK = 8192  # sentences that are tokenized, and sorted by length, together
+
+
+class Encoder:
+    def __init__(
+        self, model: Model, network: nn.Module, splitter: Splitter, limit: int, arithmetic: Arithmetic
+    ) -> None:
+        self.model, self.network, self.splitter = model, network, splitter
+        self.limit, self.arithmetic = limit, arithmetic
+        self.budget = _CPU_BUDGET if arithmetic.on_cpu else _GPU_BUDGET
+        example = [*splitter.prefix, *splitter.split([["a", "b", "c"]])[0].ids.tolist(), *splitter.suffix]
+        ids = arithmetic.put(np.array([example[:limit]] * 2))
+        self.tap = LayerTap(network, model.name, model.blocks, model.width, ids)
+
+    @property
+    def parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
+    def vectors(self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int | None = None) -> Tensor:
+        """[layers, words, width] in fp32, words in sentence order. Gradients flow if they are on."""
+        put = self.arithmetic.put
+        counts = put(np.concatenate([sentence.counts for sentence in sentences]))
+        sums = torch.zeros(len(layers), len(counts), self.model.width, device=self.arithmetic.device)
+        for batch in lay_out(sentences, self.splitter, self.limit, budget or self.budget):
+            self._add(batch, layers, sums)
+        return sums.div_(counts[:, None])
+
+    def _add(self, batch: Batch, layers: Sequence[int], sums: Tensor) -> None:
+        put = self.arithmetic.put
+        kept, word = put(batch.kept), put(batch.word)
+
+        def take(layer: int, states: Tensor) -> None:
+            pieces = states.reshape(-1, states.shape[-1]).index_select(0, kept)
+            sums[layers.index(layer)].index_add_(0, word, pieces.float())
+
+        with self.arithmetic.encoding():
+            self.tap.read(put(batch.ids), put(batch.mask), layers, take)
+
+    def stream(
+        self, sentences: Sequence[Sequence[str]], layers: Sequence[int], skip_words: int = 0
+    ) -> Iterator[tuple[np.ndarray, Tensor | None]]:
+        """Groups of sentence numbers with their vectors, in an order that depends on the sentences alone.
+
+        Groups that lie wholly within the first `skip_words` words of that order come without vectors.
+        """
+        starts = range(0, len(sentences), _BLOCK)
+        with ThreadPoolExecutor(1) as tokenizing:  # one block ahead of the encoder
+            ahead = tokenizing.submit(self.splitter.split, sentences[:_BLOCK])
+            for start in starts:
+                pieces = ahead.result()
+                ahead = tokenizing.submit(self.splitter.split, sentences[start + _BLOCK : start + 2 * _BLOCK])
+                lengths = np.array([len(sentence.ids) for sentence in pieces])
+                order = np.argsort(-lengths, kind="stable")
+                specials = len(self.splitter.prefix) + len(self.splitter.suffix)
+                for group in group_by_budget((lengths[order] + specials).tolist(), self.budget):
+                    chosen = [pieces[index] for index in order[group]]
+                    skip_words -= sum(len(sentence.counts) for sentence in chosen)
+                    yield order[group] + start, self._within_memory(chosen, layers) if skip_words < 0 else None
+
+    @torch.no_grad()
+    def _within_memory(self, sentences: Sequence[Pieces], layers: Sequence[int]) -> Tensor:
+        while True:
+            try:
+                return self.vectors(sentences, layers)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error) or self.budget <= _LEAST_BUDGET:
+                    raise
+                self.budget //= 2

@@ -1,0 +1,79 @@
+"""Each word's own pieces.
+
+Every word is tokenized by itself, so no piece can be given to a neighbour. Rebuilding words from
+character offsets or `##` marks, the usual way, lets one lone `▁` shift every later word.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from probing.errors import ModelError
+
+
+@dataclass(frozen=True, slots=True)
+class Pieces:
+    """One sentence, without special tokens."""
+
+    ids: np.ndarray
+    counts: np.ndarray  # of each word, at least 1
+
+
+class Splitter:
+    """A tokenizer that remembers the words that it has split."""
+
+    def __init__(self, tokenizer: Any, name: str) -> None:
+        self.tokenizer = tokenizer
+        self._known: dict[str, list[int]] = {}
+        self.unknown = next(
+            (i for i in (tokenizer.unk_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id) if i is not None), 0
+        )
+        self._control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+        self.prefix, self.suffix = self._special_tokens(name)
+        self.padding: int = tokenizer.pad_token_id or 0
+
+    def _special_tokens(self, name: str) -> tuple[list[int], list[int]]:
+        tokenizer = self.tokenizer
+        bare, whole = self._encode(["a"])[0], list(tokenizer("a")["input_ids"])
+        starts = [i for i in range(len(whole)) if bare and whole[i : i + len(bare)] == bare]
+        if not starts:
+            raise ModelError(f"The tokenizer of {name} gives no pieces for plain text. Name another: --tokenizer.")
+        if whole == bare:
+            # A decoder's first position is huge whatever stands there, so no word may take it.
+            start = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id
+            return ([] if start is None else [start]), []
+        return whole[: starts[0]], whole[starts[0] + len(bare) :]
+
+    def _encode(self, texts: list[str]) -> list[list[int]]:
+        options = {"add_special_tokens": False, "split_special_tokens": True, "return_attention_mask": False}
+        return list(self.tokenizer(texts, **options, verbose=False)["input_ids"])
+
+    def _learn(self, texts: Iterable[str]) -> None:
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        for start in range(0, len(new), 10_000):
+            chunk = new[start : start + 10_000]
+            for text, ids in zip(chunk, self._encode(chunk), strict=True):
+                if not self._control.isdisjoint(ids):
+                    # A unigram vocabulary holds `<s>` as a piece, whatever `split_special_tokens` says.
+                    letters = chain.from_iterable(self._encode(list(text.strip())))
+                    ids = [self.unknown if piece in self._control else piece for piece in letters]
+                self._known[text] = ids or [self.unknown]
+
+    def split(self, sentences: Sequence[Sequence[str]]) -> list[Pieces]:
+        self._learn(text for forms in sentences for text in _spaced(forms))
+        found = ([self._known[text] for text in _spaced(forms)] for forms in sentences)
+        return [
+            Pieces(np.fromiter(chain.from_iterable(words), np.int32), np.fromiter(map(len, words), np.int32))
+            for words in found
+        ]
+
+    def spell(self, ids: Iterable[int]) -> list[str]:
+        return list(self.tokenizer.convert_ids_to_tokens([int(piece) for piece in ids]))
+
+
+def _spaced(forms: Sequence[str]) -> list[str]:
+    """Byte-level vocabularies mark the start of a word by the space before it."""
+    return [forms[0], *(" " + form for form in forms[1:])]

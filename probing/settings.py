@@ -1,0 +1,172 @@
+"""Recipes and study settings, as plain data."""
+
+import shlex
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from probing.errors import InputError
+
+Layer = int | Literal["mix"]
+
+SEEDS = (692, 710, 932)
+RECIPES = ("paper", "robust")
+METHODS = ("probe", "parser", "frozen-parser")
+DEVICES = ("auto", "cpu", "cuda", "mps")
+PRECISIONS = ("auto", "fp32", "bf16")
+CONTROLS = ("random", "neighbour")
+
+# Part of every run's and embedding's identity: raise one when a change to the code moves its results.
+ALGORITHMS = {"embedding": 1, "probe": 1, "parser": 1, "frozen-parser": 1}
+
+FOLDS = 5
+SMALL_TREEBANK = 2000  # sentences
+PROBE_RANK = 128
+PROBE_BATCH = 32  # sentences
+
+
+@dataclass(frozen=True)
+class ProbeRecipe:
+    rate: float
+    epochs: int
+    min_steps: int = 0
+    patience: int | None = None  # None: a fixed schedule that never looks at dev
+    standardise: bool = False
+    favour_near_pairs: bool = False
+    alpha_rate: float = 10.0  # α's learning rate, as a multiple of `rate`
+
+    def epochs_for(self, sentences: int) -> int:
+        steps = -(-sentences // PROBE_BATCH)
+        return max(self.epochs, -(-self.min_steps // steps))
+
+
+PROBE_RECIPES = {
+    "paper": ProbeRecipe(rate=1e-3, epochs=30, patience=3),
+    "robust": ProbeRecipe(rate=3e-3, epochs=5, min_steps=600, standardise=True, favour_near_pairs=True),
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A treebank as the user names it: a file, a folder, `demo` or a UD release."""
+
+    path: str
+    dev: str | None = None
+    test: str | None = None
+    name: str | None = None
+    models: tuple[str, ...] = ()  # tried on this treebank only, beside those of the request
+
+    def arguments(self) -> list[str]:
+        words = [f"{self.name}={self.path}" if self.name else self.path]
+        return words + _flags({"dev": self.dev, "test": self.test})
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a study is asked to do. The command line, the dashboard and Python all build one of these."""
+
+    treebanks: tuple[Source, ...]
+    models: tuple[str, ...] = ()
+    method: str = "probe"
+    recipe: str = "paper"
+    layers: str = "middle"
+    rank_by: str | None = None
+    seeds: tuple[int, ...] = SEEDS
+    max_train: int | None = None
+    max_dev: int | None = None
+    device: str = "auto"
+    precision: str = "auto"
+    tokenizer: str | None = None
+    controls: tuple[str, ...] = ()
+    epochs: int | None = None
+    keep_weights: bool = False
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.treebanks:
+            raise InputError("Name a treebank: a CoNLL-U file, a folder, a UD release, or demo.")
+        if not self.models and not all(source.models for source in self.treebanks):
+            raise InputError("Name at least one model, such as google-bert/bert-base-multilingual-cased.")
+        _one_of("method", self.method, METHODS)
+        _one_of("recipe", self.recipe, RECIPES)
+        _one_of("device", self.device, DEVICES)
+        _one_of("precision", self.precision, PRECISIONS)
+        for control in self.controls:
+            _one_of("control", control, CONTROLS)
+        if not self.seeds or len(set(self.seeds)) < len(self.seeds):
+            raise InputError("Give one or more seeds, each once, such as 692,710,932.")
+        if not all(0 <= seed < 2**32 for seed in self.seeds):
+            raise InputError("A seed is a whole number from 0 to 4294967295.")
+        for flag in ("max_train", "max_dev", "epochs"):
+            if (value := getattr(self, flag)) is not None and value < 1:
+                raise InputError(f"{flag.replace('_', '-')} must be 1 or more, not {value}.")
+        _layer_words(self.layers)
+        if self.rank_by is not None and not self.rank_by.isdecimal():
+            _one_of("layer to rank by", self.rank_by, ("middle", "best", "mix"))
+
+    def command(self) -> str:
+        """The shell command that asks for the same; one line a treebank where their settings differ."""
+        if len(self.treebanks) > 1 and any(s.dev or s.test or s.models for s in self.treebanks):
+            return "\n".join(replace(self, treebanks=(source,)).command() for source in self.treebanks)
+        probe = self.method == "probe"
+        words = ["treeprobe", "rank" if probe else "parser"]
+        for source in self.treebanks:
+            words += source.arguments()
+        for model in self.models + self.treebanks[0].models:
+            words += ["--model", model]
+        words += _flags(
+            {
+                "tokenizer": self.tokenizer,
+                "frozen": self.method == "frozen-parser",
+                "layers": self.layers if probe else None,
+                "rank-by": self.rank_by,
+                "recipe": self.recipe,
+                "epochs": self.epochs,
+                "keep-weights": self.keep_weights,
+                "controls": ",".join(self.controls),
+                "seeds": ",".join(map(str, self.seeds)),
+                "max-train": self.max_train,
+                "max-dev": self.max_dev,
+                "device": self.device if self.device != "auto" else None,
+                "precision": self.precision if self.precision != "auto" else None,
+            }
+        )
+        return shlex.join(words)
+
+
+def middle_layer(blocks: int) -> int:
+    return (blocks + 1) // 2
+
+
+def resolve_layers(text: str, blocks: int) -> tuple[Layer, ...]:
+    """The layers that `middle`, `all`, `mix` and numbers stand for in a model of this depth."""
+    words = _layer_words(text)
+    numbers = {int(word) for word in words if word.isdecimal()}
+    if numbers and max(numbers) > blocks:
+        raise InputError(f"has layers 0 to {blocks}, so no layer {max(numbers)}.")
+    if "middle" in words:
+        numbers.add(middle_layer(blocks))
+    if "all" in words:
+        numbers.update(range(blocks + 1))
+    layers: tuple[Layer, ...] = tuple(sorted(numbers))
+    return (*layers, "mix") if "mix" in words else layers
+
+
+def _layer_words(text: str) -> list[str]:
+    words = [word.strip().lower() for word in text.split(",")]
+    for word in words:
+        if not word.isdecimal() and word not in ("middle", "all", "mix"):
+            raise InputError(f"{word!r} is not a layer. Use middle, all, mix or numbers, such as 4,6,mix.")
+    return words
+
+
+def _one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{value!r} is not a {what}. Choose from {', '.join(choices)}.")
+
+
+def _flags(values: dict[str, object]) -> list[str]:
+    words = []
+    for flag, value in values.items():
+        if value:
+            words += [f"--{flag}"] if value is True else [f"--{flag}", str(value)]
+    return words

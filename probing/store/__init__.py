@@ -1,0 +1,1 @@
+"""The home: treebanks, runs, studies and embeddings on disk."""

@@ -1,0 +1,160 @@
+"""The JSON records of the store. These are the stored format: add fields with defaults, and remove none."""
+
+from dataclasses import dataclass, field
+
+from probing.settings import ALGORITHMS, Layer, Request
+from probing.store.files import digest
+from probing.store.home import FORMAT
+from probing.treebank.sentences import Message
+
+
+@dataclass(frozen=True)
+class Part:
+    """Stored sentences: the train, dev or test part of a treebank."""
+
+    file: str  # hash of the lines, which names the copy in the home
+    trees: str  # hash of forms, heads and relations: all that a run depends on
+    text: str  # hash of the forms: all that embeddings depend on
+    sentences: int
+    words: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    train: Part
+    dev: Part
+    test: Part | None = None
+    folds: bool = False  # train and dev are the same sentences, scored by cross-validation
+    messages: tuple[Message, ...] = ()
+
+    @property
+    def scored(self) -> dict[str, Part]:
+        return {"dev": self.dev} | ({"test": self.test} if self.test else {})
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {"train": self.train} | self.scored
+
+    def split_name(self, split: str) -> str:
+        return "5-fold" if self.folds and split == "dev" else split
+
+
+@dataclass(frozen=True)
+class Location:
+    """Files on the Hub at one commit, or in a folder with one content."""
+
+    source: str
+    revision: str
+    local: bool = False
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return ("folder" if self.local else self.source, self.revision)
+
+    @property
+    def pinned(self) -> str:
+        return self.source if self.local else f"{self.source}@{self.revision}"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    weights: Location
+    tokenizer: Location
+    family: str
+    blocks: int
+    width: int
+    inner_width: int
+    control: str = ""  # "random" or "neighbour" for a control
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return (self.weights.identity, self.tokenizer.identity, self.control)
+
+
+@dataclass(frozen=True)
+class Training:
+    method: str
+    recipe: str
+    precision: str
+    epochs: int | None = None
+    keep_weights: bool = False
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    id: str
+    layer: Layer
+    seed: int
+
+
+@dataclass(frozen=True)
+class Task:
+    """One model on one treebank: what a worker does."""
+
+    dataset: Dataset
+    model: Model
+    training: Training
+    runs: tuple[PlannedRun, ...]
+    request: Request  # the study's, narrowed to this task and pinned
+
+
+@dataclass(frozen=True)
+class Failure:
+    model: str
+    error: str
+    treebank: str | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    id: str
+    name: str
+    created: str
+    request: Request  # with revisions and precision pinned
+    tasks: tuple[Task, ...]
+    failed: tuple[Failure, ...] = ()  # models refused before any work began
+    format: int = FORMAT
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return list({task.dataset.name: task.dataset for task in self.tasks}.values())
+
+    @property
+    def models(self) -> list[Model]:
+        return list({task.model.name: task.model for task in self.tasks}.values())
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    dataset: Dataset
+    model: Model
+    training: Training
+    layer: Layer
+    seed: int
+    scores: dict[str, dict[str, float]]  # by split
+    labels: tuple[str, ...]  # what predicted labels index; the first is the root's
+    epochs: int
+    parameters: int
+    seconds: float  # training; shared evenly among probes that trained together
+    embedding_seconds: float  # the encoder's pass, which other runs may share
+    device: str
+    versions: dict[str, str]
+    command: str
+    created: str
+    alpha: dict[str, tuple[float, ...]] | None = None
+    history: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by epoch
+    format: int = FORMAT
+
+
+def run_id(dataset: Dataset, model: Model, training: Training, layer: Layer, seed: int) -> str:
+    return digest(
+        {split: part.trees for split, part in dataset.parts.items()},
+        dataset.folds,
+        model.identity,
+        (training.method, training.recipe, training.precision, training.epochs, training.keep_weights),
+        (layer, seed),
+        (ALGORITHMS["embedding"], ALGORITHMS[training.method]),
+    )

@@ -1,0 +1,61 @@
+"""The home's copies of the sentences that runs used."""
+
+import functools
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from probing.errors import StoreError
+from probing.store.files import write_bytes
+from probing.store.home import Home
+from probing.store.records import Part
+from probing.treebank.reader import read_bytes
+from probing.treebank.sentences import Sentence
+from probing.treebank.writer import to_conllu
+
+
+def content_id(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:20]
+
+
+def _hash_of(rows: Iterable[str]) -> str:
+    return content_id("\n".join(rows).encode())
+
+
+def describe(sentences: Sequence[Sentence]) -> Part:
+    text = _hash_of("\t".join(s.forms) for s in sentences)
+    annotation = _hash_of(f"{s.heads}\t" + "\t".join(s.relations) for s in sentences)
+    return Part(
+        file=content_id(to_conllu(sentences).encode()),
+        trees=_hash_of([text, annotation]),
+        text=text,
+        sentences=len(sentences),
+        words=sum(map(len, sentences)),
+    )
+
+
+def save_sentences(home: Home, part: Part, sentences: Sequence[Sentence]) -> None:
+    path = home.treebank(part.file)
+    if not path.exists() or content_id(path.read_bytes()) != part.file:
+        write_bytes(path, to_conllu(sentences).encode())
+
+
+def load_sentences(home: Home, part: Part) -> tuple[Sentence, ...]:
+    return _read(home.treebank(part.file))
+
+
+@functools.lru_cache(maxsize=8)
+def _read(path: Path) -> tuple[Sentence, ...]:
+    data = path.read_bytes() if path.exists() else b""
+    if content_id(data) != path.stem:
+        raise StoreError(f"The home's copy of a treebank is missing or damaged ({path}). Ask for the study again.")
+    return read_bytes(data, path.name).sentences
+
+
+def save_upload(home: Home, name: str, data: bytes) -> Path:
+    """Keep an uploaded file under its own name, so that a command can name it."""
+    safe = "".join("_" if character in '/\\\0' else character for character in name).lstrip(".")[-60:]
+    path = home.uploads / content_id(data) / (safe or "upload.conllu")
+    if not path.exists():
+        write_bytes(path, data)
+    return path

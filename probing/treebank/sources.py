@@ -1,0 +1,185 @@
+"""From what the user names (a file, a folder, `demo`, a UD release) to train, dev and test sentences."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from probing.errors import InputError
+from probing.settings import FOLDS, SMALL_TREEBANK, Source
+from probing.treebank.reader import read_file
+from probing.treebank.sentences import Corpus, Message, Sentence
+from probing.treebank.splits import hold_out, sample
+
+DATA = Path(__file__).parents[1] / "data"
+_RELEASE = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9_]+)@(\d+\.\d+)")
+_SPLIT = re.compile(r"(?:^|[-_.])(train|dev|test)(?=[-_.]|$)", re.IGNORECASE)
+_TREEBANK_FILE = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
+_DEMO_NOTE = "The demo is model-labelled and too small for conclusions."
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """The files of one source, as read."""
+
+    name: str
+    source: Source  # with absolute paths, so that it can be named again from anywhere
+    train: Corpus  # the only or largest file, where there is no dev
+    dev: Corpus | None = None
+    test: Corpus | None = None
+    notes: tuple[Message, ...] = ()
+    folder: Path | None = None
+
+    @property
+    def corpora(self) -> list[Corpus]:
+        return [corpus for corpus in (self.train, self.dev, self.test) if corpus]
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The sentences that a study really uses. With `folds`, train and dev are the same sentences."""
+
+    train: tuple[Sentence, ...]
+    dev: tuple[Sentence, ...]
+    test: tuple[Sentence, ...]
+    folds: bool
+    messages: tuple[Message, ...]
+
+
+def parse_source(text: str, dev: str | None = None, test: str | None = None) -> Source:
+    """Read `NAME=` off the front of a treebank, unless it is part of a path that exists."""
+    name, equals, path = text.partition("=")
+    if equals and name and path and not Path(text).expanduser().exists():
+        return Source(path, dev, test, name)
+    return Source(text, dev, test)
+
+
+def open_treebank(source: Source, downloads: Path) -> Treebank:
+    path = Path(source.path).expanduser()
+    folder, notes = None, []
+    if source.path == "demo":
+        name, files = "demo", {split: [DATA / f"demo-{split}.conllu"] for split in ("train", "dev")}
+        notes.append(Message("note", None, _DEMO_NOTE))
+    elif source.path.startswith("UD_") and not path.exists() and not path.suffix[1:].isalpha():
+        name, folder = source.path.partition("@")[0], _download(source.path, downloads)
+        files = _files_of(folder)
+    else:
+        path = path.absolute()
+        source = replace(source, path=str(path))
+        if path.is_dir():
+            name, folder, files = path.resolve().name, path, _files_of(path)
+        else:
+            name, files = _name_of(path), {"train": [path]}
+    dev, test = (str(Path(file).expanduser().absolute()) if file else None for file in (source.dev, source.test))
+    if dev:
+        files = {"train": files.get("train") or _largest(files, (dev, test), name), "dev": [Path(dev)]}
+    elif "train" not in files or "dev" not in files:
+        files = {"train": _largest(files, (test,), name)}
+    return Treebank(
+        name=source.name or name,
+        source=replace(source, dev=dev, test=test),
+        train=_read_parts(files["train"]),
+        dev=_read_parts(files["dev"]) if "dev" in files else None,
+        test=read_file(test) if test else None,
+        notes=tuple(notes),
+        folder=folder,
+    )
+
+
+def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may_fold: bool) -> Splits:
+    messages = list(treebank.notes)
+    for corpus in treebank.corpora:
+        messages += [replace(m, text=f"{corpus.name}: {m.text}") for m in corpus.messages]
+    train, folds = treebank.train.sentences, False
+    if treebank.dev:
+        dev = treebank.dev.sentences
+    else:
+        distinct = len({sentence.forms for sentence in train})
+        if distinct < 2:
+            raise InputError(f"{treebank.train.name} has one distinct sentence: too few to train and score.")
+        folds = may_fold and distinct >= FOLDS and len(train) < SMALL_TREEBANK and not (max_train or max_dev)
+        train, dev = (train, train) if folds else hold_out(train)
+        how = (
+            f"five folds score each of its {len(dev):,} sentences once"
+            if folds
+            else f"a tenth is held out as dev ({len(dev):,} sentences)"
+        )
+        text = f"There is no pair of train and dev files, so {treebank.train.name} is split: {how}."
+        messages.append(Message("note", None, text))
+    train, dev = sample(train, max_train), sample(dev, max_dev)
+    test = treebank.test.sentences if treebank.test else ()
+    messages += _against_train(train, () if folds else dev, "dev") + _against_train(train, test, "test")
+    return Splits(train, dev, test, folds, tuple(messages))
+
+
+def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split: str) -> list[Message]:
+    if not scored:
+        return []
+    messages = []
+    known = {sentence.forms for sentence in train}
+    if repeated := [sentence for sentence in scored if sentence.forms in known]:
+        text = f"{len(repeated):,} of {len(scored):,} {split} sentences also occur in train, which flatters scores."
+        messages.append(Message("warning", repeated[0].line, text))
+    relations = {relation for sentence in train for relation in sentence.relations}
+    if unseen := [r for sentence in scored for r in sentence.relations if r not in relations]:
+        names = sorted(set(unseen))
+        listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+        text = f"{split.title()} has relations that train lacks ({listed}): {len(unseen):,} word(s) count as wrong."
+        messages.append(Message("warning", None, text))
+    return messages
+
+
+def _download(text: str, downloads: Path) -> Path:
+    from probing.treebank.download import fetch_release  # urllib and tarfile slow every start
+
+    if not (release := _RELEASE.fullmatch(text)):
+        raise InputError(f"{text} is no file or folder. Name a UD release with its version: UD_Korean-GSD@2.9.")
+    return fetch_release(release[1], release[2], downloads)
+
+
+def _name_of(path: Path) -> str:
+    stem = _TREEBANK_FILE.sub("", path.name)
+    return re.sub(r"[-_.](ud[-_.])?train$", "", stem) or path.name
+
+
+def _files_of(folder: Path) -> dict[str, list[Path]]:
+    """A folder's treebank files by split. A file that names no split stands under its own name."""
+    files: dict[str, list[Path]] = {}
+    treebanks = set()
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and _TREEBANK_FILE.search(path.name) and not path.name.startswith("."):
+            found = list(_SPLIT.finditer(path.name))
+            files.setdefault(found[-1][1].lower() if found else path.name, []).append(path)
+            treebanks.update(path.name[: match.start()] for match in found[-1:])
+    if not files:
+        raise InputError(f"{folder} holds no .conllu file. Name the folder that has the treebank's files.")
+    if len(treebanks) > 1 and any(len(paths) > 1 for paths in files.values()):
+        names = ", ".join(sorted(treebanks))
+        raise InputError(f"{folder} holds several treebanks ({names}). Name one train file, and its --dev.")
+    for paths in files.values():
+        # Parts are named like UD's (train-a, train-b); anything else is another copy or version.
+        if len(paths) > 1 and not all(re.search(r"[-_]\w{1,2}\.conll", p.name) for p in paths):
+            names = " and ".join(path.name for path in paths[:2])
+            raise InputError(f"{folder} has both {names}. Name one train file, and its --dev.")
+    return files
+
+
+def _largest(files: dict[str, list[Path]], scored: tuple[str | None, ...], name: str) -> list[Path]:
+    free = [paths for paths in files.values() if not any(str(path) in scored for path in paths)]
+    if not free:
+        raise InputError(f"{name} has no file to train on beside the one to be scored.")
+    if len(free) == 1:
+        return free[0]
+    return max(free, key=lambda paths: sum(path.stat().st_size for path in paths))
+
+
+def _read_parts(paths: list[Path]) -> Corpus:
+    parts = [read_file(path) for path in paths]
+    if len(parts) == 1:
+        return parts[0]
+    return Corpus(
+        name=" + ".join(part.name for part in parts),
+        sentences=tuple(sentence for part in parts for sentence in part.sentences),
+        messages=tuple(replace(m, text=f"in {p.name}: {m.text}") for p in parts for m in p.messages),
+        skipped=sum(part.skipped for part in parts),
+    )
