@@ -1,0 +1,43 @@
+"""A run's stored predictions, read one array at a time and checked against its sentences."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from probing.analysis.results import Result
+from probing.store.home import Home
+from probing.store.runs import RUN_FILES, reading_run
+from probing.treebank.scoring import COUNTS
+
+
+def counts_of(home: Home, result: Result, split: str) -> np.ndarray:
+    """`scoring.COUNTS` for each sentence: [sentences, 5]."""
+    return _load(home, result, f"{split}.counts", (result.task.dataset.parts[split].sentences, len(COUNTS)))
+
+
+def heads_of(home: Home, result: Result, split: str) -> np.ndarray:
+    """Predicted heads in CoNLL-U numbering: [words]."""
+    return _load(home, result, f"{split}.heads", (result.task.dataset.parts[split].words,))
+
+
+def labels_of(home: Home, result: Result, split: str) -> np.ndarray:
+    """Predicted relations, as indices into `result.run.labels`: [words]."""
+    return _load(home, result, f"{split}.labels", (result.task.dataset.parts[split].words,))
+
+
+def _load(home: Home, result: Result, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    with reading_run(result.run.id):
+        return _array(home.run(result.run.id), result.run.created, name, shape)
+
+
+# A ranking at the best layer reads the counts of every run, and unpacking their trees too would triple
+# the time. `_created` tells a run from one that was deleted and trained again.
+@functools.lru_cache(maxsize=4096)
+def _array(folder: Path, _created: str, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    with (folder / RUN_FILES[1]).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        array = arrays.get(name)
+    if array is None or array.shape != shape:
+        raise ValueError(f"its {name} do not fit its sentences")
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,60 @@
+"""What stands for one model under a layer rule: its runs, and their counts for each sentence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from probing.analysis.predictions import counts_of
+from probing.analysis.results import Result, Results
+from probing.analysis.rules import cross_fit, layers_for
+from probing.settings import Layer
+from probing.store.records import Task
+from probing.treebank.scoring import COUNTS
+
+_HITS = {"las": "labelled", "uas": "heads", "uuas": "edges", "relacc": "relations"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    task: Task
+    layer: Layer
+    seeds: tuple[int, ...]
+    counts: np.ndarray  # [seeds, sentences, 5]
+    scored: tuple[Result, ...]  # the runs that `counts` come from
+    trained: tuple[Result, ...]  # all that the rule needed
+
+
+def hits(counts: np.ndarray, metric: str) -> np.ndarray:
+    return counts[..., COUNTS.index(_HITS[metric])]
+
+
+def totals(counts: np.ndarray, metric: str) -> np.ndarray:
+    """What the hits are out of: words, or for UUAS edges."""
+    return counts[..., COUNTS.index("words")] - int(metric == "uuas")
+
+
+def best_layer(runs: Sequence[Result], metric: str) -> Layer:
+    """The layer with the highest mean dev score; of equals, the first."""
+    by_layer: dict[Layer, list[float]] = {}
+    for result in runs:
+        by_layer.setdefault(result.run.layer, []).append(result.run.scores["dev"][metric])
+    return max(by_layer, key=lambda layer: round(sum(by_layer[layer]) / len(by_layer[layer]), 9))
+
+
+def standing_of(results: Results, task: Task, rule: str, metric: str, split: str) -> Standing | None:
+    """None until every run that the rule needs has finished. Damaged predictions raise."""
+    layers = layers_for(task, rule)
+    seeds = sorted({run.seed for run in task.runs})
+    found = {(r.run.layer, r.run.seed): r for r in results.select(task.dataset.name, task.model.name)}
+    if not layers or any((layer, seed) not in found for layer in layers for seed in seeds):
+        return None
+    trained = tuple(found[layer, seed] for layer in layers for seed in seeds)
+    layer = best_layer(trained, metric)
+    candidates = layers if split == "dev" else [layer]
+    # [layers, seeds, sentences, 5]
+    counts = np.array([[counts_of(results.home, found[at, s], split) for s in seeds] for at in candidates])
+    chosen = cross_fit(hits(counts, metric).sum(axis=1))  # [sentences]
+    picked = np.take_along_axis(counts, chosen[None, None, :, None], axis=0)[0]
+    scored = tuple(found[candidates[at], seed] for at in np.unique(chosen) for seed in seeds)
+    return Standing(task, layer, tuple(seeds), picked, scored, trained)
