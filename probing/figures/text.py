@@ -105,3 +105,22 @@ def shorten(text: str, width: float, size: float, measure: Measure = sans_width)
     while len(text) > 1 and measure(text + "…", size) > width:
         text = text[:-1]
     return text + "…"
+
+
+def noto_family(char: str, region: str = "SC") -> str:
+    """The free font that has the character, for LaTeX to use or for the user to install."""
+    name = script(char)
+    if name in ("HANGUL", "KANA", "CJK"):
+        return f"Noto Serif CJK {'KR' if name == 'HANGUL' else region}"
+    if name == "ARABIC":
+        return "Noto Naskh Arabic"
+    if name in ("LATIN", "GREEK", "CYRILLIC", "COMBINING", "MODIFIER") or "\u0080" <= char < "\u0370":
+        return "Noto Serif"
+    if "\u2000" <= char < "\u2190" or char == "\ufffd":
+        return "Noto Serif"
+    if "\u2190" <= char < "\u2c00":
+        return "DejaVu Sans"
+    if unicodedata.category(char) == "So" and char > "\U0001f000":
+        return "Noto Emoji"
+    two_words = name in ("OLD", "TAI", "OL", "MEETEI")
+    return "Noto Sans " + " ".join(unicodedata.name(char, "Symbols").split()[: 1 + two_words]).title()

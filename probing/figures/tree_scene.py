@@ -162,6 +162,16 @@ def _add_label(scene: Scene, text: str, x: float, y: float, colour: str, boxed: 
     scene.texts.append(Text(text, x, y + 0.27 * size, size, colour))
 
 
+def key_sentence(tree: TreeDiagram, rows: Sequence[Row]) -> str:
+    """The key in words, for a caption."""
+    parts = []
+    if tree.gold and tree.predicted:
+        parts.append("Gold above, predicted below; wrong heads are dashed and wrong labels boxed.")
+    if any(arc.tag for row in rows for arc in row.arcs):
+        parts.append("An arc that ends in a letter goes on in another row.")
+    return " ".join(parts)
+
+
 def _key_entries(tree: TreeDiagram, rows: Sequence[Row]) -> list[tuple[str, str]]:
     entries = []
     if tree.gold and tree.predicted:
