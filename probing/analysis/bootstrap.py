@@ -15,7 +15,7 @@ import numpy as np
 RESAMPLES = 2000
 LEVEL = 0.95
 MIN_SENTENCES = 5
-_BLOCK = 250  # resamples at a time, to bound memory
+PARTS = 5  # of the sentences, where they both choose the best layer and score it
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,29 @@ class Estimate:
         return 2 * float(stdtr(self.freedom, -abs(self.value) / self.error))
 
 
+def cross_fit(hits: np.ndarray) -> np.ndarray:
+    """For each sentence, the layer of `hits` [layers, seeds, sentences] that is best on the other parts."""
+    by_part = np.stack([hits[..., part::PARTS].sum(axis=(1, 2)) for part in range(PARTS)])
+    return _best_elsewhere(by_part)[np.arange(hits.shape[2]) % PARTS]
+
+
 def resample(hits: Sequence[np.ndarray], totals: np.ndarray) -> list[Sample]:
-    """A sample for each model, from its hits [seeds, sentences] out of `totals` [sentences]."""
-    # Sums of small whole numbers are exact in float32, so the order of additions cannot change a result.
-    table = np.vstack([totals, *hits]).astype(np.float32)  # [1 + runs, sentences]
-    draws = _draws(len(totals))
-    blocks = [table @ draws[at : at + _BLOCK].T.astype(np.float32) for at in range(0, RESAMPLES, _BLOCK)]
-    sums = np.hstack([table.sum(axis=1, keepdims=True), *blocks]).astype(np.float64)
-    scores = np.divide(100 * sums[1:], sums[0], out=np.full_like(sums[1:], 100), where=sums[0] > 0)
-    models = np.split(scores, np.cumsum([len(each) for each in hits])[:-1])
-    return [Sample(model[:, 0], model[:, 1:], len(totals)) for model in models]
+    """A sample for each model, from its hits [layers, seeds, sentences] out of `totals` [sentences].
+
+    Several layers are cross-fitted anew in each resample, so that the luck of the choice counts too.
+    """
+    sentences = len(totals)
+    sums = _part_sums(np.vstack([totals, *(each.reshape(-1, sentences) for each in hits)]))
+    out_of = sums[:, 0].sum(axis=0, dtype=np.float64)
+    samples, start = [], 1
+    for layers, seeds, _ in (each.shape for each in hits):
+        own = sums[:, start : start + layers * seeds].reshape(PARTS, layers, seeds, -1)
+        chosen = _best_elsewhere(own.sum(axis=2, dtype=np.float64))  # [parts, 1 + resamples]
+        right = np.take_along_axis(own, chosen[:, None, None], axis=1).sum(axis=(0, 1), dtype=np.float64)
+        scores = np.divide(100 * right, out_of, out=np.full_like(right, 100), where=out_of > 0)
+        samples.append(Sample(scores[:, 0], scores[:, 1:], sentences))
+        start += layers * seeds
+    return samples
 
 
 def estimate(sample: Sample) -> Estimate:
@@ -105,11 +118,25 @@ def ranks(samples: Sequence[Sample]) -> list[int]:
     return places
 
 
+def _best_elsewhere(by_part: np.ndarray) -> np.ndarray:
+    """[parts, layers, …] to [parts, …]."""
+    return (by_part.sum(axis=0) - by_part).argmax(axis=1)
+
+
+def _part_sums(counts: np.ndarray) -> np.ndarray:
+    """[rows, sentences] to [parts, rows, 1 + resamples], with the real sentences first."""
+    # Sums of small whole numbers are exact in float32, so the order of additions cannot change a result.
+    draws = _draws(counts.shape[1])
+    return np.stack(
+        [counts[:, part::PARTS].astype(np.float32) @ draws[part].astype(np.float32) for part in range(PARTS)]
+    )
+
+
 @functools.lru_cache(maxsize=16)
-def _draws(sentences: int) -> np.ndarray:
-    """How often each sentence is drawn in each resample: [resamples, sentences], the same every time."""
+def _draws(sentences: int) -> list[np.ndarray]:
+    """For each part, how often its sentences are drawn: [sentences, 1 + resamples], the same every time."""
     generator = np.random.default_rng(sentences)
-    draws = np.empty((RESAMPLES, sentences), np.uint8)
-    for row in draws:
+    draws = np.ones((1 + RESAMPLES, sentences), np.uint8)
+    for row in draws[1:]:
         row[:] = np.bincount(generator.integers(sentences, size=sentences), minlength=sentences)
-    return draws
+    return [draws[:, part::PARTS].T.copy() for part in range(PARTS)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from probing.analysis import bootstrap
 from probing.analysis.results import METRICS, Results, check_metric
-from probing.analysis.rules import PARTS, layers_for, resolve_rule, rule_name
+from probing.analysis.rules import layers_for, resolve_rule, rule_name
 from probing.analysis.standing import Standing, hits, standing_of, totals
 from probing.analysis.wording import listed
 from probing.errors import StoreError
@@ -129,7 +129,7 @@ def _entries(standings: Sequence[Standing], ranked: int, metric: str) -> list[En
     if not standings:
         return []
     out_of = totals(standings[0].counts[0], metric)
-    samples = bootstrap.resample([hits(each.counts, metric) for each in standings], out_of)
+    samples = bootstrap.resample([hits(each.candidates, metric) for each in standings], out_of)
     enough = len(out_of) >= bootstrap.MIN_SENTENCES
     places = bootstrap.ranks(samples[:ranked]) if enough else [1] * ranked
 
@@ -202,8 +202,9 @@ def _cautions(standings: Sequence[Standing], split: str) -> list[str]:
         notes.append(
             "Each best layer was chosen on dev and scored on test."
             if split == "test"
-            else f"Each of {PARTS} parts of the sentences is scored at the layer that is best on the others, "
-            "so a score can lie below the peak of its layer curve. The layer named is the best on all."
+            else f"Each of {bootstrap.PARTS} parts of the sentences is scored at the layer that is best on "
+            "the others, so a score can lie below the peak of its layer curve. The layer named is the best "
+            "on all."
         )
     if len({each.task.training.precision for each in standings if each.task.model.blocks}) > 1:
         precisions = (f"{each.task.model.name} in {each.task.training.precision}" for each in standings)

@@ -1,13 +1,9 @@
 """Layer rules: which of a model's runs stand for it in a ranking."""
 
-import numpy as np
-
 from probing.analysis.results import Results
 from probing.errors import InputError
 from probing.settings import Layer, middle_layer
 from probing.store.records import Task
-
-PARTS = 5  # of the dev set, when it both chooses the best layer and scores it
 
 _NAMES = {"middle": "middle layer", "best": "best layer", "mix": "layer mix", "last": "last layer"}
 
@@ -58,10 +54,3 @@ def resolve_rule(results: Results, rule: str | None = None) -> str:
     if "middle" in possible or "best" in possible:
         return possible[0]
     return possible[-1] if possible else "best"  # the only layer, or else the mix
-
-
-def cross_fit(hits: np.ndarray) -> np.ndarray:
-    """For each sentence, the row of `hits` [layers, sentences] that is best on the other parts."""
-    part = np.arange(hits.shape[1]) % PARTS
-    within = np.stack([hits[:, part == each].sum(axis=1) for each in range(PARTS)])  # [parts, layers]
-    return (within.sum(axis=0) - within).argmax(axis=1)[part]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from probing.analysis.bootstrap import cross_fit
 from probing.analysis.predictions import counts_of
 from probing.analysis.results import Result, Results
-from probing.analysis.rules import cross_fit, layers_for
+from probing.analysis.rules import layers_for
 from probing.settings import Layer
 from probing.store.records import Task
 from probing.treebank.scoring import COUNTS
@@ -21,6 +22,7 @@ class Standing:
     layer: Layer
     seeds: tuple[int, ...]
     counts: np.ndarray  # [seeds, sentences, 5]
+    candidates: np.ndarray  # [layers, seeds, sentences, 5], which `counts` are cross-fitted from
     scored: tuple[Result, ...]  # the runs that `counts` come from
     trained: tuple[Result, ...]  # all that the rule needed
 
@@ -54,7 +56,7 @@ def standing_of(results: Results, task: Task, rule: str, metric: str, split: str
     candidates = layers if split == "dev" else [layer]
     # [layers, seeds, sentences, 5]
     counts = np.array([[counts_of(results.home, found[at, s], split) for s in seeds] for at in candidates])
-    chosen = cross_fit(hits(counts, metric).sum(axis=1))  # [sentences]
+    chosen = cross_fit(hits(counts, metric))  # [sentences]
     picked = np.take_along_axis(counts, chosen[None, None, :, None], axis=0)[0]
     scored = tuple(found[candidates[at], seed] for at in np.unique(chosen) for seed in seeds)
-    return Standing(task, layer, tuple(seeds), picked, scored, trained)
+    return Standing(task, layer, tuple(seeds), picked, counts, scored, trained)
