@@ -38,7 +38,7 @@ def read_blocks(text: Text, dialect: Dialect, columns: Columns, name: str, repor
     plain = dialect == Dialect() and columns.names[0] == "ID" and not text.damaged
     block, number, line = grouper.block, 0, ""
     running = False  # whether the last line was a good word of `block`
-    for number, line in enumerate(text.lines(), 1):
+    for number, line in enumerate(text.lines(), text.first_line):
         if running:
             # Nine lines in ten are the next word of their sentence and need no repair.
             cells = line.split("\t")
@@ -76,6 +76,7 @@ class _Grouper:
         self.block = Block()
         self.waiting = Block()  # comments and strays that came after the last row
         self.closed = False  # whether a blank line came after the last row
+        self.after_zero = False  # whether the last word had the ID 0
         self.done: list[Block] = []
 
     def add(self, row: Row, number: int) -> None:
@@ -146,13 +147,15 @@ class _Grouper:
             self.closed = False
         elif self.closed:
             self._end()
-        elif (label in ("1", "0.1") or label.startswith("1-")) and (self.block.words or self.block.fault):
+        elif self._restarts(label):
             self.report.add("A blank line is missing: a new sentence starts where IDs restart at 1", number)
             self._end()
         self._adopt()
         block = self.block
         block.line = block.line or number
         block.rows.append(row.text)
+        if row.kind == "word":
+            self.after_zero = label == "0"
         if row.kind == "word" and not block.fault:
             block.loose_end = None
             block.fault = self._fault(row, label, number)
@@ -162,8 +165,15 @@ class _Grouper:
         elif row.kind == "between" and "-" in label and not block.fault:
             block.loose_end = Fault("a multiword range has no words after it", number, quote(label))
 
+    def _restarts(self, label: str) -> bool:
+        """Where IDs count from 0, a new sentence at 1 would be the old one without its first word."""
+        first = label in ("1", "0.1") or label.startswith("1-")
+        return first and not self.after_zero and bool(self.block.words or self.block.fault)
+
     def _fault(self, row: Row, label: str, number: int) -> Fault | None:
         expected = len(self.block.words) + 1
+        if not row.fits and len(row.cells or ()) == len(self.columns.names):
+            return Fault("a cell holds a tab", number)
         if not row.fits:
             found = row.text.count("\t") + 1
             return Fault(

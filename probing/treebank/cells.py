@@ -3,15 +3,19 @@
 import csv
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from probing.treebank.decode import Text
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
 SAMPLE_BYTES = 2**22
+_START_BYTES = 2**16
 
+_AFTER_NUMBER = re.compile(rb'(?m)^ *(?:"?\d{1,9}(?:\.0)?"?)(?: *([\t,;])| )')
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 # No treebank writes these by itself: a quoted comment or underscore, or a doubled mark in a quoted cell.
 _SPREADSHEET_QUOTES = re.compile(rb'"(?:(?<![^\n]")#|(?<=\t")(?:_"|"""|[^\t\n"]+""[^\t\n]*")(?![^\t\n]))')
+_QUOTED_ID = re.compile(rb'(?m)^"[0-9]+"\t')
 _PADDED_ROW = re.compile(rb"(?m)^(?:#[^\t\n]*)?\t{7,}$")
 
 
@@ -46,8 +50,8 @@ class Dialect:
 
 def find_dialect(text: Text) -> Dialect:
     """The separator that follows most word numbers. Spaces count as tabs that an editor replaced."""
-    after_number = re.findall(rb'(?m)^ *(?:"?\d{1,9}(?:\.0)?"?)(?: *([\t,;])| )', text.data[:SAMPLE_BYTES])
-    votes = [mark.decode() or "\t" for mark in after_number[:5000]]
+    after_number = islice(_AFTER_NUMBER.finditer(text.data, 0, SAMPLE_BYTES), 2000)
+    votes = [(match[1] or b"\t").decode() for match in after_number]
     if not votes:  # a table whose first column is not the word number
         votes = re.findall("[\t,;]", text.data[:10_000].decode("utf-8", "replace"))
     separator = max(SEPARATORS, key=votes.count)
@@ -56,7 +60,11 @@ def find_dialect(text: Text) -> Dialect:
 
 def _spreadsheet_quoted(data: bytes) -> bool:
     """Decided for the whole file: in plain CoNLL-U a quotation mark is a word or a part of one."""
-    if b'"' not in data or b'\t"\t' in data:  # a spreadsheet would have doubled a lone mark
+    if b'"' not in data:
+        return False
+    if _QUOTED_ID.search(data, 0, _START_BYTES):
+        return True
+    if b'\t"\t' in data:  # a spreadsheet would have doubled a lone mark
         return False
     if data.startswith(b'"') or _SPREADSHEET_QUOTES.search(data):
         return True

@@ -17,7 +17,7 @@ NUMBER = re.compile(r"0*([0-9]{1,9})(?:\.0+)?")  # spreadsheets and pandas write
 _ALIASES = {"WORD": "FORM", "TOKEN": "FORM", "UPOSTAG": "UPOS", "CPOSTAG": "UPOS", "XPOSTAG": "XPOS"}
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
 _SAMPLE_LINES = 20_000
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def find_columns(text: Text, dialect: Dialect, name: str, report: Report, *, tre
             if names and (comment or len(names) < 8 or {"HEAD", "DEPREL"} <= set(names)):
                 return _named(names, name, number, trees)
         if comment is None and any(cells):
-            cells = split_at_spaces(line) if len(cells) == 1 else cells
+            if len(cells) == 1:
+                cells = split_at_spaces(line) or cells
             if NUMBER.fullmatch(cells[0]):
                 rows.append(cells)
             else:

@@ -19,6 +19,9 @@ MAX_LINES = 200_000
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100  # lines
 _MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
+_SUMMARY = re.compile(
+    r"(?:grand |sub|macro[ -]|micro[ -])?(?:totals?|sum|mean|median|average|avg|overall)\W*", re.I
+)
 _OTHER_MARK = {".": ",", ",": "."}
 _STYLES = {
     mark: re.compile(
@@ -152,6 +155,8 @@ def _rows(
             report.add("A repeated row of column names was skipped", line, level="note")
         elif len(wanted) > 1 and (sum(map(bool, cells)) == 1 or cells[0].startswith("# ")):
             report.add("Text that is not a row of the table was skipped", line, quote(max(cells, key=len)))
+        elif label := next(filter(_SUMMARY.fullmatch, [cells[0], *(row.get(c, "") for c in wanted)]), None):
+            report.add("A row that sums up other rows was skipped", line, quote(label))
         elif any(cells[width:]) or any(column not in row for column in wanted):
             raise InputError(
                 f"{name}: line {line} has {len(cells)} cells for {width} columns. Keep one cell for each "

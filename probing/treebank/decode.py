@@ -32,6 +32,7 @@ class Text:
 
     data: bytes
     damaged: frozenset[int] = frozenset()  # lines with bytes that are not UTF-8
+    first_line: int = 1  # where this is a part of a file
 
     def lines(self) -> Iterator[str]:
         for piece in _pieces(self.data):
@@ -48,7 +49,9 @@ def decode(data: bytes, name: str, report: Report) -> Text:
     if b"\0" in data:
         raise InputError(f"{name} is not text: it holds binary data. Use a plain UTF-8 text file.")
     # DOS ends a file with Ctrl-Z, and files joined with `cat` keep their marks.
-    data = _unify_line_ends(data.removesuffix(b"\x1a")).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    data = _unify_line_ends(data.removesuffix(b"\x1a"))
+    if b"\xef" in data:  # one byte is found many times faster than four
+        data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
     if not data or data.isspace():
         raise InputError(f"{name} is empty.")
     _check_lines(data, name)
@@ -93,7 +96,7 @@ def _unify_line_ends(data: bytes) -> bytes:
 
 
 def _check_lines(data: bytes, name: str) -> None:
-    if data.count(b"\n") > limits.MAX_LINES:
+    if len(data) > limits.MAX_LINES and data.count(b"\n") > limits.MAX_LINES:
         raise InputError(f"{name} is over the limit of {limits.MAX_LINES:,} lines. Use a part of it.")
     start = 0
     while len(data) - start > limits.MAX_LINE_BYTES:

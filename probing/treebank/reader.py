@@ -10,11 +10,12 @@ from unicodedata import is_normalized, normalize
 from probing.errors import InputError
 from probing.treebank import limits
 from probing.treebank.blocks import Block, read_blocks
-from probing.treebank.cells import SEPARATORS, find_dialect
+from probing.treebank.cells import SEPARATORS, Dialect, find_dialect
 from probing.treebank.columns import STANDARD, Columns, declared_names, find_columns
-from probing.treebank.decode import decode
+from probing.treebank.decode import Text, decode
+from probing.treebank.regular import take_regular
 from probing.treebank.report import Report
-from probing.treebank.sentences import Corpus, Sentence
+from probing.treebank.sentences import Corpus, Sentence, sent_id_in
 from probing.treebank.trees import NO_HEAD, NUMBERS, Fault, base_relation, check_forms, check_tree
 from probing.treebank.unpack import load, unpack
 
@@ -44,20 +45,32 @@ def read_file(path: str | Path, *, trees: bool = True) -> Corpus:
 def read_bytes(data: bytes, name: str, *, trees: bool = True) -> Corpus:
     """As `read_file`, for an upload. `name` appears in messages and decides nothing."""
     report = Report()
-    _, entries = read_entries(data, name, report, trees=trees)
-    sentences, faults = [], []
-    for entry in entries:
-        sentence = None if trees and entry.fault else entry.words_only()
-        if sentence is not None:
-            sentences.append(sentence)
-        elif entry.fault:
-            faults.append(entry.fault)
+    text, dialect, columns = _layout(data, name, report, trees)
+    standard = dialect == Dialect() and columns.names == STANDARD and not text.damaged
+    sentences: list[Sentence] = []
+    faults = []
+    for part in take_regular(text) if standard else [text]:
+        if isinstance(part, Text):
+            for entry in _entries(read_blocks(part, dialect, columns, name, report), columns, name):
+                sentence = None if trees and entry.fault else entry.words_only()
+                if sentence is not None:
+                    sentences.append(sentence)
+                elif entry.fault:
+                    faults.append(entry.fault)
+        else:
+            sentences += part
+        _check_count(len(sentences) + len(faults), name)
     account_for(sentences, faults, name, report, "Left out")
     return Corpus(name, tuple(sentences), report.messages(), len(faults))
 
 
 def read_entries(data: bytes, name: str, report: Report, *, trees: bool) -> tuple[Columns, Iterator[Entry]]:
     """Every block of a file, usable or not. Repairs reach `report` as the entries are taken."""
+    text, dialect, columns = _layout(data, name, report, trees)
+    return columns, _entries(read_blocks(text, dialect, columns, name, report), columns, name)
+
+
+def _layout(data: bytes, name: str, report: Report, trees: bool) -> tuple[Text, Dialect, Columns]:
     text = decode(unpack(data, name), name, report)
     dialect = find_dialect(text)
     columns = find_columns(text, dialect, name, report, trees=trees)
@@ -67,7 +80,7 @@ def read_entries(data: bytes, name: str, report: Report, *, trees: bool) -> tupl
         report.add("The quotation marks that a spreadsheet puts around cells were removed")
     # Counting first words refuses most files that are too long at once, before any line is parsed.
     _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
-    return columns, _entries(read_blocks(text, dialect, columns, name, report), columns, name)
+    return text, dialect, columns
 
 
 def account_for(sentences: list[Sentence], faults: list[Fault], name: str, report: Report, fate: str) -> None:
@@ -118,7 +131,9 @@ def _entry(block: Block, columns: Columns) -> Entry:
     head_cells = _column(block, columns, "HEAD")
     heads = tuple([NUMBERS.get(cell, NO_HEAD) for cell in head_cells])
     relations = tuple(map(base_relation, _column(block, columns, "DEPREL")))
-    sentence = Sentence(forms, heads, relations, _lines(block, columns), block.line, _sent_id(block))
+    sentence = Sentence(
+        forms, heads, relations, _lines(block, columns), block.line, sent_id_in(block.comments)
+    )
     return Entry(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
 
 
@@ -133,11 +148,3 @@ def _lines(block: Block, columns: Columns) -> tuple[str, ...]:
     # A declaration of other columns would be false of the ten that are kept.
     comments = [comment for comment in block.comments if declared_names(comment) is None]
     return (*comments, *map(columns.standard, block.rows))
-
-
-def _sent_id(block: Block) -> str:
-    for comment in block.comments:
-        key, _, value = comment[1:].partition("=")
-        if key.strip() == "sent_id":
-            return value.strip()
-    return ""

@@ -1,5 +1,6 @@
 """The plain data that a treebank file is read into."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,14 @@ class Sentence:
 
     def __len__(self) -> int:
         return len(self.forms)
+
+
+def sent_id_in(comments: Iterable[str]) -> str:
+    for comment in comments:
+        key, _, value = comment[1:].partition("=")
+        if key.strip() == "sent_id":
+            return value.strip()
+    return ""
 
 
 @dataclass(frozen=True, slots=True)

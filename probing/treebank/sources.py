@@ -1,5 +1,6 @@
 """From what the user names (a file, a folder, `demo`, a UD release) to train, dev and test sentences."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,8 @@ from probing.treebank.splits import hold_out, sample
 DATA = Path(__file__).parents[1] / "data"
 _RELEASE = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9_]+)@(\d+\.\d+)")
 _SPLIT = re.compile(r"(?:^|[-_.])(train|dev|test)(?=[-_.]|$)", re.IGNORECASE)
-_TREEBANK_FILE = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
+_TREEBANK_FILE = re.compile(r"\.conll[\w-]*(\.(gz|bz2|xz|zip))?$", re.IGNORECASE)
+_PART = re.compile(r"(?:train|dev|test)[-_]([a-z]{1,2}(?:[-_]\d+)?|\d+)\.conll", re.IGNORECASE)
 _DEMO_NOTE = "The demo is model-labelled and too small for conclusions."
 
 
@@ -49,13 +51,29 @@ class Splits:
 def parse_source(text: str, dev: str | None = None, test: str | None = None) -> Source:
     """Read `NAME=` off the front of a treebank, unless it is part of a path that exists."""
     name, equals, path = text.partition("=")
-    if equals and name and path and not Path(text).expanduser().exists():
+    if equals and name and path and not os.path.lexists(_path(text)):
         return Source(path, dev, test, name)
     return Source(text, dev, test)
 
 
 def open_treebank(source: Source, downloads: Path) -> Treebank:
-    path = Path(source.path).expanduser()
+    try:
+        return _open(source, downloads)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or source.path} cannot be read: {error.strerror or error}."
+        ) from None
+
+
+def _path(text: str) -> Path:
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:  # a name that starts with ~ and is no user's
+        return Path(text)
+
+
+def _open(source: Source, downloads: Path) -> Treebank:
+    path = _path(source.path)
     folder, notes = None, []
     if source.path == "demo":
         name, files = "demo", {split: [DATA / f"demo-{split}.conllu"] for split in ("train", "dev")}
@@ -70,11 +88,15 @@ def open_treebank(source: Source, downloads: Path) -> Treebank:
             name, folder, files = path.resolve().name, path, _files_of(path)
         else:
             name, files = _name_of(path), {"train": [path]}
-    dev, test = (str(Path(file).expanduser().absolute()) if file else None for file in (source.dev, source.test))
+    dev, test = (str(_path(file).absolute()) if file else None for file in (source.dev, source.test))
     if dev:
         files = {"train": files.get("train") or _largest(files, (dev, test), name), "dev": [Path(dev)]}
     elif "train" not in files or "dev" not in files:
         files = {"train": _largest(files, (test,), name)}
+    for used in ("train", "dev"):
+        if len(parts := files.get(used, [])) > 1:
+            names = ", ".join(part.name for part in parts)
+            notes.append(Message("note", None, f"{len(parts)} files were read as the parts of one: {names}."))
     return Treebank(
         name=source.name or name,
         source=replace(source, dev=dev, test=test),
@@ -133,7 +155,9 @@ def _download(text: str, downloads: Path) -> Path:
     from probing.treebank.download import fetch_release  # urllib and tarfile slow every start
 
     if not (release := _RELEASE.fullmatch(text)):
-        raise InputError(f"{text} is no file or folder. Name a UD release with its version: UD_Korean-GSD@2.9.")
+        raise InputError(
+            f"{text} is no file or folder. Name a UD release with its version: UD_Korean-GSD@2.9."
+        )
     return fetch_release(release[1], release[2], downloads)
 
 
@@ -158,14 +182,16 @@ def _files_of(folder: Path) -> dict[str, list[Path]]:
         raise InputError(f"{folder} holds several treebanks ({names}). Name one train file, and its --dev.")
     for paths in files.values():
         # Parts are named like UD's (train-a, train-b); anything else is another copy or version.
-        if len(paths) > 1 and not all(re.search(r"[-_]\w{1,2}\.conll", p.name) for p in paths):
+        parts = {part[1] for path in paths if (part := _PART.search(path.name))}
+        if len(paths) > 1 and len(parts) < len(paths):
             names = " and ".join(path.name for path in paths[:2])
             raise InputError(f"{folder} has both {names}. Name one train file, and its --dev.")
     return files
 
 
 def _largest(files: dict[str, list[Path]], scored: tuple[str | None, ...], name: str) -> list[Path]:
-    free = [paths for paths in files.values() if not any(str(path) in scored for path in paths)]
+    taken = {os.path.realpath(file) for file in scored if file}
+    free = [paths for paths in files.values() if taken.isdisjoint(map(os.path.realpath, paths))]
     if not free:
         raise InputError(f"{name} has no file to train on beside the one to be scored.")
     if len(free) == 1:
