@@ -46,7 +46,7 @@ def _row(tree: TreeDiagram, row: Row, rows: list[Row]) -> str:
         r"  \begin{deptext}[column sep=0pt, nodes={word}]",
         *(f"    {cell}" for cell in cells),
         r"  \\ \end{deptext}",
-        *(f"  {_arc(arc, row, order, sign)}" for arc in row.arcs),
+        *(f"  {_arc(arc, row, order, sign)}" for arc in _drawing_order(row)),
     ]
     # The size is stated, so that rows line up and a font wider than foreseen cannot push into the margin.
     start = -sign * row.centres[1]
@@ -60,6 +60,19 @@ def _row(tree: TreeDiagram, row: Row, rows: list[Row]) -> str:
     return "\n".join([*lines, r"\end{dependency}\par"]) if count else ""
 
 
+def _drawing_order(row: Row) -> list[Arc]:
+    """High arcs first, so that they pass behind labels; and legs beside a root's, which cannot move."""
+    roots = {(arc.dependent, arc.below): arc.dependent_offset for arc in row.arcs if arc.head is None}
+    return [
+        replace(
+            arc,
+            head_offset=arc.head_offset - roots.get((arc.head or 0, arc.below), 0),
+            dependent_offset=arc.dependent_offset - roots.get((arc.dependent, arc.below), 0),
+        )
+        for arc in sorted(row.arcs, key=lambda arc: (arc.below, -arc.level, arc.dependent))
+    ]
+
+
 def _arc(arc: Arc, row: Row, order: list[int], sign: int) -> str:
     height = (arc.level + 0.1) * _SIZES.level
     line = "arc line" + ", wrong head" * arc.wrong_head
@@ -67,11 +80,14 @@ def _arc(arc: Arc, row: Row, order: list[int], sign: int) -> str:
     label = escape(arc.label)
     if arc.head is not None and not (arc.head in order and arc.dependent in order):
         return _cut_arc(arc, row, order, sign, height, line, box)
-    options = ["edge below"] * arc.below + [f"edge height={height:.1f}pt"]
+    options = ["edge below"] * arc.below
     options += [f"edge style={{{line}}}"] * arc.wrong_head + [f"label style={{{box}}}"] * arc.wrong_label
     end = order.index(arc.dependent) + 1
     if arc.head is None:
+        # A root is four units high, from the middle of its word; below the words it ignores `edge height`.
+        options.append(f"edge unit distance={(height + 6.5) / 4:.2f}pt")
         return rf"\deproot[{', '.join(options)}]{{{end}}}{{{label}}}"
+    options += ["rounded corners=2pt", f"edge height={height:.1f}pt"]
     options.append(f"edge start x offset={sign * arc.head_offset:z.1f}pt")
     options.append(f"edge end x offset={sign * arc.dependent_offset:z.1f}pt")
     return rf"\depedge[{', '.join(options)}]{{{order.index(arc.head) + 1}}}{{{end}}}{{{label}}}"
