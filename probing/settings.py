@@ -22,6 +22,7 @@ FOLDS = 5
 SMALL_TREEBANK = 2000  # sentences
 PROBE_RANK = 128
 PROBE_BATCH = 32  # sentences
+USUAL_EPOCHS = 16  # until the paper's recipe stops; for estimates only
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,37 @@ PROBE_RECIPES = {
     "paper": ProbeRecipe(rate=1e-3, epochs=30, patience=3),
     "robust": ProbeRecipe(rate=3e-3, epochs=5, min_steps=600, standardise=True, favour_near_pairs=True),
 }
+
+
+@dataclass(frozen=True)
+class TuningRecipe:
+    epochs: int
+    batch: int
+    head_rate: float
+    encoder_rate: float
+    peak: float  # the share of the steps over which the rate rises
+    betas: tuple[float, float] = (0.9, 0.999)
+    frozen_epochs: int = 0  # at the start, in which the encoder does not change
+    clip: float | None = None
+    norm: bool = False  # a layer norm before the head
+    tune_word_embeddings: bool = False
+
+
+_PARSER_RECIPES = {
+    "paper": TuningRecipe(20, 32, 1e-4, 0.38e-4, 0.2, (0.9, 0.99), frozen_epochs=1, tune_word_embeddings=True),
+    "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True),
+}
+
+
+def parser_recipe(method: str, recipe: str, epochs: int | None) -> TuningRecipe:
+    chosen = replace(_PARSER_RECIPES[recipe], epochs=epochs or _PARSER_RECIPES[recipe].epochs)
+    return replace(chosen, frozen_epochs=0) if method == "frozen-parser" else chosen
+
+
+def triangle(step: int, steps: int, peak: float) -> float:
+    """The share of the top learning rate: up in a line until `peak` of the steps, then down to zero."""
+    rising = max(1, round(peak * steps))
+    return (step + 1) / rising if step < rising else (steps - step) / (steps - rising + 1)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,10 @@ class Home:
     def treebank(self, file_id: str) -> Path:
         return self.root / "treebanks" / f"{_checked(file_id)}.conllu"
 
+    def checkpoint(self, run_id: str) -> Path:
+        """Where an unfinished parser keeps its last epoch."""
+        return self.root / "checkpoints" / _checked(run_id)
+
     def ids(self, folder: str, prefix: str = "") -> list[str]:
         """The runs or studies here whose id starts with `prefix`."""
         paths = (self.root / folder).glob("*")

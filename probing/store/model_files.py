@@ -1,5 +1,6 @@
 """A model's files, on the Hub or in a folder: pin them to one version, and fetch them. Needs no torch."""
 
+import functools
 import hashlib
 import json
 import re
@@ -14,12 +15,18 @@ from probing.store.records import Location
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 _VOCABULARIES = (
-    *("tokenizer.json", "vocab.txt", "vocab.json", "merges.txt", "bpe.codes"),
-    *("spiece.model", "sentencepiece.bpe.model", "sentencepiece.model", "tokenizer.model", "spm.model"),
+    *("vocab.txt", "vocab.json", "merges.txt", "bpe.codes", "spiece.model", "sentencepiece.bpe.model"),
+    *("sentencepiece.model", "tokenizer.model", "spm.model", "tokenizer.json"),
 )
+# In the order of fetching: where tokenizer.json is cached, no download of the others was cut short.
 _TOKENIZER = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", *_VOCABULARIES)
 # What decides a folder's vectors; a trainer's optimizer state and logs do not.
 _DECIDING = re.compile(r"config\.json|(pytorch_)?model.*\.(safetensors|bin|json)|.*\.py")
+_PATIENCE = 20  # seconds for the Hub to answer
+
+
+class NoTokenizerError(ModelError):
+    """A model has no tokenizer files of its own."""
 
 
 def without_tokens(text: str) -> str:
@@ -52,38 +59,52 @@ def find_file(location: Location, name: str) -> Path | None:
 
 def hub_file(location: Location, name: str) -> Path | None:
     """One file from the cache or else the Hub; None where the model has no such file."""
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import hf_hub_download
 
     with _plain_errors(location):
-        if (cached := _cached(location, name)) is not None:
-            return Path(cached) if isinstance(cached, str) else None
-        try:
-            return Path(hf_hub_download(location.source, name, revision=location.revision))
-        except errors.RemoteEntryNotFoundError:
+        if cached := _cached(location, name):
+            return cached
+        if name not in _listing(location):
             return None
+        return Path(hf_hub_download(location.source, name, revision=location.revision))
 
 
-def _cached(location: Location, name: str) -> object:
-    """A path, a marker where the file is known not to exist, or None where the cache cannot tell."""
+def _cached(location: Location, name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    return try_to_load_from_cache(location.source, name, revision=location.revision)
+    found = None if location.local else try_to_load_from_cache(location.source, name, revision=location.revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+@functools.lru_cache(maxsize=256)
+def _listing(location: Location) -> frozenset[str]:
+    """One question in place of one for each file; mirrors also differ in what they say of a missing file."""
+    from huggingface_hub import model_info
+
+    files = model_info(location.source, revision=location.revision, timeout=_PATIENCE).siblings
+    return frozenset(file.rfilename for file in files or ())
 
 
 def tokenizer_folder(home: Home, location: Location) -> Path:
     _check_unchanged(home, location)
-    # A cache that transformers filled has asked only for the files that this tokenizer reads.
-    settled = not location.local and all(_cached(location, name) is not None for name in _TOKENIZER[:4])
-    names = [name for name in _TOKENIZER if not settled or isinstance(_cached(location, name), str)]
-    found = [path for name in names if (path := find_file(location, name))]
+    if whole := _cached(location, "tokenizer.json"):
+        return whole.parent
+    try:
+        found = [path for name in _TOKENIZER if (path := find_file(location, name))]
+    except ModelError:  # offline, the cache may hold all there is
+        found = [path for name in _VOCABULARIES if (path := _cached(location, name))]
+        if not found:
+            raise
     if not found:
-        raise ModelError(f"{location.source} has no tokenizer. Name the one it was trained with: --tokenizer ID.")
+        raise NoTokenizerError(
+            f"{location.source} has no tokenizer. Name the one it was trained with: --tokenizer ID."
+        )
     return found[0].parent
 
 
 def weights_folder(home: Home, location: Location) -> Path:
     _check_unchanged(home, location)
-    cached = [] if location.local else [n for n in _WEIGHTS if isinstance(_cached(location, n), str)]
+    cached = [name for name in _WEIGHTS if _cached(location, name)]
     for name in cached or _WEIGHTS:
         if path := find_file(location, name):
             shards = set(json.loads(path.read_bytes())["weight_map"].values()) if name.endswith("json") else ()

@@ -43,6 +43,14 @@ def load_study(home: Home, study_id: str) -> Study:
         ) from error
 
 
+def readable_study(home: Home, study_id: str) -> Study | None:
+    """None where it is missing or damaged. One of a newer format is refused, so that nothing replaces it."""
+    try:
+        return parse_study((home.study(study_id) / "study.json").read_bytes(), f"Study {study_id}")
+    except (OSError, ValueError, InputError):
+        return None
+
+
 def list_studies(home: Home) -> tuple[list[Study], list[str]]:
     """The studies, newest first, and a message for each that cannot be read."""
     studies, problems = [], []
@@ -85,7 +93,7 @@ def delete_study(home: Home, study: Study) -> None:
     kept = [task for other in others for task in other.tasks]
     for run_id in {r.id for t in study.tasks for r in t.runs} - {r.id for t in kept for r in t.runs}:
         _remove(home.run(run_id))
-        shutil.rmtree(home.root / "checkpoints" / run_id, ignore_errors=True)
+        shutil.rmtree(home.checkpoint(run_id), ignore_errors=True)
     used = {part.file for task in kept for part in task.dataset.parts.values()}
     for file_id in {part.file for task in study.tasks for part in task.dataset.parts.values()} - used:
         home.treebank(file_id).unlink(missing_ok=True)

@@ -37,3 +37,9 @@ def hold_out(sentences: Sequence[Sentence]) -> tuple[tuple[Sentence, ...], tuple
     """Nine tenths to train on, and a tenth to score."""
     dealt = list(zip(sentences, deal(sentences, 10), strict=True))
     return tuple(s for s, part in dealt if part), tuple(s for s, part in dealt if not part)
+
+
+def folds_of(sentences: Sequence[Sequence[str]], folded: Sequence[Sentence]) -> list[int]:
+    """For each sentence, a fold whose probe never trained on it: its own, or the first if it is new."""
+    known = dict(zip((sentence.forms for sentence in folded), deal(folded), strict=True))
+    return [known.get(tuple(forms), 0) for forms in sentences]

@@ -1,0 +1,133 @@
+"""The loop that trains a head, and with it perhaps its encoder, on any task; resumable after each epoch."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from probing.errors import ModelError, StoreError
+from probing.settings import TuningRecipe, triangle
+from probing.store.files import writing
+
+_POOL = 32  # batches whose sentences are sorted by length together, so that little is padding
+
+
+def trainable(head: nn.Module, network: nn.Module | None, recipe: TuningRecipe) -> dict[str, nn.Parameter]:
+    """What training changes, named `head.…` and `encoder.…`."""
+    named = {f"head.{name}": parameter for name, parameter in head.named_parameters()}
+    if network is not None:
+        table = network.get_input_embeddings().weight  # type: ignore[operator]
+        table.requires_grad_(recipe.tune_word_embeddings)
+        named |= {f"encoder.{name}": p for name, p in network.named_parameters() if p.requires_grad}
+    return named
+
+
+def assign(parameters: dict[str, nn.Parameter], values: dict[str, Tensor]) -> None:
+    for name, parameter in parameters.items():
+        parameter.data.copy_(values[name])
+
+
+def batches_of(sizes: np.ndarray, batch: int, seed: int, epoch: int) -> list[np.ndarray]:
+    random = np.random.default_rng([seed, epoch])
+    batches = []
+    for pool in np.split(random.permutation(len(sizes)), range(_POOL * batch, len(sizes), _POOL * batch)):
+        batches += np.split(pool[np.argsort(sizes[pool], kind="stable")], range(batch, len(pool), batch))
+    return [batches[place] for place in random.permutation(len(batches))]
+
+
+def tune(
+    parameters: dict[str, nn.Parameter],
+    summed_loss: Callable[[np.ndarray], Tensor],
+    sizes: np.ndarray,
+    predictions: int,
+    recipe: TuningRecipe,
+    seed: int,
+    folder: Path,
+    report: Callable[[float], None],
+) -> tuple[list[float], float]:
+    """Train on examples of these sizes in pieces. Returns each epoch's loss a prediction, and the seconds."""
+    head, encoder = ([p for name, p in parameters.items() if name.startswith(part)] for part in ("head", "encoder"))
+    optimiser = torch.optim.AdamW(
+        [{"params": head}, {"params": encoder}], betas=recipe.betas, weight_decay=0.01, fused=True
+    )
+    per_epoch = math.ceil(len(sizes) / recipe.batch)
+    steps, frozen_steps = recipe.epochs * per_epoch, recipe.frozen_epochs * per_epoch
+    checkpoint = folder / "state.safetensors"
+    history = _resume(checkpoint, parameters, optimiser)  # the loss and seconds of each epoch
+    for epoch in range(len(history), recipe.epochs):
+        began = time.perf_counter()
+        torch.manual_seed(seed * 1000 + epoch)  # dropout is then the same after a resume
+        for parameter in encoder:
+            parameter.requires_grad_(epoch >= recipe.frozen_epochs)
+        total = torch.zeros((), device=head[0].device)
+        for step, numbers in enumerate(batches_of(sizes, recipe.batch, seed, epoch), epoch * per_epoch):
+            if step < frozen_steps:  # the head's time alone has a triangle of its own
+                share = triangle(step, frozen_steps, recipe.peak)
+            else:
+                share = triangle(step - frozen_steps, steps - frozen_steps, recipe.peak)
+            for group, rate in zip(optimiser.param_groups, (recipe.head_rate, recipe.encoder_rate), strict=True):
+                group["lr"] = rate * share
+            loss = summed_loss(numbers)
+            # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
+            (loss * (per_epoch / predictions)).backward()
+            if recipe.clip:
+                nn.utils.clip_grad_norm_(parameters.values(), recipe.clip)
+            optimiser.step()
+            optimiser.zero_grad()
+            total += loss.detach()
+            report((step + 1) / steps)
+        history.append([total.item() / predictions, time.perf_counter() - began])
+        if not math.isfinite(history[-1][0]):
+            raise ModelError(
+                f"The loss is no longer a number in epoch {epoch + 1}. Try --precision fp32, or the other recipe."
+            )
+        _save(checkpoint, parameters, optimiser, history)
+    return [loss for loss, _ in history], sum(seconds for _, seconds in history)
+
+
+def _save(
+    path: Path, parameters: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer, history: list[list[float]]
+) -> None:
+    tensors = {name: parameter.data for name, parameter in parameters.items()}
+    for name, parameter in parameters.items():
+        tensors |= {f"{name}:{key}": value for key, value in optimiser.state.get(parameter, {}).items()}
+    tensors["history"] = torch.tensor(history, dtype=torch.float64)
+    tensors["checksum"] = _checksum(tensors)
+    scratch = path.with_suffix(".part")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, scratch)
+        except SafetensorError as error:
+            scratch.unlink(missing_ok=True)
+            raise StoreError(f"Cannot write {path} ({error}). Free some space, then ask again.") from error
+        scratch.replace(path)
+
+
+def _checksum(tensors: dict[str, Tensor]) -> Tensor:
+    """The sum of all bits, read as integers, which is the same on every device."""
+    sums = [t.contiguous().view(-1).view(torch.int32).sum(dtype=torch.int32).cpu() for t in tensors.values()]
+    return torch.stack(sums).sum()
+
+
+def _resume(path: Path, parameters: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer) -> list[list[float]]:
+    """Without a sound checkpoint, training starts from the beginning."""
+    try:
+        tensors = load_file(path)
+    except (OSError, SafetensorError):
+        return []
+    checksum = tensors.pop("checksum", None)
+    if checksum is None or checksum != _checksum(tensors) or not parameters.keys() <= tensors.keys():
+        return []
+    assign(parameters, tensors)
+    for key, value in tensors.items():
+        name, _, part = key.partition(":")
+        if part:
+            optimiser.state[parameters[name]][part] = value.to(parameters[name].device, copy=True)
+    return tensors["history"].tolist()

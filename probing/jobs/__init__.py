@@ -1,0 +1,1 @@
+"""Where tasks run: here, detached, or on Slurm; progress, cancel, resume."""

@@ -1,0 +1,125 @@
+"""What a study is doing, wherever it runs, and how to stop it or take it up again."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from probing.jobs import slurm
+from probing.jobs.marks import Attempt, cancel_mark, read_attempt
+from probing.jobs.runner import run_detached
+from probing.store.files import is_locked, write_bytes
+from probing.store.home import Home
+from probing.store.records import Failure, Study, Task
+from probing.store.status import TaskStatus, read_status
+from probing.store.studies import runner_lock
+from probing.studies.estimates import Cost
+
+State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
+_UNKNOWN = Cost(0.05, 0.55, 0.4)  # shares of a task, where there is no estimate
+
+
+@dataclass(frozen=True)
+class TaskProgress:
+    task: Task
+    stage: str  # a status's stage, or "stopped" where its worker is gone
+    fraction: float  # of the whole task
+    finished_runs: int
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State
+    tasks: tuple[TaskProgress, ...]
+    fraction: float
+    seconds_left: float | None
+    reason: str = ""  # why it was interrupted
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def finished_runs(self) -> int:
+        return sum(task.finished_runs for task in self.tasks)
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [Failure(t.task.model.name, t.error, t.task.dataset.name) for t in self.tasks if t.error]
+
+
+def study_progress(home: Home, study: Study) -> Progress:
+    # Liveness is read first: a runner that ends in between has left its runs by then.
+    local = is_locked(runner_lock(home, study.id))
+    attempt, indices = read_attempt(home, study.id), range(len(study.tasks))
+    alive = set(indices) if local else slurm.living_tasks(attempt)
+    cancelled = cancel_mark(home, study.id).exists()
+    costs = attempt.costs if len(attempt.costs) == len(study.tasks) else [_UNKNOWN] * len(study.tasks)
+    tasks, left = [], []
+    for index, task, cost in zip(indices, study.tasks, costs, strict=True):
+        finished = sum(home.run(run.id).exists() for run in task.runs)
+        status = read_status(home, study.id, index)
+        if status.stage == "failed" and finished < len(task.runs):
+            tasks.append(TaskProgress(task, "failed", 1.0, finished, status.error))
+        elif finished == len(task.runs):
+            tasks.append(TaskProgress(task, "done", 1.0, finished))
+        elif index not in alive:
+            tasks.append(TaskProgress(task, "stopped", finished / len(task.runs), finished))
+        else:
+            planned, paced = _seconds_left(status, cost)
+            tasks.append(TaskProgress(task, status.stage, 1 - planned / (cost.seconds or 1), finished))
+            left.append(paced)
+    stages = {task.stage for task in tasks}
+    state: State
+    if left:
+        state = "running" if stages & {"loading", "embedding", "training"} or _has_begun(tasks, costs) else "queued"
+    elif "stopped" in stages:
+        state = "cancelled" if cancelled else "interrupted"
+    else:
+        state = "failed" if "failed" in stages or not tasks else "done"
+    whole = sum(cost.seconds for cost in costs)
+    fraction = sum(t.fraction * c.seconds for t, c in zip(tasks, costs, strict=True)) / whole if whole else 1.0
+    seconds = max(sum(left) / attempt.side_by_side, *left) if left and attempt.costs else None
+    return Progress(state, tuple(tasks), fraction, seconds, _reason(attempt, tasks) if state == "interrupted" else "")
+
+
+def _has_begun(tasks: list[TaskProgress], costs: Sequence[Cost]) -> bool:
+    return any(t.stage in ("done", "failed") and cost.seconds for t, cost in zip(tasks, costs, strict=True))
+
+
+def _seconds_left(status: TaskStatus, cost: Cost) -> tuple[float, float]:
+    """As estimated, and as the pace so far says."""
+    if status.stage not in ("embedding", "training"):
+        return cost.seconds, cost.seconds
+    current, later = (cost.embedding, cost.training) if status.stage == "embedding" else (cost.training, 0.0)
+    planned = current * (1 - status.fraction)
+    return planned + later, (planned if status.stage_seconds_left is None else status.stage_seconds_left) + later
+
+
+def _reason(attempt: Attempt, tasks: list[TaskProgress]) -> str:
+    if attempt.slurm:
+        states = slurm.job_states(attempt)
+        stopped = [job for job, task in zip(attempt.jobs, tasks, strict=False) if task.stage == "stopped"]
+        ends = sorted({states[job].lower().replace("_", " ") for job in stopped if job in states})
+        return "A Slurm job ended early" + (f" ({', '.join(ends)})." if ends else ".")
+    if not attempt.asked:
+        return "Some of its runs are not in this home."
+    return attempt.error or "The process that ran it is gone: it was killed, or the machine went down."
+
+
+def cancel(home: Home, study: Study) -> None:
+    """Finished runs, embeddings and a parser's last epoch stay."""
+    write_bytes(cancel_mark(home, study.id), b"", durable=False)
+    slurm.cancel_jobs(read_attempt(home, study.id))
+    deadline = time.monotonic() + 10
+    while study_progress(home, study).active and time.monotonic() < deadline:
+        time.sleep(0.1)
+
+
+def resume(home: Home, study: Study) -> None:
+    """In the background, where it last ran."""
+    if wanted := read_attempt(home, study.id).slurm:
+        slurm.submit(home, study, wanted)
+    else:
+        run_detached(home, study)

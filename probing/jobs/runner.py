@@ -1,0 +1,109 @@
+"""Running a study on this machine: wait for its turn, then one worker a task, one task a device."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from probing.errors import StoreError
+from probing.jobs.marks import Attempt, cancel_mark, read_attempt, reset, write_attempt
+from probing.jobs.workers import TaskWorker, measured_machine, start_module
+from probing.store.files import is_locked, writing
+from probing.store.home import Home
+from probing.store.machine import Device
+from probing.store.records import Study
+from probing.store.runs import missing_runs
+from probing.store.studies import now, runner_lock
+from probing.studies.estimates import estimate
+
+_POLL = 0.2  # seconds
+
+
+def run_here(home: Home, study: Study, tick: Callable[[], None] = lambda: None) -> dict[int, str]:
+    """Until every task has ended or the study is cancelled. Returns why tasks failed, by their index."""
+    with writing(runner_lock(home, study.id)):
+        own = FileLock(runner_lock(home, study.id))
+        while not _taken(own):  # another process is running this very study
+            tick()
+    try:
+        return _run(home, study, tick) if reset(home, study) else {}
+    except KeyboardInterrupt:
+        cancel_mark(home, study.id).touch()
+        raise
+    finally:
+        own.release()
+
+
+def _taken(lock: FileLock) -> bool:
+    with suppress(Timeout):
+        lock.acquire(timeout=_POLL)
+    return lock.is_locked
+
+
+def _run(home: Home, study: Study, tick: Callable[[], None]) -> dict[int, str]:
+    write_attempt(home, study.id, Attempt(asked := now()))
+    device = measured_machine(home).device(study.request.device)
+    write_attempt(home, study.id, Attempt(asked, tuple(estimate(home, study, device)), device.count))
+    queue = FileLock(home.root / "queue.lock")
+    while _others_first(home, study.id, asked) or not _taken(queue):
+        if cancel_mark(home, study.id).exists():
+            return {}
+        tick()
+        time.sleep(_POLL)
+    try:
+        return _work(home, study, _gpus(device), tick)
+    finally:
+        queue.release()
+
+
+def _others_first(home: Home, study_id: str, asked: str) -> bool:
+    others = (other for other in home.ids("studies") if other != study_id)
+    return any(
+        is_locked(runner_lock(home, other)) and (read_attempt(home, other).asked, other) < (asked, study_id)
+        for other in others
+    )
+
+
+def _gpus(device: Device) -> list[str | None]:
+    if device.kind != "cuda" or device.count == 1:
+        return [None]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [*visible.split(",")[: device.count]] if visible else [str(gpu) for gpu in range(device.count)]
+
+
+def _work(home: Home, study: Study, free: list[str | None], tick: Callable[[], None]) -> dict[int, str]:
+    waiting, failures = list(range(len(study.tasks))), {}
+    busy: list[TaskWorker] = []
+    try:
+        while (waiting or busy) and not cancel_mark(home, study.id).exists():
+            while waiting and free:
+                if missing_runs(home, study.tasks[index := waiting.pop(0)]):
+                    busy.append(TaskWorker(home, study.id, index, free.pop(0)))
+            for worker in [worker for worker in busy if worker.ended(_POLL / len(busy))]:
+                busy.remove(worker)
+                free.append(worker.gpu)
+                if reason := worker.outcome():
+                    failures[worker.index] = reason
+            tick()
+    finally:
+        for worker in busy:
+            worker.stop()
+    return failures
+
+
+def run_detached(home: Home, study: Study) -> None:
+    """Start the study in a process that outlives this one, and return once that is in charge."""
+    if is_locked(runner_lock(home, study.id)):
+        return
+    before, path = read_attempt(home, study.id).asked, home.study(study.id) / "runner.log"
+    with writing(path), path.open("wb") as log:
+        runner = start_module("probing.jobs", home.root, study.id, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    deadline = time.monotonic() + 60
+    while runner.poll() is None and read_attempt(home, study.id).asked == before and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if runner.returncode:
+        last_words = path.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+        raise StoreError(f"The study could not be started: {last_words}")

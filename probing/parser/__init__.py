@@ -1,0 +1,1 @@
+"""The biaffine parser, frozen or fine-tuned."""

@@ -1,0 +1,1 @@
+"""DepProbe: losses, training, the layer mix, tree decoding."""

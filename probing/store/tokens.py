@@ -1,0 +1,35 @@
+"""How a tokenizer splits a set of sentences."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class BrokenWord:
+    word: str
+    pieces: tuple[str, ...]
+    occurrences: int
+
+
+@dataclass(frozen=True)
+class TokenReport:
+    counts: tuple[int, ...]  # pieces of each word, in file order
+    unknown_words: int  # those with an unknown piece, or with no piece at all
+    vocabulary: int
+    script: str
+    vocabulary_in_script: int
+    most_broken: tuple[BrokenWord, ...]
+
+    @property
+    def pieces_per_word(self) -> float:
+        return sum(self.counts) / len(self.counts)
+
+    def summary(self) -> dict[str, float | str]:
+        return {
+            "pieces_per_word": self.pieces_per_word,
+            "unknown_words": self.unknown_words,
+            "unknown_share": 100 * self.unknown_words / len(self.counts),
+            "words": len(self.counts),
+            "vocabulary": self.vocabulary,
+            "script": self.script,
+            "script_share": 100 * self.vocabulary_in_script / self.vocabulary,
+        }

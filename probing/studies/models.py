@@ -1,0 +1,97 @@
+"""From what the user types for a model to its pinned files and its shape, without loading it."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from probing.errors import ModelError
+from probing.store.home import Home
+from probing.store.model_files import NoTokenizerError, find_file, pin, tokenizer_folder
+from probing.store.records import Location, Model
+
+_BLOCKS = ("encoder_layers", "num_encoder_layers", "num_hidden_layers", "num_layers", "n_layers", "n_layer")
+_WIDTH = ("hidden_size", "d_model", "dim", "n_embd", "emb_dim")
+_INNER = ("intermediate_size", "encoder_ffn_dim", "d_ff", "hidden_dim", "n_inner", "ffn_dim")
+_SHORTENING = {"funnel": "Funnel", "canine": "CANINE"}
+
+_NOWHERE = Location("", "")
+NEIGHBOUR = Model("neighbour baseline", _NOWHERE, _NOWHERE, "", 0, 0, 0, control="neighbour")
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    source: str  # ID, ID@revision or a folder
+
+
+def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
+    """A folder goes by its own name, with as many of its parents as tell it from the others."""
+    specs, folders = {}, {}
+    for text in texts:
+        name, equals, source = text.strip().partition("=")
+        named = equals and name and source and not Path(text).expanduser().exists()
+        specs[text] = Spec(name, source) if named else Spec(text.strip(), text.strip())
+        if not named and text.strip() and (folder := Path(text.strip()).expanduser()).is_dir():
+            folders[text] = folder.resolve().parts
+    for text, parts in folders.items():
+        others = [other for other in folders.values() if other != parts]
+        taken = {spec.name for other, spec in specs.items() if other not in folders}
+        depth = 1
+        while depth < len(parts) and (
+            any(other[-depth:] == parts[-depth:] for other in others) or "/".join(parts[-depth:]) in taken
+        ):
+            depth += 1
+        specs[text] = replace(specs[text], name=Path(*parts[-depth:]).as_posix())
+    return specs
+
+
+def repeated_names(specs: Sequence[Spec]) -> list[str]:
+    return [name for name, count in Counter(spec.name for spec in set(specs)).items() if count > 1]
+
+
+def resolve_model(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
+    """`tokenizer` serves a model that has none of its own."""
+    weights = pin(home, spec.source)
+    config = _config(weights, spec.name)
+    family = str(config.get("model_type", ""))
+    if family in _SHORTENING:
+        raise ModelError(f"{spec.name} is a {_SHORTENING[family]} model, whose inner layers have no vector a piece.")
+    blocks, width = _number(config, _BLOCKS), _number(config, _WIDTH)
+    if not blocks or not width:
+        raise ModelError(f"The config.json of {spec.name} gives no number of layers and width: is it a text encoder?")
+    pieces = weights
+    try:
+        tokenizer_folder(home, weights)
+    except NoTokenizerError:
+        if not tokenizer:
+            raise
+        pieces = pin(home, tokenizer)
+        tokenizer_folder(home, pieces)
+    return Model(spec.name, weights, pieces, family, blocks, width, _number(config, _INNER) or 4 * width)
+
+
+def random_twin(model: Model) -> Model:
+    return replace(model, name=f"{model.name} (random weights)", control="random")
+
+
+def pinned_text(model: Model) -> str:
+    """What to type to get this very model under this name."""
+    pinned = model.weights.pinned
+    return pinned if model.name == pinned else f"{model.name}={pinned}"
+
+
+def _config(weights: Location, name: str) -> dict[str, Any]:
+    path = find_file(weights, "config.json")
+    if path is None:
+        raise ModelError(f"{weights.source} has no config.json, so it is no Hugging Face model.")
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise ModelError(f"The config.json of {name} is damaged ({error}).") from error
+
+
+def _number(config: dict[str, Any], keys: tuple[str, ...]) -> int | None:
+    return next((config[key] for key in keys if isinstance(config.get(key), int)), None)

@@ -1,0 +1,146 @@
+"""From a request to a study: its datasets, its pinned models, and the id of every run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from probing.errors import InputError, ModelError
+from probing.settings import Layer, Request, Source, middle_layer, parser_recipe, resolve_layers
+from probing.store.embeddings import check_room, layers_needed
+from probing.store.files import digest
+from probing.store.home import Home
+from probing.store.machine import Machine
+from probing.store.records import Dataset, Failure, Model, Part, PlannedRun, Study, Task, Training, run_id
+from probing.store.runs import missing_runs
+from probing.store.studies import now, readable_study, save_study
+from probing.store.treebanks import describe, save_sentences
+from probing.studies.models import NEIGHBOUR, parse_specs, pinned_text, random_twin, repeated_names, resolve_model
+from probing.treebank.sentences import Sentence
+from probing.treebank.sources import Treebank, open_treebank, split
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A study that is not stored yet. It has no task if every model failed."""
+
+    study: Study
+    sentences: dict[Part, Sequence[Sentence]]
+
+
+def plan_study(
+    home: Home,
+    request: Request,
+    machine: Callable[[], Machine] | None,
+    opened: Callable[[Source], Treebank] | None = None,
+) -> Plan:
+    """`machine` is None where the tasks will run elsewhere; `opened` may serve treebanks already read."""
+    treebanks = [opened(s) if opened else open_treebank(s, home.downloads) for s in request.treebanks]
+    names = [treebank.name for treebank in treebanks]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two treebanks are called {repeated[0]}. Tell them apart by writing NAME=PATH.")
+    sentences: dict[Part, Sequence[Sentence]] = {}
+    datasets = [_dataset(treebank, request, sentences) for treebank in treebanks]
+    models, failed = _models(home, request)
+    precision = request.precision
+    if machine and models:
+        device = machine().device(request.device)
+        precision = device.best_precision if precision == "auto" else precision
+
+    def pinned(texts: Sequence[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(pinned_text(models[text]) for text in texts if text in models))
+
+    borrowed = [model.tokenizer.pinned for model in models.values() if model.tokenizer != model.weights]
+    sources = [replace(t.source, models=pinned(t.source.models)) for t in treebanks]
+    settled = replace(request, precision="fp32" if precision == "auto" else precision, name=None)
+    settled = replace(settled, tokenizer=borrowed[0] if borrowed else None)
+    tasks = []
+    for asked, source, dataset in zip(request.treebanks, sources, datasets, strict=True):
+        own = list(dict.fromkeys(models[text] for text in request.models + asked.models if text in models))
+        narrowed = replace(settled, treebanks=(replace(source, models=()),), models=("",))
+        tasks += _tasks(dataset, own, narrowed)
+    if tasks:
+        usable = [source for source in sources if source.models or pinned(request.models)]
+        settled = replace(settled, treebanks=tuple(usable), models=pinned(request.models))
+    outline = [(task.dataset.name, task.model.name, [run.id for run in task.runs]) for task in tasks]
+    study_id = digest(outline, [failure.model for failure in failed], request.rank_by)[:12]
+    name = request.name or _name(request, names, len(set(models.values())))
+    study = Study(study_id, name, now(), settled, tuple(tasks), tuple(failed))
+    if earlier := readable_study(home, study_id):
+        study = replace(study, name=request.name or earlier.name, created=earlier.created)
+    for task in tasks:
+        check_room(home, task, layers_needed(task, missing_runs(home, task)))
+    return Plan(study, sentences)
+
+
+def store_plan(home: Home, plan: Plan) -> Study:
+    if plan.study.tasks:
+        for part, sentences in plan.sentences.items():
+            save_sentences(home, part, sentences)
+        if readable_study(home, plan.study.id) != plan.study:
+            save_study(home, plan.study)
+    return plan.study
+
+
+def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequence[Sentence]]) -> Dataset:
+    splits = split(treebank, request.max_train, request.max_dev, may_fold=request.method == "probe")
+    parts = [describe(chosen) for chosen in (splits.train, splits.dev, splits.test) if chosen]
+    sentences.update(zip(parts, (splits.train, splits.dev, splits.test), strict=False))
+    test = parts[2] if splits.test else None
+    return Dataset(treebank.name, parts[0], parts[1], test, splits.folds, splits.messages)
+
+
+def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failure]]:
+    specs = parse_specs([*request.models, *(text for source in request.treebanks for text in source.models)])
+    if repeated := repeated_names(list(specs.values())):
+        raise InputError(f"Two models are called {repeated[0]}. Tell them apart by writing NAME=MODEL.")
+    models, failed, too_shallow = {}, [], []
+    for text, spec in specs.items():
+        try:
+            model = resolve_model(home, spec, request.tokenizer)
+            _layers(request, model)
+            models[text] = model
+        except ModelError as error:
+            failed.append(Failure(spec.name, str(error)))
+        except InputError as error:
+            too_shallow.append(Failure(spec.name, f"{spec.name} {error}"))
+    if too_shallow and not models:
+        raise InputError(too_shallow[0].error)
+    return models, failed + too_shallow
+
+
+def _layers(request: Request, model: Model) -> tuple[Layer, ...]:
+    if request.method != "probe":
+        return (model.blocks,)
+    layers = resolve_layers(request.layers, model.blocks)
+    rule = request.rank_by or ""
+    needed = {"middle": middle_layer(model.blocks), "mix": "mix"}.get(rule, int(rule) if rule.isdecimal() else None)
+    if (needed is not None and needed not in layers) or (rule == "best" and layers == ("mix",)):
+        raise InputError(f"cannot be ranked by {rule}, which is not among the layers asked for ({request.layers}).")
+    return layers
+
+
+def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task]:
+    method = request.method
+    epochs = None if method == "probe" else parser_recipe(method, request.recipe, request.epochs).epochs
+    training = Training(method, request.recipe, request.precision, epochs, request.keep_weights and method == "parser")
+
+    def task(model: Model, typed: Model, layers: Sequence[Layer], seeds: Sequence[int]) -> Task:
+        runs = [
+            PlannedRun(run_id(dataset, model, training, layer, seed), layer, seed)
+            for layer in layers
+            for seed in seeds
+        ]
+        controls = (model.control,) if model.control else ()
+        return Task(dataset, model, training, tuple(runs), replace(request, models=(pinned_text(typed),), controls=controls))
+
+    tasks = [task(model, model, _layers(request, model), request.seeds) for model in models]
+    if "random" in request.controls:
+        tasks += [task(random_twin(model), model, _layers(request, model), request.seeds) for model in models]
+    if "neighbour" in request.controls and models:
+        tasks.append(task(NEIGHBOUR, models[0], (0,), request.seeds[:1]))
+    return tasks
+
+
+def _name(request: Request, treebanks: Sequence[str], models: int) -> str:
+    where = " + ".join(treebanks) if len(treebanks) < 3 else f"{len(treebanks)} treebanks"
+    what = {"probe": "probes", "parser": "parsers", "frozen-parser": "frozen parsers"}[request.method]
+    return f"{where}: {what} of {models} model{'' if models == 1 else 's'}"

@@ -1,0 +1,39 @@
+"""`python -m probing.worker task HOME STUDY INDEX`, `… serve HOME` or `… machine HOME`."""
+
+import gc
+import os
+import sys
+import threading
+
+from probing.store.home import open_home
+
+
+def _end_with_parent() -> None:
+    """The parent holds the other end of standard input, and the system closes it however the parent ends."""
+    while os.read(0, 1024):
+        pass
+    os._exit(1)
+
+
+def main(job: str, root: str, *arguments: str) -> int:
+    home = open_home(root)
+    if job == "task":
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.disable()  # importing torch makes millions of objects, and no garbage
+    from probing.worker import context, service, task
+
+    gc.freeze()
+    gc.enable()
+    if job == "task":
+        return task.do_task(home, arguments[0], int(arguments[1]))
+    if job == "serve":
+        service.serve(home)
+    else:
+        context.this_machine(home)
+    return 0
+
+
+if __name__ == "__main__":
+    status = main(*sys.argv[1:])
+    sys.stderr.flush()
+    os._exit(status)  # everything is on disk, and unloading torch takes a second

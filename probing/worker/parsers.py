@@ -1,0 +1,61 @@
+"""Training the parsers that a task lacks, one seed after another."""
+
+import functools
+import shutil
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from probing.encoders.loading import load_encoder
+from probing.encoders.tuning import trainable, tune
+from probing.parser.head import BiaffineHead
+from probing.parser.model import batch_loss, frozen_reader, live_reader, parse
+from probing.settings import parser_recipe
+from probing.store.records import PlannedRun
+from probing.treebank.gold import gold_of
+from probing.worker.context import Context, Effort, part_of
+from probing.worker.embedding import Embedded, embed_task
+
+
+def train_parsers(context: Context, runs: Sequence[PlannedRun]) -> None:
+    frozen = context.task.training.method == "frozen-parser"
+    embedded = embed_task(context, [context.task.model.blocks]) if frozen else None
+    context.report.begin("training")
+    for number, run in enumerate(runs):
+        _train(context, run, embedded, part_of(context.report, number, 1, len(runs)))
+
+
+def _train(context: Context, run: PlannedRun, embedded: Embedded | None, report: Callable[[float], None]) -> None:
+    model, training, arithmetic = context.task.model, context.task.training, context.arithmetic
+    recipe = parser_recipe(training.method, training.recipe, training.epochs)
+    network = None
+    if embedded:
+        readers = {
+            split: frozen_reader(vectors.near([model.blocks]), model.blocks, context.lengths[split])
+            for split, vectors in embedded.vectors.items()
+        }
+        sizes, size = context.lengths["train"], embedded.parameters
+    else:
+        encoder = load_encoder(context.home, model, arithmetic, frozen=False)
+        readers = {split: live_reader(encoder, forms) for split, forms in context.forms.items()}
+        sizes = np.array([len(pieces.ids) for pieces in encoder.splitter.split(context.forms["train"])])
+        network, size = encoder.network.train(), encoder.parameters
+    torch.manual_seed(run.seed)
+    head = BiaffineHead(model.width, len(context.labels), recipe.norm).to(arithmetic.device)
+    parameters = trainable(head, network, recipe)
+    gold = gold_of(context.sentences["train"], context.labels)
+    loss = functools.partial(batch_loss, head, readers["train"], gold, arithmetic)
+    folder = context.home.checkpoint(run.id)
+    losses, seconds = tune(parameters, loss, sizes, len(gold.heads), recipe, run.seed, folder, report)
+    began = time.perf_counter()
+    for module in filter(None, (head, network)):
+        module.eval()
+    parsed = {s: parse(head, readers[s], context.lengths[s], arithmetic) for s in context.task.dataset.scored}
+    kept = embedded or training.keep_weights
+    weights = {name: p.detach().cpu().numpy() for name, p in parameters.items()} if kept else {}
+    seconds += time.perf_counter() - began
+    effort = Effort(recipe.epochs, size, seconds, embedded.seconds([model.blocks]) if embedded else 0.0)
+    context.save(run, parsed, weights, effort, {"train_loss": losses})
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,38 @@
+"""A worker that stays warm, and answers one line of JSON with another until its input ends."""
+
+import dataclasses
+import json
+import os
+import sys
+from typing import Any
+
+from probing.errors import InputError
+from probing.store.files import from_json
+from probing.store.home import Home
+from probing.store.records import Model
+from probing.worker import predicting, tokens
+from probing.worker.context import plain_reason
+
+
+def _answer(home: Home, question: list[Any]) -> Any:
+    match question:
+        case ["predict", run_id, sentences, device]:
+            return list(predicting.predict(home, run_id, sentences, device))
+        case ["distances", run_id, words, device]:
+            return predicting.distances(home, run_id, words, device)
+        case ["tokens", model, sentences]:
+            return dataclasses.asdict(tokens.report(home, from_json(Model, model), sentences))
+        case ["pieces", model, words]:
+            return tokens.pieces_of(home, from_json(Model, model), words)
+    raise ValueError(f"unknown question {question[0]}")
+
+
+def serve(home: Home) -> None:
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever a library prints stays out of the answers
+    for line in sys.stdin:
+        try:
+            answer = {"value": _answer(home, json.loads(line))}
+        except Exception as error:  # the next question may well have an answer
+            answer = {"error": plain_reason(error), "refused": isinstance(error, InputError)}
+        print(json.dumps(answer), file=answers, flush=True)

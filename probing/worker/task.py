@@ -1,0 +1,50 @@
+"""One task, from its record to its runs or to one plain sentence."""
+
+from contextlib import ExitStack, suppress
+
+from filelock import FileLock
+
+from probing.errors import StoreError
+from probing.store.embeddings import entries_of, entry_lock
+from probing.store.files import writing
+from probing.store.home import Home
+from probing.store.records import Task, run_id
+from probing.store.runs import missing_runs
+from probing.store.studies import load_study
+from probing.worker.baseline import attach_to_neighbours
+from probing.worker.context import Context, Reporter, plain_reason
+from probing.worker.parsers import train_parsers
+from probing.worker.probes import train_probes
+
+
+def do_task(home: Home, study_id: str, index: int) -> int:
+    report = Reporter(home, study_id, index)
+    try:
+        report.begin("loading")
+        _do(home, load_study(home, study_id).tasks[index], report)
+        report.begin("done")
+    except Exception as error:  # whatever it is, the other models go on
+        reason = plain_reason(error)
+        print(reason, flush=True)  # reaches the runner even when the disk is full
+        with suppress(StoreError, OSError):
+            report.begin("failed", reason)
+        return 1
+    return 0
+
+
+def _do(home: Home, task: Task, report: Reporter) -> None:
+    if any(run.id != run_id(task.dataset, task.model, task.training, run.layer, run.seed) for run in task.runs):
+        raise StoreError("This study was planned by a treeprobe that trains differently. Start it as a new study.")
+    with ExitStack() as locks:
+        # The locks keep the embeddings from eviction, and two workers from training the same runs.
+        with writing(home.embeddings):
+            for key in sorted(entries_of(task)):
+                locks.enter_context(FileLock(entry_lock(home, key)))
+        if runs := missing_runs(home, task):
+            context = Context(home, task, report)
+            if task.model.control == "neighbour":
+                attach_to_neighbours(context, runs)
+            elif task.training.method == "probe":
+                train_probes(context, runs)
+            else:
+                train_parsers(context, runs)

@@ -1,0 +1,62 @@
+"""How a model's tokenizer treats a treebank's words."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from probing.encoders.loading import load_splitter
+from probing.encoders.pieces import Splitter
+from probing.store.home import Home
+from probing.store.records import Model
+from probing.store.tokens import BrokenWord, TokenReport
+from probing.treebank.scripts import main_script
+
+_MOST_BROKEN = 25
+_splitter = functools.lru_cache(maxsize=16)(load_splitter)
+
+
+def pieces_of(home: Home, model: Model, words: Sequence[str]) -> list[list[str]]:
+    """Each word as it is split inside a sentence."""
+    splitter = _splitter(home, model)
+    return [_readable(splitter, p.ids[p.counts[0] :].tolist()) for p in splitter.split([["a", w] for w in words])]
+
+
+def _readable(splitter: Splitter, ids: list[int]) -> list[str]:
+    """A byte-level vocabulary spells a letter as several odd ones, which are shown as the bytes they are."""
+    spelt = splitter.spell(ids)
+    decoder = getattr(getattr(splitter.tokenizer, "backend_tokenizer", None), "decoder", None)
+    if type(decoder).__name__ != "ByteLevel":
+        return spelt
+    visible = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    hidden = [byte for byte in range(256) if byte not in visible]
+    byte_of = {chr(byte): byte for byte in visible} | {chr(256 + n): byte for n, byte in enumerate(hidden)}
+    raw = (b"".join(bytes([byte_of[c]]) if c in byte_of else c.encode() for c in piece) for piece in spelt)
+    return [piece.decode(errors="backslashreplace").replace(" ", "▁") for piece in raw]
+
+
+def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> TokenReport:
+    splitter = _splitter(home, model)
+    split = splitter.split(sentences)
+    counts = np.concatenate([pieces.counts for pieces in split])
+    unknown = np.concatenate([pieces.ids for pieces in split]) == splitter.unknown
+    words = [word for forms in sentences for word in forms]
+    occurrences, sizes = Counter(words), dict(zip(words, counts.tolist(), strict=True))
+    # Addresses and numbers break in every language, and say nothing about this one.
+    broken = sorted((w for w in sizes if sizes[w] > 1), key=lambda w: (not w.isalpha(), -sizes[w], -occurrences[w]))
+    broken = broken[:_MOST_BROKEN]
+    script = main_script(words)
+    ids = sorted(set(splitter.tokenizer.get_vocab().values()) - set(splitter.tokenizer.all_special_ids))
+    entries = [piece for piece in _readable(splitter, ids) if "\\x" not in piece and not piece.startswith("[unused")]
+    return TokenReport(
+        counts=tuple(counts.tolist()),
+        unknown_words=int(np.logical_or.reduceat(unknown, np.cumsum(counts) - counts).sum()),
+        vocabulary=len(splitter.tokenizer),
+        script=script,
+        vocabulary_in_script=sum(main_script([entry]) == script for entry in entries),
+        most_broken=tuple(
+            BrokenWord(word, tuple(pieces), occurrences[word])
+            for word, pieces in zip(broken, pieces_of(home, model, broken), strict=True)
+        ),
+    )
