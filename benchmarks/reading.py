@@ -90,8 +90,8 @@ def main() -> int:
     print(f"{'words':>10} {'file MiB':>9} {'seconds':>8} {'words/s':>9} {'words/CPU s':>12} {'peak MiB':>9}")
     for run in (small, large):
         print(
-            f"{run['words']:>10,} {run['file']:>9.0f} {run['wall']:>8.2f} {run['words'] / run['wall']:>9,.0f} "
-            f"{run['words'] / run['cpu']:>12,.0f} {run['mib']:>9.0f}"
+            f"{run['words']:>10,} {run['file']:>9.0f} {run['wall']:>8.2f} "
+            f"{run['words'] / run['wall']:>9,.0f} {run['words'] / run['cpu']:>12,.0f} {run['mib']:>9.0f}"
         )
     size, seconds, memory = (large[key] / max(small[key], 1e-9) for key in ("words", "wall", "mib"))
     print(f"{size:.1f} times the words: {seconds:.1f} times the time, {memory:.1f} times the peak memory")

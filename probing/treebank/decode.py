@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from probing.errors import InputError
 from probing.treebank import limits
 from probing.treebank.report import Report, quote
@@ -64,6 +66,12 @@ def decode(data: bytes, name: str, report: Report) -> Text:
     return Text(_from_windows(data, name, report))
 
 
+def count_lines(data: bytes | memoryview) -> int:
+    """The line ends in some text. Several times as fast as `bytes.count`."""
+    codes = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + _SAMPLE] == 10)) for at in range(0, len(codes), _SAMPLE))
+
+
 def _pieces(data: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(data):
@@ -96,7 +104,7 @@ def _unify_line_ends(data: bytes) -> bytes:
 
 
 def _check_lines(data: bytes, name: str) -> None:
-    if len(data) > limits.MAX_LINES and data.count(b"\n") > limits.MAX_LINES:
+    if count_lines(data) > limits.MAX_LINES:
         raise InputError(f"{name} is over the limit of {limits.MAX_LINES:,} lines. Use a part of it.")
     start = 0
     while len(data) - start > limits.MAX_LINE_BYTES:

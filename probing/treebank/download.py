@@ -136,7 +136,7 @@ def _publish(files: Path, folder: Path) -> None:
 def _check_size(size: int, limit: int, release: str) -> None:
     if size > limit:
         raise InputError(
-            f"{release} is over the limit of {limit // 2**20:,} MiB. Download it yourself and give its folder."
+            f"{release} is over the limit of {limit // 2**20:,} MiB. Download it and give its folder."
         )
 
 

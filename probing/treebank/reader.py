@@ -12,7 +12,7 @@ from probing.treebank import limits
 from probing.treebank.blocks import Block, read_blocks
 from probing.treebank.cells import SEPARATORS, Dialect, find_dialect
 from probing.treebank.columns import STANDARD, Columns, declared_names, find_columns
-from probing.treebank.decode import Text, decode
+from probing.treebank.decode import Text, count_lines, decode
 from probing.treebank.regular import take_regular
 from probing.treebank.report import Report
 from probing.treebank.sentences import Corpus, Sentence, sent_id_in
@@ -79,7 +79,8 @@ def _layout(data: bytes, name: str, report: Report, trees: bool) -> tuple[Text, 
     elif dialect.quoted:
         report.add("The quotation marks that a spreadsheet puts around cells were removed")
     # Counting first words refuses most files that are too long at once, before any line is parsed.
-    _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
+    if count_lines(text.data) > limits.MAX_SENTENCES:
+        _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
     return text, dialect, columns
 
 

@@ -6,16 +6,17 @@ result is the same with or without it.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from unicodedata import normalize
 
 import numpy as np
 
 from probing.treebank import limits
-from probing.treebank.decode import Text
+from probing.treebank.decode import Text, count_lines
 from probing.treebank.sentences import Sentence, sent_id_in
 from probing.treebank.trees import base_relation
 
-CHUNK_BYTES = 2**19
+CHUNK_BYTES = 2**20
 
 _LARGEST_CHUNK = 2**23  # past this there are hardly any blank lines, and the arrays would be large
 _DIGITS = 3
@@ -46,8 +47,7 @@ def take_regular(text: Text) -> Iterator[list[Sentence] | Text]:
                     yield Text(data[taken : start + run.start], first_line=taken_line)
                 yield run.sentences
                 taken, taken_line = start + run.end, run.next_line
-        line += int(np.count_nonzero(np.frombuffer(data, np.uint8, end - start, start) == _NEWLINE))
-        start = end
+        start, line = end, line + count_lines(memoryview(data)[start:end])
     yield Text(data[taken:], first_line=taken_line)
 
 
@@ -70,7 +70,8 @@ def _runs(chunk: bytes, first_line: int) -> Iterator[_Run]:
         texts[at] = texts[at].rstrip(" \t")
     rows, heads = tuple(texts), tuple(words.heads.tolist())
     forms = tuple(normalize("NFC", words.column(_FORM)).split("\t"))
-    relations = tuple(map(base_relation, words.column(_DEPREL).split("\t")))
+    written = words.column(_DEPREL).split("\t")
+    relations = itemgetter(*written)({cell: base_relation(cell) for cell in set(written)})
     bodies = opens + np.bincount(lines.paragraph[lines.comment], minlength=len(opens))
     closes = opens + np.bincount(lines.paragraph[~lines.blank], minlength=len(opens))
     spans = np.stack([opens, bodies, closes, words.first, words.first + words.sizes], axis=1)

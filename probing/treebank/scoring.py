@@ -155,7 +155,7 @@ def _check_same_words(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -
 
 
 def _place(number: int, sentence: Sentence) -> str:
-    known = ", ".join(filter(None, (sentence.sent_id, sentence.line and f"line {sentence.line}")))
+    known = ", ".join(filter(None, (sentence.sent_id, f"line {sentence.line}" if sentence.line else "")))
     return f"sentence {number}" + (f" ({known})" if known else "")
 
 

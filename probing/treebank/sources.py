@@ -140,13 +140,15 @@ def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split:
     messages = []
     known = {sentence.forms for sentence in train}
     if repeated := [sentence for sentence in scored if sentence.forms in known]:
-        text = f"{len(repeated):,} of {len(scored):,} {split} sentences also occur in train, which flatters scores."
+        share = f"{len(repeated):,} of {len(scored):,}"
+        text = f"{share} {split} sentences also occur in train, which flatters scores."
         messages.append(Message("warning", repeated[0].line, text))
     relations = {relation for sentence in train for relation in sentence.relations}
     if unseen := [r for sentence in scored for r in sentence.relations if r not in relations]:
         names = sorted(set(unseen))
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        text = f"{split.title()} has relations that train lacks ({listed}): {len(unseen):,} word(s) count as wrong."
+        cost = "1 word counts" if len(unseen) == 1 else f"{len(unseen):,} words count"
+        text = f"{split.title()} has relations that train lacks ({listed}): {cost} as wrong."
         messages.append(Message("warning", None, text))
     return messages
 
@@ -169,7 +171,7 @@ def _name_of(path: Path) -> str:
 def _files_of(folder: Path) -> dict[str, list[Path]]:
     """A folder's treebank files by split. A file that names no split stands under its own name."""
     files: dict[str, list[Path]] = {}
-    treebanks = set()
+    treebanks: set[str] = set()
     for path in sorted(folder.iterdir()):
         if path.is_file() and _TREEBANK_FILE.search(path.name) and not path.name.startswith("."):
             found = list(_SPLIT.finditer(path.name))

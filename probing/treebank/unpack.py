@@ -15,7 +15,7 @@ from typing import Any
 from probing.errors import InputError
 from probing.treebank import limits
 
-_STEP = 2**22
+_STEP = 2**16  # larger pieces are slower: each would be fresh memory
 _DEPTH = 3
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _COMPRESSED: dict[bytes, Callable[[io.BytesIO], Any]] = {
