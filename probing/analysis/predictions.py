@@ -5,30 +5,30 @@ from pathlib import Path
 
 import numpy as np
 
-from probing.analysis.results import Result
 from probing.store.home import Home
+from probing.store.records import Run
 from probing.store.runs import RUN_FILES, reading_run
 from probing.treebank.scoring import COUNTS
 
 
-def counts_of(home: Home, result: Result, split: str) -> np.ndarray:
+def counts_of(home: Home, run: Run, split: str) -> np.ndarray:
     """`scoring.COUNTS` for each sentence: [sentences, 5]."""
-    return _load(home, result, f"{split}.counts", (result.task.dataset.parts[split].sentences, len(COUNTS)))
+    return _load(home, run, f"{split}.counts", (run.dataset.parts[split].sentences, len(COUNTS)))
 
 
-def heads_of(home: Home, result: Result, split: str) -> np.ndarray:
+def heads_of(home: Home, run: Run, split: str) -> np.ndarray:
     """Predicted heads in CoNLL-U numbering: [words]."""
-    return _load(home, result, f"{split}.heads", (result.task.dataset.parts[split].words,))
+    return _load(home, run, f"{split}.heads", (run.dataset.parts[split].words,))
 
 
-def labels_of(home: Home, result: Result, split: str) -> np.ndarray:
-    """Predicted relations, as indices into `result.run.labels`: [words]."""
-    return _load(home, result, f"{split}.labels", (result.task.dataset.parts[split].words,))
+def labels_of(home: Home, run: Run, split: str) -> np.ndarray:
+    """Predicted relations, as indices into `run.labels`: [words]."""
+    return _load(home, run, f"{split}.labels", (run.dataset.parts[split].words,))
 
 
-def _load(home: Home, result: Result, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    with reading_run(result.run.id):
-        return _array(home.run(result.run.id), result.run.created, name, shape)
+def _load(home: Home, run: Run, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    with reading_run(run.id):
+        return _array(home.run(run.id), run.created, name, shape)
 
 
 # A ranking at the best layer reads the counts of every run, and unpacking their trees too would triple

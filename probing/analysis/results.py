@@ -48,6 +48,12 @@ class Results:
     def tasks(self, treebank: str) -> list[Task]:
         return [task for task in self.study.tasks if task.dataset.name == treebank]
 
+    def task(self, treebank: str, model: str) -> Task:
+        for task in self.tasks(treebank):
+            if task.model.name == model:
+                return task
+        raise InputError(f"This study has no model {model!r} on {treebank}.")
+
     def select(
         self,
         treebank: str | None = None,

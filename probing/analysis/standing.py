@@ -55,7 +55,9 @@ def standing_of(results: Results, task: Task, rule: str, metric: str, split: str
     layer = best_layer(trained, metric)
     candidates = layers if split == "dev" else [layer]
     # [layers, seeds, sentences, 5]
-    counts = np.array([[counts_of(results.home, found[at, s], split) for s in seeds] for at in candidates])
+    counts = np.array(
+        [[counts_of(results.home, found[at, s].run, split) for s in seeds] for at in candidates]
+    )
     chosen = cross_fit(hits(counts, metric))  # [sentences]
     picked = np.take_along_axis(counts, chosen[None, None, :, None], axis=0)[0]
     scored = tuple(found[candidates[at], seed] for at in np.unique(chosen) for seed in seeds)

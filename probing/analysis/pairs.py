@@ -1,0 +1,59 @@
+"""Points for probe against parser: one treebank × model each, and all from one source."""
+
+from dataclasses import dataclass, replace
+
+from probing.analysis.wording import listed
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Means over seeds. `parser` is always the LAS of the fine-tuned parser."""
+
+    treebank: str
+    model: str
+    predictor: float
+    parser: float
+    predictor_std: float | None = None
+    parser_std: float | None = None
+    blocks: int | None = None
+    width: int | None = None
+    parameters: float | None = None
+    predictor_runs: tuple[str, ...] = ()  # ids, where the score comes from the store
+    parser_runs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairs:
+    source: str  # published, stored or csv
+    description: str  # where the scores come from, in sentences fit for a caption
+    points: tuple[Pair, ...]
+    predictor: str = "probe"  # or "frozen parser"
+    metric: str = "las"  # of the predictor
+    left_out: tuple[Pair, ...] = ()  # by `exclude`
+    notes: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()  # those that the stored runs offer, the one in use first
+
+
+def exclude(pairs: Pairs, text: str) -> Pairs:
+    """Leaves out the models whose name contains the text, in any case."""
+    if not (wanted := text.strip().casefold()):
+        return pairs
+    names = {point.model for point in pairs.points + pairs.left_out if wanted in point.model.casefold()}
+    if not names:
+        return replace(
+            pairs, notes=(*pairs.notes, f"No model's name contains {text!r}, so none is left out.")
+        )
+    return without(pairs, names)
+
+
+def without(pairs: Pairs, models: set[str]) -> Pairs:
+    """Leaves out the models with exactly these names."""
+    gone = tuple(point for point in pairs.points if point.model in models)
+    if not gone:
+        return pairs
+    return replace(
+        pairs,
+        points=tuple(point for point in pairs.points if point.model not in models),
+        left_out=pairs.left_out + gone,
+        notes=(*pairs.notes, f"Left out: {listed(list(dict.fromkeys(p.model for p in gone)), 8)}."),
+    )

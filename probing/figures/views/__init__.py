@@ -1,0 +1,1 @@
+"""Turns the results of analysis into descriptions of charts, tables and trees."""

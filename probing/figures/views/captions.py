@@ -1,0 +1,55 @@
+"""File names and captions, so that every figure says where its numbers come from."""
+
+import re
+from collections.abc import Sequence
+
+from probing.analysis.results import Result, Results
+from probing.analysis.rules import rule_name
+from probing.analysis.wording import counted, listed
+from probing.store.files import digest
+
+_METHODS = {"probe": "DepProbe", "parser": "fine-tuned parser", "frozen-parser": "parser on a frozen encoder"}
+_LONGEST = 48  # characters of one part of a file name
+
+
+def file_name(*parts: object) -> str:
+    """ASCII. A part that loses letters on the way gets a hash, so that names stay apart."""
+    words = []
+    for text in map(str, parts):
+        plain = "-".join(re.findall("[a-z0-9]+", text.lower()))
+        whole = text.isascii() and 0 < len(plain) <= _LONGEST
+        words.append(plain if whole else f"{plain[:_LONGEST]}-{digest(text)[:6]}".lstrip("-"))
+    return "-".join(words)
+
+
+def training(results: Results, seeds: Sequence[int] | None = None) -> str:
+    request = results.study.request
+    seeds = request.seeds if seeds is None else seeds
+    epochs = f" for {counted(request.epochs, 'epoch')}" if request.epochs else ""
+    named = f"seed{'s' if len(seeds) > 1 else ''} {listed([str(seed) for seed in seeds])}"
+    return f"{_METHODS[request.method]} with the {request.recipe} recipe{epochs}, {named}"
+
+
+def source(results: Results, treebank: str, split: str, seeds: Sequence[int] | None = None) -> str:
+    """The sentence that ends a caption. `split` is dev or test, or as shown."""
+    dataset = results.dataset(treebank)
+    scored = dataset.scored.get(split, dataset.dev)
+    sizes = counted(scored.sentences, "sentence")
+    if not dataset.folds:
+        sizes += f"; trained on {dataset.train.sentences:,}"
+    return f"{treebank}, {dataset.split_name(split)} ({sizes}); {training(results, seeds)}."
+
+
+def source_of_runs(results: Results, runs: Sequence[Result], split: str) -> str:
+    return source(results, runs[0].treebank, split, list(dict.fromkeys(result.run.seed for result in runs)))
+
+
+def subject(result: Result) -> str:
+    """A run's model, with its layer if it is a probe."""
+    if result.run.training.method != "probe" or result.task.model.control == "neighbour":
+        return result.model
+    return f"{result.model}, {rule_name(str(result.run.layer))}"
+
+
+def score_axis(results: Results, treebank: str, split: str, score: str) -> str:
+    return f"{score} ({results.dataset(treebank).split_name(split)})"

@@ -1,0 +1,207 @@
+"""Charts and tables of where each model keeps syntax."""
+
+from collections.abc import Collection
+
+from probing.analysis.layers import Curve, finished_layers, layer_curves, relations_by_layer
+from probing.analysis.results import METRICS, Results
+from probing.analysis.ties import unbeaten
+from probing.errors import InputError, StoreError
+from probing.figures.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
+from probing.figures.tables import Cell, Score, Table
+from probing.figures.views.captions import file_name, score_axis, source
+from probing.settings import Layer
+
+Models = Collection[str] | None  # None stands for all
+
+
+def layer_chart(
+    results: Results,
+    treebank: str,
+    metric: str = "las",
+    *,
+    models: Models = None,
+    relative: bool = False,
+    best: bool = True,
+    mix: bool = True,
+    controls: bool = True,
+    split: str = "dev",
+) -> LineChart:
+    """`relative` puts depth from 0 to 1 on the x axis, which lines up models of different depths."""
+    lines, references = [], []
+    for curve in _curves(results, treebank, metric, split, models, controls):
+        model, twin = curve.model, results.trained_twin(curve.model)
+        style = results.slot((twin or model).name)
+        if model.control == "neighbour":
+            references += [Reference(model.name, score.mean, style) for score in curve.layers.values()]
+            continue
+        if mix and curve.mix and not model.control:
+            references.append(Reference("layer mix", curve.mix.mean, style, model.name))
+        if not curve.layers:
+            continue
+        layers, scores = list(curve.layers), curve.layers.values()
+        ringed = curve.best if best and len(layers) > 1 and not model.control else None
+        banded = any(score.std is not None for score in scores)
+        lines.append(
+            Line(
+                label=model.name,
+                x=[layer / max(model.blocks, 1) for layer in layers] if relative else layers,
+                y=[score.mean for score in scores],
+                style=style,
+                low=[score.low for score in scores] if banded else None,
+                high=[score.high for score in scores] if banded else None,
+                best=None if ringed is None else layers.index(ringed),
+                muted=bool(model.control),
+            )
+        )
+    axis = "depth" if relative else "layer"
+    caption = f"{METRICS[metric]} by {'relative ' * relative}{axis}, where 0 is the embedding output."
+    if any(line.low for line in lines):
+        caption += " Lines are means over seeds, and bands span the lowest to the highest seed."
+    if any(line.best is not None for line in lines):
+        caption += f" Rings mark the best layer on {results.dataset(treebank).split_name('dev')}."
+    return LineChart(
+        name=file_name(f"{metric}-by-{axis}", treebank, split),
+        title=f"{METRICS[metric]} by {axis} on {treebank}",
+        x_label="Relative depth (layer / blocks)" if relative else "Layer",
+        y_label=score_axis(results, treebank, split, METRICS[metric]),
+        caption=f"{caption} {source(results, treebank, split)}",
+        lines=lines,
+        references=references,
+    )
+
+
+def layer_table(
+    results: Results, treebank: str, metric: str = "las", *, models: Models = None, split: str = "dev"
+) -> Table:
+    curves = _curves(results, treebank, metric, split, models, controls=False)
+    numbers = sorted({layer for curve in curves for layer in curve.layers})
+    columns = [_column(results, treebank, curve, metric, split) for curve in curves]
+    layers: list[Layer] = [*numbers]
+    if any(curve.mix for curve in curves):
+        layers.append("mix")
+    rows: list[list[Cell]] = [[str(layer), *(column.get(layer) for column in columns)] for layer in layers]
+    return Table(
+        name=file_name("layer-table", treebank, split, metric),
+        title=f"{METRICS[metric]} by layer on {treebank}",
+        caption=(
+            f"{METRICS[metric]} by layer: mean ± standard deviation over seeds. Bold: each model's best "
+            "layer, and those too close to tell from it in Holm-corrected paired tests. "
+            f"{source(results, treebank, split)}"
+        ),
+        columns=["Layer", *(curve.model.name for curve in curves)],
+        rows=rows,
+        rules=[len(numbers)] if 0 < len(numbers) < len(layers) else [],
+    )
+
+
+def alpha_bars(results: Results, treebank: str, model: str) -> BarChart:
+    alpha = next((c.alpha for c in layer_curves(results, treebank) if c.model.name == model), None)
+    if not alpha:
+        raise InputError(f"{model} has no finished layer mix on {treebank}. Ask for one with --layers mix.")
+    series = []
+    # Grey beside the model's own colour, since any other colour would be another model's.
+    for (part, weights), style in zip(alpha.items(), (results.slot(model), -2), strict=False):
+        banded = weights[0].std is not None
+        low, high = [100 * each.low for each in weights], [100 * each.high for each in weights]
+        means = [100 * each.mean for each in weights]
+        series.append(Bars(part, means, style, low if banded else None, high if banded else None))
+    return BarChart(
+        name=file_name("alpha", treebank, model),
+        title=f"Layer weights of {model}",
+        x_label="Layer",
+        y_label="Weight in the mix (%)",
+        caption=(
+            f"The softmax of α for {model}, learnt apart for structure and for relations: means over seeds, "
+            f"with bars from the lowest to the highest seed. {source(results, treebank, 'dev')}"
+        ),
+        categories=[str(layer) for layer in range(len(series[0].values))],
+        series=series,
+    )
+
+
+def alpha_heatmap(
+    results: Results, treebank: str, part: str = "structure", *, models: Models = None
+) -> Heatmap:
+    """`part` is structure or relations."""
+    curves = [c for c in _curves(results, treebank, "las", "dev", models, controls=False) if part in c.alpha]
+    weights = [[100 * each.mean for each in curve.alpha[part]] for curve in curves]
+    width = max(map(len, weights), default=0)
+    uneven = " Deeper models spread their weight over more layers." * (len(set(map(len, weights))) > 1)
+    return Heatmap(
+        name=file_name("alpha", part, treebank),
+        title=f"Layer weights for {part} on {treebank}",
+        x_label="Layer",
+        y_label="Model",
+        caption=(
+            f"The softmax of α for {part}, as a mean over seeds; each row adds up to 100%.{uneven} "
+            f"{source(results, treebank, 'dev')}"
+        ),
+        row_labels=[curve.model.name for curve in curves],
+        column_labels=[str(layer) for layer in range(width)],
+        values=[[*row, *[None] * (width - len(row))] for row in weights],
+        value_label="Weight (%)",
+        show_values=True,
+        decimals=0,
+    )
+
+
+def relation_heatmap(
+    results: Results,
+    treebank: str,
+    model: str,
+    metric: str = "relacc",
+    *,
+    most: int | None = 20,
+    split: str = "dev",
+) -> Heatmap:
+    """The `most` commonest relations by layer. `metric` is relacc, las or uas."""
+    found = relations_by_layer(results, treebank, model, metric, split)
+    labels = [f"{name} ({words:,})" for name, words in zip(found.relations, found.words, strict=True)][:most]
+    shown = (
+        "each gold relation" if len(labels) == len(found.words) else f"the {most} commonest gold relations"
+    )
+    return Heatmap(
+        name=file_name("relations-by-layer", treebank, split, metric, model),
+        title=f"Relations by layer in {model}",
+        x_label="Layer",
+        y_label="Gold relation (words)",
+        caption=(
+            f"{METRICS[metric]} of {model} for {shown}, as a mean over seeds. "
+            f"{source(results, treebank, split)}"
+        ),
+        row_labels=labels,
+        column_labels=[str(layer) for layer in found.layers],
+        values=found.accuracy[:most].tolist(),
+        value_label=METRICS[metric],
+        value_range=(0, 100),
+        show_values=True,
+        decimals=0,
+    )
+
+
+def _curves(
+    results: Results, treebank: str, metric: str, split: str, models: Models, controls: bool
+) -> list[Curve]:
+    """A random-weights control comes and goes with its model."""
+    return [
+        curve
+        for curve in layer_curves(results, treebank, metric, split)
+        if controls or not curve.model.control
+        if models is None
+        or curve.model.control == "neighbour"
+        or (results.trained_twin(curve.model) or curve.model).name in models
+    ]
+
+
+def _column(results: Results, treebank: str, curve: Curve, metric: str, split: str) -> dict[Layer, Score]:
+    finished = finished_layers(results, results.task(treebank, curve.model.name))
+    rivals = [[result.run for result in finished[layer]] for layer in curve.layers]
+    try:
+        bold = unbeaten(results.home, rivals, metric, split)
+    except StoreError:  # the scores are still known, but cannot be tested
+        bold = [False] * len(rivals)
+    cells: dict[Layer, Score] = {
+        layer: Score(score.mean, score.std, strong)
+        for (layer, score), strong in zip(curve.layers.items(), bold, strict=True)
+    }
+    return cells | ({"mix": Score(curve.mix.mean, curve.mix.std)} if curve.mix else {})

@@ -1,0 +1,133 @@
+"""Charts of what runs get wrong. `Runs` are those of one model and layer, and are averaged."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from probing.analysis.mistakes import Group, by_arc_length, by_pieces, by_relation, confusion
+from probing.analysis.results import METRICS, Result, Results
+from probing.analysis.words import Predicted, predicted_of
+from probing.figures.charts import BarChart, Bars, Heatmap, Line, LineChart
+from probing.figures.views.captions import file_name, score_axis, source_of_runs, subject
+
+Runs = Sequence[Result]
+
+_FEW_WORDS = 10
+
+
+def relation_errors(results: Results, runs: Runs, *, most: int | None = 15, split: str = "dev") -> BarChart:
+    every = by_relation(_predicted(results, runs, split))
+    groups, first = every[:most], runs[0]
+    shown = "each gold relation" if len(groups) == len(every) else f"the {most} commonest gold relations"
+    return BarChart(
+        name=_name("errors-by-relation", first, split),
+        title=f"Errors of {subject(first)}",
+        x_label="Words wrong (%)",
+        y_label="Gold relation (words)",
+        caption=f"Errors of {subject(first)}, for {shown}. {source_of_runs(results, runs, split)}",
+        categories=[f"{group.name} ({group.words:,})" for group in groups],
+        series=[
+            Bars("wrong head", [group.wrong_head for group in groups], results.slot(first.model)),
+            Bars("right head, wrong label", [group.wrong_label for group in groups], -3),
+        ],
+        horizontal=True,
+    )
+
+
+def arc_length_chart(
+    results: Results, models: Sequence[Runs], metric: str = "las", *, split: str = "dev"
+) -> LineChart:
+    """A line for each model. `metric` is las, uas or relacc."""
+    groups = [
+        [g for g in by_arc_length(_predicted(results, runs, split)) if g.name != "root"] for runs in models
+    ]
+    sizes = "; ".join(f"{group.name}: {group.words:,}" for group in groups[0])
+    about = f"by the distance from a word to its gold head, roots left out. Words at each length: {sizes}."
+    return _lines(results, models, groups, metric, split, "arc length", "Arc length (words)", about)
+
+
+def pieces_chart(
+    results: Results,
+    models: Sequence[Runs],
+    pieces: Sequence[ArrayLike],
+    metric: str = "las",
+    *,
+    split: str = "dev",
+) -> LineChart:
+    """`pieces` gives, for each model, the number of pieces of each word of the split."""
+    groups = [
+        [group for group in by_pieces(_predicted(results, runs, split), counts) if group.words >= _FEW_WORDS]
+        for runs, counts in zip(models, pieces, strict=True)
+    ]
+    about = (
+        "by the number of pieces into which each model's tokenizer cuts a word. "
+        f"Points with fewer than {_FEW_WORDS} words are left out."
+    )
+    return _lines(results, models, groups, metric, split, "pieces", "Pieces of the word", about)
+
+
+def confusion_matrix(results: Results, runs: Runs, *, most: int | None = 15, split: str = "dev") -> Heatmap:
+    found, first = confusion(_predicted(results, runs, split)), runs[0]
+    rows = found.gold[:most]
+    shares = 100 * found.counts[: len(rows)] / found.counts[: len(rows)].sum(axis=1, keepdims=True)
+    values, columns = shares[:, : len(rows)].tolist(), list(rows)
+    if len(found.predicted) > len(rows):
+        columns.append("(other)")
+        values = [
+            [*row, rest] for row, rest in zip(values, shares[:, len(rows) :].sum(1).tolist(), strict=True)
+        ]
+    shown = "each gold relation" if rows == found.gold else f"the {most} commonest gold relations"
+    return Heatmap(
+        name=_name("confusion", first, split),
+        title=f"Relations predicted by {subject(first)}",
+        x_label="Predicted relation",
+        y_label="Gold relation",
+        caption=(
+            f"The labels that {subject(first)} gives to {shown}; each row adds up to 100%. "
+            f"{source_of_runs(results, runs, split)}"
+        ),
+        row_labels=rows,
+        column_labels=columns,
+        values=values,
+        value_label="Words (%)",
+        value_range=(0, 100),
+        show_values=True,
+        decimals=0,
+    )
+
+
+def _predicted(results: Results, runs: Runs, split: str) -> list[Predicted]:
+    return [predicted_of(results.home, result, split) for result in runs]
+
+
+def _name(kind: str, result: Result, split: str) -> str:
+    return file_name(kind, result.treebank, split, result.model, result.run.layer)
+
+
+def _lines(
+    results: Results,
+    models: Sequence[Runs],
+    groups: Sequence[Sequence[Group]],
+    metric: str,
+    split: str,
+    topic: str,
+    x_label: str,
+    about: str,
+) -> LineChart:
+    treebank = models[0][0].treebank
+    names = {group.name for each in groups for group in each}
+    categories = sorted(names, key=lambda name: int(name.rstrip("+").partition("–")[0]))
+    lines = []
+    for runs, each in zip(models, groups, strict=True):
+        scores = {group.name: getattr(group, metric) for group in each}
+        values = [scores.get(name) for name in categories]
+        lines.append(Line(subject(runs[0]), categories, values, results.slot(runs[0].model)))
+    origin = source_of_runs(results, [result for runs in models for result in runs], split)
+    return LineChart(
+        name=file_name(f"{metric} by {topic}", treebank, split),
+        title=f"{METRICS[metric]} by {topic} on {treebank}",
+        x_label=x_label,
+        y_label=score_axis(results, treebank, split, METRICS[metric]),
+        caption=f"{METRICS[metric]} {about} {origin}",
+        lines=lines,
+    )

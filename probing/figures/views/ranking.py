@@ -1,0 +1,182 @@
+"""Charts and tables of a ranking."""
+
+from collections.abc import Callable
+
+from probing.analysis.overall import Overall
+from probing.analysis.ranking import Entry, Ranking
+from probing.analysis.results import METRICS, Results
+from probing.analysis.rules import rule_name
+from probing.analysis.wording import counted, listed
+from probing.figures.charts import Interval, IntervalChart, Point, ScatterChart
+from probing.figures.tables import Cell, Score, Table, number_text
+from probing.figures.views.captions import file_name, source, training
+
+BOLD = "Bold: the best, and those too close to tell from it in Holm-corrected paired tests."
+_INTERVALS = "95% intervals over sentences and seeds"
+
+
+def ranking_chart(results: Results, ranking: Ranking, *, controls: bool = True) -> IntervalChart:
+    entries = ranking.entries + (ranking.controls if controls else ())
+    return IntervalChart(
+        name=_name("ranking", ranking),
+        title=f"Ranking on {ranking.treebank}",
+        x_label=_axis(ranking),
+        caption=_caption(results, ranking, f", with {_intervals(ranking)}."),
+        intervals=[
+            Interval(each.model, each.score, each.low, each.high, results.slot(each.model), _note(each))
+            for each in entries
+        ],
+    )
+
+
+def gap_chart(results: Results, ranking: Ranking) -> IntervalChart:
+    leader = ranking.entries[0].model if ranking.entries else "the leader"
+    about = (
+        f", as points behind {leader}, with paired {_intervals(ranking)}. Each interval is for one "
+        "comparison; ranks correct for making many, so a model whose interval misses zero can share rank 1."
+    )
+    return IntervalChart(
+        name=_name("gaps", ranking),
+        title=f"Gap to the leader on {ranking.treebank}",
+        x_label=f"{METRICS[ranking.metric]} behind the leader ({ranking.split})",
+        caption=_caption(results, ranking, about),
+        intervals=[
+            Interval(e.model, e.gap or 0.0, e.gap_low, e.gap_high, results.slot(e.model), _note(e))
+            for e in ranking.entries
+        ],
+        zero_line=True,
+    )
+
+
+def size_chart(results: Results, ranking: Ranking) -> ScatterChart:
+    return _cost_chart(results, ranking, "size", "Parameters (millions)", lambda e: e.parameters / 1e6, "")
+
+
+def time_chart(results: Results, ranking: Ranking) -> ScatterChart:
+    ids = {run for entry in ranking.entries for run in entry.runs}
+    devices = sorted({result.run.device for result in results.runs if result.run.id in ids})
+    about = " Time is for embedding once and training every run that the score needs"
+    about += f", on {listed(devices)}." if devices else "."
+    return _cost_chart(results, ranking, "time", "Time (seconds)", lambda entry: entry.seconds, about)
+
+
+def ranking_table(results: Results, ranking: Ranking, *, controls: bool = True) -> Table:
+    others = [metric for metric in METRICS if metric != ranking.metric]
+    below = ranking.controls if controls else ()
+    layered = ranking.rule != "last"
+    rows: list[list[Cell]] = [
+        [
+            entry.rank,
+            entry.model,
+            *([str(entry.layer) if entry.parameters else None] if layered else []),
+            _score(entry),
+            _span(entry.low, entry.high),
+            entry.gap,
+            *(entry.scores[metric] for metric in others),
+            millions(entry.parameters),
+        ]
+        for entry in ranking.entries + below
+    ]
+    about = f": mean ± standard deviation over seeds, and {_intervals(ranking)}. {BOLD}"
+    return Table(
+        name=_name("ranking-table", ranking),
+        title=f"Ranking on {ranking.treebank}",
+        caption=_caption(results, ranking, about + (" Controls are not ranked." if below else "")),
+        columns=[
+            *("Rank", "Model", *(["Layer"] if layered else [])),
+            *(METRICS[ranking.metric], "95% interval", "Behind"),
+            *(METRICS[metric] for metric in others),
+            "Params (M)",
+        ],
+        rows=rows,
+        rules=[len(ranking.entries)] if below and ranking.entries else [],
+    )
+
+
+def overall_table(results: Results, overall: Overall) -> Table:
+    metric, treebanks = METRICS[overall.metric], [ranking.treebank for ranking in overall.rankings]
+    splits = listed([f"{ranking.treebank} {ranking.split}" for ranking in overall.rankings])
+    rows: list[list[Cell]] = [
+        [
+            row.model,
+            *(_score(row.entries[name]) if name in row.entries else None for name in treebanks),
+            row.mean_rank,
+            row.mean_behind,
+        ]
+        for row in overall.rows
+    ]
+    caption = (
+        f"{metric} {_where(overall.rule)}: mean ± standard deviation over seeds. {BOLD} Mean rank "
+        f"and mean {metric} behind the best are over {counted(len(overall.common), 'treebank')}. "
+        f"{splits}; {training(results)}."
+    )
+    return Table(
+        name=file_name("treebanks", overall.metric, overall.rule),
+        title="Models across treebanks",
+        caption=" ".join([caption, *overall.notes]),
+        columns=["Model", *treebanks, "Mean rank", "Mean behind"],
+        rows=rows,
+    )
+
+
+def millions(parameters: float | None) -> Score | None:
+    return Score(parameters / 1e6, decimals=0 if parameters >= 1e7 else 1) if parameters else None
+
+
+def _cost_chart(
+    results: Results, ranking: Ranking, cost: str, x_label: str, read: Callable[[Entry], float], about: str
+) -> ScatterChart:
+    points = [
+        Point(read(entry), entry.score, entry.model, results.slot(entry.model), y_error=_half_width(entry))
+        for entry in ranking.entries
+    ]
+    costs = [point.x for point in points]
+    return ScatterChart(
+        name=_name(f"score-by-{cost}", ranking),
+        title=f"Score against {cost} on {ranking.treebank}",
+        x_label=x_label,
+        y_label=_axis(ranking),
+        caption=_caption(results, ranking, f" against {cost}, with {_intervals(ranking)}.{about}"),
+        points=points,
+        log_x=bool(costs) and 0 < 5 * min(costs) < max(costs),
+    )
+
+
+def _name(kind: str, ranking: Ranking) -> str:
+    return file_name(kind, ranking.treebank, ranking.split, ranking.metric, ranking.rule)
+
+
+def _axis(ranking: Ranking) -> str:
+    return f"{METRICS[ranking.metric]} ({ranking.split})"
+
+
+def _intervals(ranking: Ranking) -> str:
+    several = any(len(entry.seeds) > 1 for entry in ranking.entries)
+    return _INTERVALS if several else _INTERVALS.removesuffix(" and seeds")
+
+
+def _where(rule: str) -> str:
+    return f"at {'' if rule.isdecimal() else 'the '}{rule_name(rule)}"
+
+
+def _caption(results: Results, ranking: Ranking, about: str) -> str:
+    origin = source(results, ranking.treebank, ranking.split)
+    return " ".join([f"{METRICS[ranking.metric]} {_where(ranking.rule)}{about}", origin, *ranking.notes])
+
+
+def _note(entry: Entry) -> str:
+    return f"{rule_name(str(entry.layer))}, rank {entry.rank}" if entry.rank else "control"
+
+
+def _score(entry: Entry) -> Score:
+    return Score(entry.score, entry.std, bold=entry.rank == 1)
+
+
+def _span(low: float | None, high: float | None) -> str | None:
+    return None if low is None or high is None else f"{number_text(low, 1)}–{number_text(high, 1)}"
+
+
+def _half_width(entry: Entry) -> float | None:
+    if entry.low is None or entry.high is None:
+        return None
+    return max(entry.high - entry.score, entry.score - entry.low)
