@@ -68,10 +68,10 @@ class LineChart(Described):
 
     def rows(self) -> list[Row]:
         rows: list[Row] = [
-            {"series": line.label, "kind": "best" if i == line.best else "point", "x": x, "y": line.y[i]}
+            {"series": line.label, "kind": "best" if i == line.best else "point", "x": line.x[i], "y": y}
             | _bounds(line.low, line.high, i)
             for line in self.lines
-            for i, x in enumerate(line.x)
+            for i, y in enumerate(line.y)
         ]
         blank: Row = {"low": None, "high": None}
         return rows + [

@@ -29,7 +29,7 @@ def latex_document(entries: Sequence[tuple[Item, str, str]]) -> str:
 
     pdfLaTeX cannot set a tree in another script than Latin, and takes that tree's PDF instead.
     """
-    parts = [_PREAMBLE, OTHER_SCRIPT, r"\begin{document}", r"\section*{Figures and tables}"]
+    parts = [_PREAMBLE, OTHER_SCRIPT, r"\begin{document}"]
     for number, (item, path, width) in enumerate(entries):
         if re.search(r'[%#\\{}"~^\x00-\x1f]', path):
             raise InputError(f"LaTeX cannot read a file named {path!r}. Use letters, digits, - and _.")
@@ -37,7 +37,7 @@ def latex_document(entries: Sequence[tuple[Item, str, str]]) -> str:
         if number and number % 12 == 0:
             parts.append(r"\clearpage")  # LaTeX can hold back only so many floats
         parts.append(_entry(item, path, width))
-    return "\n".join([*parts, r"\end{document}", ""])
+    return "\n".join([*parts, *[r"\null"] * (not entries), r"\end{document}", ""])
 
 
 def _entry(item: Item, path: str, width: str) -> str:
@@ -48,12 +48,12 @@ def _entry(item: Item, path: str, width: str) -> str:
         # The title is in the picture. The height matters only to a chart with more rows than a page holds.
         size = r"width=\linewidth,height=0.88\textheight,keepaspectratio"
         picture = rf"\includegraphics[{size}]{{{path}.pdf}}"
-        return floats("figure", width, item.name, caption("", item.caption or item.title), [picture])
+        return floats("figure", width, item.name, caption(item.caption or item.title), [picture])
     if r"\otherscript" not in tree_latex(item, width):
         return source
     from probing.figures.paper_trees import page_count
 
     count = page_count(item, width)
     pictures = [rf"\includegraphics[page={page + 1}]{{{path}.pdf}}" for page in range(count)]
-    fallback = floats("figure", width, item.name, caption("", item.caption or item.title), pictures)
+    fallback = floats("figure", width, item.name, caption(item.caption or item.title), pictures)
     return f"\\ifXeTeX\n{source}\n\\else\n{fallback}\\fi"

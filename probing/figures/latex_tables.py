@@ -27,7 +27,13 @@ class _Block:
 
 def table_latex(table: Table, width: str = "column") -> str:
     """A whole float with its caption, to paste or to `\\input`."""
-    texts = plain_rows(table)
+    texts = [
+        [
+            text if isinstance(cell, str) else text.replace("-", "−")
+            for cell, text in zip(row, plain, strict=True)
+        ]
+        for row, plain in zip(table.rows, plain_rows(table), strict=True)
+    ]
     width, (command, size, gap), blocks = _fit(table, texts, width)
     pages: list[list[str]] = [[]]
     used = 0.0
@@ -94,7 +100,7 @@ def _ems(text: str) -> float:
 
 
 def _row(cells: Sequence[str], bold: list[bool], table: Table, block: _Block, align: str) -> tuple[str, int]:
-    """A row's source and its number of lines. Lines are broken here, since TeX cannot break a model's name."""
+    """A row's source and its number of lines, which are broken here: TeX cannot break a model's name."""
     numeric = numeric_columns(table)
     parts, most = [], 1
     for index, width in zip(block.columns, block.widths, strict=True):

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-from probing.figures.text import cjk_region, is_right_to_left, noto_family, printable
+from probing.figures.text import MIRRORED, cjk_region, is_right_to_left, noto_family, printable, script
 
 _GREEK = dict(
     zip(
@@ -18,7 +18,8 @@ _GREEK = dict(
 _MATHS = {"±": r"\pm", "×": r"\times", "−": "-", "≈": r"\approx", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq"}
 _MATHS |= {"→": r"\rightarrow", "←": r"\leftarrow", "↑": r"\uparrow", "↓": r"\downarrow", "∞": r"\infty"}
 _ESCAPES = {
-    **{char: "\\" + char for char in "#$%&_{}"},
+    **{char: "\\" + char for char in "#$%_{}"},
+    "&": r"\symbol{38}",  # tikz-dependency takes \& for the end of a word
     # After a line break LaTeX would read these as options.
     **{char: "{" + char + "}" for char in "[]*"},
     **{char: f"${command}$" for char, command in _MATHS.items()},
@@ -37,12 +38,27 @@ _ESCAPES = {
 }
 # What pdfLaTeX sets in Times with the T1 encoding, beyond ASCII.
 _LATIN = (set(map(chr, range(0xC0, 0x17F))) - set("ĦħĸĿŀŉŦŧŊŋ")) | set("¡£§«°·»¿–—‘’‚“”„†‡•…‹›ȘșȚț")
+# Scripts whose letters join or change places, which XeLaTeX does only when it is told the script.
+_SHAPED = {"Arabic", "Hebrew", "Syriac", "Thaana", "Devanagari", "Bengali", "Gujarati", "Gurmukhi", "Oriya"}
+_SHAPED |= {
+    "Tamil",
+    "Telugu",
+    "Kannada",
+    "Malayalam",
+    "Sinhala",
+    "Thai",
+    "Lao",
+    "Tibetan",
+    "Khmer",
+    "Myanmar",
+}
 
 # In a file of its own a table or tree brings this along; a paper may define it otherwise beforehand.
 OTHER_SCRIPT = r"""% Text in other scripts needs XeLaTeX with fontspec, and the font that is named with it.
-\providecommand{\otherscript}[3]{% direction (L or R), font, text
+\providecommand{\otherscript}[4]{% direction (L or R), font, script, text
   \ifnum0\ifdefined\XeTeXversion\ifdefined\fontspec1\fi\fi=1
-    \leavevmode{\global\TeXXeTstate=1 \csname begin#1\endcsname\fontspec{#2}#3\csname end#1\endcsname}%
+    \leavevmode{\global\TeXXeTstate=1 \csname begin#1\endcsname\fontspec[Script=#3]{#2}%
+      #4\csname end#1\endcsname}%
   \else[?]\GenericWarning{}{Warning: text in #2 needs XeLaTeX with fontspec}\fi}%"""
 
 
@@ -60,25 +76,40 @@ def escape(text: str, context: str = "") -> str:
             families.append(families[-1])
         else:
             families.append(noto_family(char, region))
-    for i in range(1, len(text) - 1):
-        # A phrase stays in one piece, or its right-to-left words would come in the wrong order.
-        if text[i].isascii() and not text[i].isalnum() and families[i - 1] == families[i + 1]:
-            families[i] = families[i - 1] if text[i] == " " or is_right_to_left(text[i - 1]) else ""
+    # A phrase stays in one piece, or its right-to-left words would come in the wrong order.
+    for gap in re.finditer(r"(?<=[^\x00-\x7f])[ -@\[-`{-~]+(?=[^\x00-\x7f])", text):
+        start, end = gap.span()
+        if families[start - 1] == families[end] and (gap[0] == " " or is_right_to_left(text[end])):
+            families[start:end] = [families[end]] * (end - start)
     parts = []
     for family, group in groupby(zip(families, text, strict=True), key=lambda pair: pair[0]):
         run = "".join(char for _, char in group)
-        if family:
-            body = "".join(_ESCAPES.get(char, char) if char.isascii() else char for char in run)
-            parts.append(rf"\otherscript{{{'R' if is_right_to_left([run]) else 'L'}}}{{{family}}}{{{body}}}")
-        else:
-            plain = "".join(_ESCAPES.get(char, char) for char in run)
-            parts.append(re.sub(r"([-',])(?=\1)", r"\1{}", plain))  # no ligatures
+        parts.append(_other_script(run, family) if family else _latin(run))
     return "".join(parts)
 
 
-def caption(title: str, text: str) -> str:
-    title = title.strip()
-    whole = f"{title}{'.' if title[-1:].isalnum() and text else ''} {text}".strip()
+def _latin(text: str) -> str:
+    plain = "".join(_ESCAPES.get(char, char) for char in text)
+    return re.sub(r"([-',])(?=\1)", r"\1{}", plain)  # no ligatures
+
+
+def _other_script(text: str, family: str) -> str:
+    name = script(text[0]).title()
+    # A script's font may have no digits or brackets, and TeX would reverse the former and not the latter.
+    body = re.sub(
+        r"[0-9]+(?:[.,][0-9]+)*|[!-~]",
+        lambda found: rf"\mbox{{\normalfont {_latin(found[0].translate(MIRRORED))}}}",
+        text,
+    )
+    direction = "R" if is_right_to_left([text]) else "L"
+    return rf"\otherscript{{{direction}}}{{{family}}}{{{name if name in _SHAPED else 'Default'}}}{{{body}}}"
+
+
+def caption(*parts: str) -> str:
+    """The parts as sentences, one after the other."""
+    whole = ""
+    for part in filter(None, map(str.strip, parts)):
+        whole += (" " if whole.endswith(tuple(".!?:。")) else ". ") + part if whole else part
     # Model names have no spaces, and may be longer than what is left of a line.
     return re.sub(r"(/|\\_)(?=\w)", r"\1\\allowbreak{}", escape(whole))
 

@@ -11,9 +11,10 @@ from probing.figures.trees import TreeDiagram
 
 _SIZES = replace(PAPER, level=10.5)
 _STYLES = rf"""\tikzset{{
-  word/.style={{font=\fontsize{{{_SIZES.word}}}{{11}}\selectfont, inner sep=0pt, text height=9pt, text depth=4pt}},
+  word/.style={{font=\fontsize{{{_SIZES.word}}}{{11}}\selectfont,
+    inner sep=0pt, text height=9pt, text depth=4pt}},
   arc line/.style={{draw=black!65, line width=0.5pt, rounded corners=2.5pt, ->, >=stealth}},
-  arc label/.style={{font=\fontsize{{{_SIZES.label}}}{{9}}\selectfont, scale=1, draw=none, fill=white, text=black,
+  arc label/.style={{font=\fontsize{{{_SIZES.label}}}{{9}}\selectfont, draw=none, fill=white, text=black,
     inner sep=1pt, text height=5pt, text depth=1.5pt, rounded corners=1.5pt}},
   wrong head/.style={{draw=orange!60!red!80!black, densely dashed, line width=0.7pt}},
   wrong label/.style={{draw=violet, text=violet, solid, line width=0.5pt}}}}"""
@@ -26,7 +27,7 @@ def tree_latex(tree: TreeDiagram, width: str = "column") -> str:
         "\n".join([_STYLES, *(_row(tree, row, rows) for row in page)])
         for page in pages(rows, _SIZES, TALLEST)
     ]
-    text = caption(tree.title, f"{tree.caption} {key_sentence(tree, rows)}".strip())
+    text = caption(tree.title, tree.caption, key_sentence(tree, rows))
     return with_header("tikz-dependency", floats("figure", width, tree.name, text, bodies))
 
 
@@ -41,8 +42,9 @@ def _row(tree: TreeDiagram, row: Row, rows: list[Row]) -> str:
         for place, word in enumerate(order)
     ]
     lines = [
+        # The package scales its labels to 0.7, which would print them under 7 pt.
         r"\begin{dependency}[edge slant=0pt, edge horizontal padding=0pt, edge vertical padding=0pt,",
-        r"    edge style={arc line}, label style={arc label}]",
+        r"    edge style={arc line}, label style={arc label, scale=1/0.7}]",
         r"  \begin{deptext}[column sep=0pt, nodes={word}]",
         *(f"    {cell}" for cell in cells),
         r"  \\ \end{deptext}",
@@ -51,13 +53,13 @@ def _row(tree: TreeDiagram, row: Row, rows: list[Row]) -> str:
     # The size is stated, so that rows line up and a font wider than foreseen cannot push into the margin.
     start = -sign * row.centres[1]
     end = start + sign * max(other.width for other in rows)
-    up, down = ((row.levels(below) + 0.8) * _SIZES.level for below in (False, True))
+    up, down = ((row.levels(below) + 1) * _SIZES.level for below in (False, True))
     first = rf"\wordref{{1}}{{{order.index(1) + 1}}}"
     lines.append(
         rf"  \pgfresetboundingbox\path ({first}.north) +({start:.1f}pt,{up:.1f}pt)"
         rf" ({first}.south) +({end:.1f}pt,-{down:.1f}pt);"
     )
-    return "\n".join([*lines, r"\end{dependency}\par"]) if count else ""
+    return "\n".join([*lines, r"\end{dependency}\par\smallskip"]) if count else ""
 
 
 def _drawing_order(row: Row) -> list[Arc]:
@@ -81,7 +83,7 @@ def _arc(arc: Arc, row: Row, order: list[int], sign: int) -> str:
     if arc.head is not None and not (arc.head in order and arc.dependent in order):
         return _cut_arc(arc, row, order, sign, height, line, box)
     options = ["edge below"] * arc.below
-    options += [f"edge style={{{line}}}"] * arc.wrong_head + [f"label style={{{box}}}"] * arc.wrong_label
+    options += ["edge style={wrong head}"] * arc.wrong_head + ["label style={wrong label}"] * arc.wrong_label
     end = order.index(arc.dependent) + 1
     if arc.head is None:
         # A root is four units high, from the middle of its word; below the words it ignores `edge height`.
@@ -105,7 +107,7 @@ def _cut_arc(arc: Arc, row: Row, order: list[int], sign: int, height: float, lin
     label = f" node[{box}] {{{escape(arc.label)}}}" if arc.label else ""
     return (
         rf"\draw[{line}, {'<-' if arrives else '-'}] "
-        rf"([xshift={sign * offset:z.1f}pt]\wordref{{1}}{{{order.index(word) + 1}}}.{side}) -- ++(0,{rise:.1f}pt)"
-        rf" --{label} ++({sign * reach:.1f}pt,0)"
+        rf"([xshift={sign * offset:z.1f}pt]\wordref{{1}}{{{order.index(word) + 1}}}.{side})"
+        rf" -- ++(0,{rise:.1f}pt) --{label} ++({sign * reach:.1f}pt,0)"
         rf" node[arc label, anchor={'west' if sign * reach > 0 else 'east'}] {{{arc.tag}}};"
     )

@@ -20,6 +20,7 @@ class Pen:
     thin: bool = False
     ring: bool = False
     hatch: str | None = None
+    half: str = ""
 
 
 Legend = list[tuple[str, Pen]]
@@ -71,7 +72,8 @@ def point_pen(point: Point, markers: dict[str, str]) -> Pen:
     style = look(point.style)
     if not markers:
         return marker_pen(point.style)
-    return Pen(style.colour, markers.get(point.shape, "circle"), hollow=style.hollow, dotted=style.dotted)
+    marker = markers.get(point.shape, "circle")
+    return Pen(style.colour, marker, hollow=style.hollow, dotted=style.dotted, half=style.half)
 
 
 def scatter_legends(chart: ScatterChart) -> tuple[Legend, Legend]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from probing.figures import legends, scales
 from probing.figures.charts import BarChart, IntervalChart, LineChart, Numbers, Point, ScatterChart
-from probing.figures.labels import Spot, place_labels
+from probing.figures.labels import Spot, along, place_labels
 from probing.figures.legends import Pen
 from probing.figures.page import TALLEST
 from probing.figures.paper_fonts import Fonts
@@ -62,7 +62,7 @@ def bars(chart: BarChart, width: float, fonts: Fonts) -> Axes:
     if chart.horizontal:
         names, name_height = names_down(chart.categories, width, fonts)
         row = min(5.5 * len(chart.series) + 5, (TALLEST - 50 - key.height) / max(count, 1))
-        axes = Frame(chart, fonts, width, names, max(count, 2) * max(name_height + 1, row)).draw(
+        axes = Frame(chart, fonts, width, names, max(count, 2) * max(name_height + 3, row)).draw(
             values, [key]
         )
     else:
@@ -104,7 +104,7 @@ def scatter(chart: ScatterChart, width: float, fonts: Fonts) -> Axes:
     points, markers = scales.drawable(chart), legends.shapes(chart)
     crowded = sum(bool(point.label) for point in points) > 12
     frame = Frame(chart, fonts, width, down, _plot_height(width) * (1.7 if crowded else 1.3))
-    texts, spots, numbers = _labels(points, across, frame)
+    texts, spots, numbers = _labels(points, scales.fit_line(chart), across, frame)
     keys = [lay_out_key(part, width - 2, fonts) for part in legends.scatter_legends(chart)]
     axes = frame.draw(across, [*keys, numbers])
     axes.grid()
@@ -137,15 +137,17 @@ def scatter(chart: ScatterChart, width: float, fonts: Fonts) -> Axes:
 
 
 def _labels(
-    points: Sequence[Point], across: Scale, frame: Frame
+    points: Sequence[Point], fit: tuple[list[float], list[float]], across: Scale, frame: Frame
 ) -> tuple[dict[int, str], dict[int, Spot], Key]:
     """Labels beside their points; where some would be lost or far away, numbers and a list of them."""
     fonts, plot = frame.fonts, (frame.plot_width, frame.height)
     places = [(across.fraction(point.x), frame.down.fraction(point.y)) for point in points]
+    if len(points) <= 12:
+        places += along([(across.fraction(x), frame.down.fraction(y)) for x, y in zip(*fit, strict=True)])
 
     def place(texts: dict[int, str]) -> dict[int, Spot]:
         sizes = {i: (fonts.measure(text, SMALL) + 2, height_of(text, SMALL)) for i, text in texts.items()}
-        return place_labels(places, sizes, plot, plot, radius=2.8)
+        return place_labels(places, sizes, plot, plot, radius=2.8, steps=30)
 
     texts = {i: wrapped(p.label, 0.55 * plot[0], SMALL, fonts) for i, p in enumerate(points) if p.label}
     spots = place(texts)

@@ -23,6 +23,7 @@ from probing.figures.text import cjk_region, noto_family, printable, script
 _OWN = Path(matplotlib.get_data_path(), "fonts", "ttf")
 _TIMES, _SERIF, _SANS = (_OWN / f"{name}.ttf" for name in ("STIXGeneral", "DejaVuSerif", "DejaVuSans"))
 _EM = 1000
+_COMMON = "".join(map(chr, range(32, 127))) + "±×−–—…·‘’“”≥≤αρτΔ"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def fonts_for(text: str) -> Fonts:
     """Fonts that have every character of the text, or an error that names the one to install."""
     chars = sorted(char for char in set(printable(text)) if not _invisible(char))
     missing = _lacking(_TIMES, chars)
-    first = _TIMES
+    first = _common_font() if set(chars) - set(missing) <= set(_COMMON) else _TIMES
     # A word in two typefaces looks broken, so polytonic Greek changes the font of the whole figure.
     european = [char for char in missing if script(char) in ("LATIN", "GREEK", "CYRILLIC")]
     if european and not _lacking(_SERIF, european):
@@ -50,6 +51,12 @@ def fonts_for(text: str) -> Fonts:
         family = noto_family(char, region)
         wanted[family] = wanted.get(family, "") + char
     return Fonts((_register(first), *(_find(family, chars) for family, chars in wanted.items())))
+
+
+@cache
+def _common_font() -> Path:
+    """Cut out once, since every PDF would otherwise spend a fifth of its time on the whole font's tables."""
+    return _extract(FT2Font(str(_TIMES)), _COMMON)
 
 
 def _invisible(char: str) -> bool:
@@ -162,9 +169,9 @@ def _extract(font: FT2Font, chars: str) -> Path:
     builder.setupCharacterMap(names)
     builder.setupGlyf(glyphs)
     builder.setupHorizontalMetrics({g: (advances[g], getattr(glyphs[g], "xMin", 0)) for g in glyphs})
-    builder.setupHorizontalHeader(ascent=880, descent=-120)
+    builder.setupHorizontalHeader(ascent=750, descent=-250)
     builder.setupNameTable({"familyName": name, "styleName": "Regular", "psName": name})
-    builder.setupOS2(sTypoAscender=880, sTypoDescender=-120, usWinAscent=880, usWinDescent=120, fsType=0)
+    builder.setupOS2(sTypoAscender=750, sTypoDescender=-250, usWinAscent=900, usWinDescent=250, fsType=0)
     builder.setupPost()
     path = Path(_scratch().name, f"{name}.ttf")
     builder.save(path)

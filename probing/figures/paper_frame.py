@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
@@ -80,7 +81,7 @@ class Frame:
         kept = [i for i, (x, half) in enumerate(spans) if x + half <= self.plot_width + _RIGHT]
         for step in range(1, len(kept) + 1):
             some = [spans[i] for i in kept[::step]]
-            if all(a + p + 1.5 <= b - q for (a, p), (b, q) in zip(some, some[1:], strict=False)):
+            if all(a + p + 1.5 <= b - q for (a, p), (b, q) in pairwise(some)):
                 kept = kept[::step]
                 break
         return replace(across, ticks=[across.ticks[i] for i in kept], labels=[across.labels[i] for i in kept])
@@ -108,7 +109,9 @@ def names_down(names: Sequence[str], width: float, fonts: Fonts) -> tuple[Scale,
     """Named rows from the top down, and the height that a row's name needs."""
     texts = [wrapped(name, 0.46 * width, SMALL, fonts) for name in names]
     scale = categories(texts)
-    needed = max((height_of(text or " ", SMALL) for text in texts), default=SMALL)
+    heights = [height_of(text or " ", SMALL) for text in texts]
+    # A name of several lines borrows room from its neighbours.
+    needed = max([SMALL, *((a + b) / 2 for a, b in pairwise(heights)), *(height - 9 for height in heights)])
     return replace(scale, low=scale.high, high=scale.low), needed
 
 

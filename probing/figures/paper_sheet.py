@@ -58,9 +58,12 @@ _LOCK = threading.RLock()
 @contextmanager
 def settings(fonts: Fonts | None = None) -> Iterator[None]:
     """Draw alone, and whatever the user's own matplotlib style says."""
-    family: dict[Any, Any] = {"font.family": list(fonts.families)} if fonts else {}
-    with _LOCK, matplotlib.rc_context(_SETTINGS | family):
-        yield
+    with _LOCK:
+        nested = matplotlib.rcParams["svg.hashsalt"] == _SETTINGS["svg.hashsalt"]
+        with matplotlib.rc_context(None if nested else _SETTINGS):
+            if fonts:
+                matplotlib.rcParams["font.family"] = list(fonts.families)
+            yield
 
 
 class Sheet(Figure):
@@ -104,10 +107,13 @@ def strokes(pen: Pen, size: float = 3.4) -> list[dict[str, Any]]:
             "markerfacecolor": "white" if pen.hollow else pen.colour,
             "markeredgewidth": 0.8 if pen.hollow else 0.3,
         }
+    if pen.half:
+        line |= {"fillstyle": pen.half, "markerfacecolor": pen.colour, "markerfacecoloralt": "white"}
+        line["markeredgewidth"] = 0.5
     if not pen.dotted:
         return [line]
     dot = {"marker": "o", "markersize": size * 0.36, "markeredgewidth": 0, "linestyle": "none"}
-    return [line, dot | {"color": LIGHT.ink if pen.hollow else "white"}]
+    return [line, dot | {"color": LIGHT.ink if pen.hollow or pen.half else "white"}]
 
 
 def fill(pen: Pen) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def _lines(chart: LineChart, theme: Theme) -> tuple[list[Json], Json]:
     for reference in chart.references:
         trace = marks(legends.reference_pen(chart, reference), theme, 8)
         # Many points, so that the line answers to the pointer along its length; only the last is seen.
-        xs = [across.low + (across.high - across.low) * k / 20 for k in range(21)]
+        xs = [across.low + (across.high - across.low) * k / 20.001 for k in range(21)]
         if "marker" in trace:
             trace["marker"]["opacity"] = [0] * 20 + [1]
         owner = next((i for i, line in enumerate(chart.lines) if line.label == reference.series), None)
@@ -194,7 +194,9 @@ def _annotations(chart: ScatterChart, theme: Theme, height: float) -> list[Json]
     texts = {i: wrap(point.label, 170, 11) for i, point in enumerate(points) if point.label}
     sizes = {i: (max(sans_width(t, 11) for t in text) + 5, 14.5 * len(text) + 3) for i, text in texts.items()}
     places = [(across.fraction(point.x), down.fraction(point.y)) for point in points]
-    spots = place_labels(places, sizes, (_ACROSS - 10, 300), (1800, height - 60), radius=7)
+    # In a crowd only labels with room beside their point are written; the pointer shows the others.
+    steps = 4 if len(texts) > 12 else 16
+    spots = place_labels(places, sizes, (_ACROSS - 10, 300), (1400, height - 60), 7, steps)
     return [
         {
             "x": math.log10(points[i].x) if chart.log_x else float(points[i].x),

@@ -26,10 +26,10 @@ def heatmap(chart: Heatmap, theme: Theme) -> tuple[list[Json], Json]:
     room = NARROWEST - 50 - min(185, max((sans_width(name, 12) for name in chart.row_labels), default=0))
     widest = max((sans_width(name, parts.SIZE) for name in names), default=0)
     upright = widest + 4 > room / max(columns, 1) and not all(name.isdigit() for name in names)
-    across = parts.axis(categories(names), chart.x_label, theme, room, grid=False) | {
+    across: Json = parts.axis(categories(names), chart.x_label, theme, room, grid=False) | {
         "type": "category",
         "showline": False,
-        "tickangle": -90 if upright else 0,
+        **(parts.UPRIGHT_IF_NARROW if upright else {"tickangle": 0}),
         "tickfont": {"size": 12 if not upright or columns <= 20 else 10, "color": theme.ink},
     }
     # Where a narrow page cannot hold every name, Plotly shows as many as fit, and more on zooming in.

@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from probing.figures.charts import Chart, Numbers
@@ -18,6 +19,7 @@ NARROWEST = 450
 FONT = '"Source Sans", "Source Sans Pro", Arial, Helvetica, "Liberation Sans", sans-serif'
 SIZE = 12
 LINE = 16
+UPRIGHT_IF_NARROW = {"tickangle": "auto", "autotickangles": [0, -90]}
 _TITLE = 15
 _LEGEND_TEXT = NARROWEST - 70
 
@@ -91,7 +93,7 @@ def names_across(names: Sequence[str]) -> Json:
     elif longest + 3 > room and len(names) > 6:
         size = min(SIZE, max(8, int(room)))
         texts = [wrapped(name, 150) if room > 2 * LINE else literal(name) for name in names]
-        return {"tickvals": places, "ticktext": texts, "tickangle": -90, "tickfont": {"size": size}}
+        return {"tickvals": places, "ticktext": texts, "tickfont": {"size": size}, **UPRIGHT_IF_NARROW}
     texts = [wrapped(names[i], max(room - 3, min(longest, 30))) for i in places]
     return {"tickvals": places, "ticktext": texts, "tickangle": 0}
 
@@ -107,7 +109,8 @@ def names_down(names: Sequence[str], label: str, theme: Theme) -> tuple[Json, in
         "showline": False,
         "tickcolor": "rgba(0,0,0,0)",
     }
-    return result, LINE * max(map(line_count, texts), default=1)
+    lines = [1, *map(line_count, texts), 1]
+    return result, LINE * max(a + b for a, b in pairwise(lines)) // 2
 
 
 def marks(pen: Pen, theme: Theme, size: float = 7) -> Json:

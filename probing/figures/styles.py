@@ -24,7 +24,10 @@ HATCHES = ("", "/", ".", "\\", "x", "-", "|")
 
 @dataclass(frozen=True)
 class Look:
-    """`hollow` and `dotted` fill a scatter's marker: the model's cue where the shape is the treebank's."""
+    """`hollow` and `dotted` fill a scatter's marker: the model's cue where the shape is the treebank's.
+
+    Paper may be grey, so there the fifth to twelfth models fill only `half` of the marker.
+    """
 
     colour: str
     marker: str
@@ -32,6 +35,7 @@ class Look:
     hatch: str
     hollow: bool
     dotted: bool
+    half: str = ""
 
 
 def look(slot: int) -> Look:
@@ -40,8 +44,15 @@ def look(slot: int) -> Look:
         dash, hatch = DASHES[1 + turn % 6], HATCHES[-1 - turn % 6]
         return Look(GREY, MARKERS[(6 + turn) % 13], dash, hatch, turn % 2 == 0, turn % 4 < 2)
     fill = (slot + slot // len(COLOURS)) % 4
+    half = (*[""] * 4, "left", "right", "left", "right", "bottom", "top", "bottom", "top")[slot % 12]
     return Look(
-        COLOURS[slot % 12], MARKERS[slot % 13], DASHES[slot % 7], HATCHES[slot % 7], fill % 2 == 1, fill > 1
+        COLOURS[slot % 12],
+        MARKERS[slot % 13],
+        DASHES[slot % 7],
+        HATCHES[slot % 7],
+        fill % 2 == 1,
+        fill > 1,
+        half,
     )
 
 

@@ -18,10 +18,12 @@ _SANS = {
         "abdeghnopquL0123456789_$?#": 0.57,
         "wCDGHNOQRU": 0.76,
         "mM%": 0.87,
-        "W@": 1.02,
+        "W@—…": 1.02,
+        "±×−": 0.86,  # as TeX sets them
     }.items()
     for char in chars
 }
+MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SCRIPT_ALIASES = dict.fromkeys(("IDEOGRAPHIC", "FULLWIDTH", "HALFWIDTH", "BOPOMOFO"), "CJK") | {
     "HIRAGANA": "KANA",

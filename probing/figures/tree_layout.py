@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count, product
+from itertools import count, pairwise, product
 from string import ascii_lowercase
 
-from probing.figures.text import Measure, is_right_to_left, printable, shorten
+from probing.figures.text import MIRRORED, Measure, is_right_to_left, printable, shorten
 from probing.figures.trees import Arcs, TreeDiagram
-
-_MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ def lay_out(tree: TreeDiagram, sizes: Sizes, measure: Measure, width: float | No
     words = [printable(word) for word in tree.words]
     if runs_right_to_left(tree):
         # A bracket that stands alone has no letter beside it to tell a renderer to turn it round.
-        words = [word.translate(_MIRRORED) if len(word) == 1 else word for word in words]
+        words = [word.translate(MIRRORED) if len(word) == 1 else word for word in words]
     arcs = _arcs(tree)
     whole = _row(words, arcs, 0, len(words), sizes, measure)
     if width is None or whole.width <= width:
@@ -92,7 +90,7 @@ def lay_out(tree: TreeDiagram, sizes: Sizes, measure: Measure, width: float | No
         replace(arc, tag=next(tags)) if any(arc.span[0] <= cut < arc.span[1] for cut in cuts) else arc
         for arc in sorted(arcs, key=lambda arc: (arc.span[0], arc.below, -arc.span[1]))
     ]
-    return [_row(words, arcs, a, b, sizes, measure) for a, b in zip(cuts, cuts[1:], strict=False)]
+    return [_row(words, arcs, a, b, sizes, measure) for a, b in pairwise(cuts)]
 
 
 def pages(rows: Sequence[Row], sizes: Sizes, height: float) -> list[list[Row]]:
@@ -135,6 +133,12 @@ def _cuts(words: list[str], arcs: list[Arc], sizes: Sizes, measure: Measure, wid
             near = range(end, end - (end - start) // 5 - 1, -1)
             end = min(near, key=lambda cut: sum(arc.span[0] <= cut < arc.span[1] for arc in arcs))
         cuts.append(end)
+    if len(cuts) > 2 and cuts[-1] - cuts[-2] < 3:
+        # A word or two alone in the last row would look lost.
+        half = (cuts[-3] + cuts[-1] + 1) // 2
+        spans = (cuts[-3], half), (half, cuts[-1])
+        if all(_row(words, arcs, start, end, sizes, measure).width <= width for start, end in spans):
+            cuts[-2] = half
     return cuts
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from probing.figures.styles import Theme
 from probing.figures.text import Measure
@@ -138,7 +139,7 @@ def _clear_of(legs: list[float], start: float, end: float, width: float) -> floa
     if all(abs(leg - middle) > width / 2 for leg in legs):
         return middle
     stops = sorted([start, end, *legs])
-    left, right = max(zip(stops, stops[1:], strict=False), key=lambda pair: pair[1] - pair[0])
+    left, right = max(pairwise(stops), key=lambda pair: pair[1] - pair[0])
     return (left + right) / 2 if right - left >= width else middle
 
 
