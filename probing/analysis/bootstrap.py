@@ -1,8 +1,8 @@
 """95% intervals and paired tests that allow for both the sample of sentences and the seeds.
 
 A score is a ratio of counts, averaged over seeds. Its variance has two parts. Resampling sentences, the same
-ones for every model and seed, gives the first; the spread of the seeds' scores gives the second. Each also
-holds the noise of one seed on one sentence, which is therefore measured and taken out once.
+ones for every model and seed, gives the first; the spread of the seeds' scores gives the second. Both would
+hold the noise of one seed on one sentence, so the first is taken from the covariance between seeds.
 """
 
 import functools
@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from probing.analysis.student import critical, two_tails
 
 RESAMPLES = 2000
 LEVEL = 0.95
@@ -23,12 +25,12 @@ class Sample:
     """A score for each seed, on the real sentences and on each resample of them."""
 
     observed: np.ndarray  # [seeds]
-    resampled: np.ndarray  # [seeds, resamples]
+    deviations: np.ndarray  # [seeds, resamples], from each seed's mean over the resamples
     sentences: int
 
     def __sub__(self, other: "Sample") -> "Sample":
         """Paired by resample and by seed. A side with one run, such as a baseline, meets every seed."""
-        return Sample(self.observed - other.observed, self.resampled - other.resampled, self.sentences)
+        return Sample(self.observed - other.observed, self.deviations - other.deviations, self.sentences)
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,14 @@ class Estimate:
     freedom: float
 
     def interval(self) -> tuple[float, float]:
-        from scipy.special import stdtrit
-
-        half = float(stdtrit(self.freedom, (1 + LEVEL) / 2)) * self.error
+        half = critical(1 - LEVEL, self.freedom) * self.error
         return self.value - half, self.value + half
 
     def p_value(self) -> float:
         """Two-sided, against a true value of zero."""
-        from scipy.special import stdtr
-
         if self.error == 0:
             return float(self.value == 0)
-        return 2 * float(stdtr(self.freedom, -abs(self.value) / self.error))
+        return two_tails(self.value / self.error, self.freedom)
 
 
 def cross_fit(hits: np.ndarray) -> np.ndarray:
@@ -69,10 +67,13 @@ def resample(hits: Sequence[np.ndarray], totals: np.ndarray) -> list[Sample]:
     samples, start = [], 1
     for layers, seeds, _ in (each.shape for each in hits):
         own = sums[:, start : start + layers * seeds].reshape(PARTS, layers, seeds, -1)
-        chosen = _best_elsewhere(own.sum(axis=2, dtype=np.float64))  # [parts, 1 + resamples]
-        right = np.take_along_axis(own, chosen[:, None, None], axis=1).sum(axis=(0, 1), dtype=np.float64)
+        if layers > 1:
+            chosen = _best_elsewhere(own.sum(axis=2, dtype=np.float64))  # [parts, 1 + resamples]
+            own = np.take_along_axis(own, chosen[:, None, None], axis=1)
+        right = own.sum(axis=(0, 1), dtype=np.float64)
         scores = np.divide(100 * right, out_of, out=np.full_like(right, 100), where=out_of > 0)
-        samples.append(Sample(scores[:, 0], scores[:, 1:], sentences))
+        observed, resampled = scores[:, 0], scores[:, 1:]
+        samples.append(Sample(observed, resampled - resampled.mean(axis=1, keepdims=True), sentences))
         start += layers * seeds
     return samples
 
@@ -80,15 +81,14 @@ def resample(hits: Sequence[np.ndarray], totals: np.ndarray) -> list[Sample]:
 def estimate(sample: Sample) -> Estimate:
     """The mean over seeds. With one seed its error is that of the sentences alone."""
     seeds, sentences = len(sample.observed), sample.sentences
-    unbias = sentences / (sentences - 1)
-    mean = sample.resampled.mean(axis=0)
-    by_sentence = float(mean.var()) * unbias
-    by_seed = 0.0
+    # [seeds, seeds]. Two seeds share what is due to the sentences; the diagonal adds a seed's own noise.
+    covariance = sample.deviations @ sample.deviations.T * (sentences / (sentences - 1) / RESAMPLES)
+    observed = sample.observed.tolist()
+    value, by_sentence, by_seed = sum(observed) / seeds, float(covariance.trace()), 0.0
     if seeds > 1:
-        by_seed = float(sample.observed.var(ddof=1)) / seeds
-        in_both = float((sample.resampled - mean).var(axis=1).mean()) * unbias / (seeds - 1)
-        by_sentence = max(by_sentence - in_both, 0.0)
-    value, variance = float(sample.observed.mean()), by_sentence + by_seed
+        by_sentence = max(float(covariance.sum()) - by_sentence, 0.0) / (seeds * (seeds - 1))
+        by_seed = sum((score - value) ** 2 for score in observed) / (seeds * (seeds - 1))
+    variance = by_sentence + by_seed
     if variance == 0:
         return Estimate(value, 0.0, sentences - 1)
     share = by_seed / variance

@@ -1,5 +1,6 @@
 """Ranks the models of a study on one treebank, and says how sure the order is."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
@@ -54,7 +55,11 @@ def rank_models(
     results: Results, treebank: str, *, rule: str | None = None, metric: str = "las", split: str | None = None
 ) -> Ranking:
     """`rule` is middle, best, mix or a layer's number; `split` is test where there is one, else dev."""
-    check_metric(metric)
+    return _ranking(results, treebank, rule, check_metric(metric), split)
+
+
+@functools.lru_cache(maxsize=128)
+def _ranking(results: Results, treebank: str, rule: str | None, metric: str, split: str | None) -> Ranking:
     dataset, split = results.dataset(treebank), results.split(treebank, split)
     chosen = resolve_rule(results, rule)
     standings, notes = _gather(results, treebank, chosen, metric, split)
@@ -197,7 +202,7 @@ def _cautions(standings: Sequence[Standing], split: str) -> list[str]:
     if seeds == 1:
         notes.append("With one seed, intervals and ranks allow for the choice of sentences but not of seed.")
     elif seeds == 2:
-        notes.append("Two seeds say little about seed noise, so the intervals are rough. Three are enough.")
+        notes.append("Two seeds say little about seed noise, so intervals and ranks are rough.")
     if any(len(each.trained) > len(each.seeds) for each in standings):
         notes.append(
             "Each best layer was chosen on dev and scored on test."

@@ -35,6 +35,10 @@ class Results:
     runs: tuple[Result, ...]  # in the order of the study's plan
     problems: tuple[str, ...] = ()  # one message for each run that cannot be read
 
+    def __hash__(self) -> int:
+        """Lets caches find equal results again, though runs hold dicts."""
+        return hash((self.study.id, len(self.runs)))
+
     @property
     def treebanks(self) -> tuple[str, ...]:
         return tuple(dataset.name for dataset in self.study.datasets)

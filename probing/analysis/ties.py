@@ -1,5 +1,6 @@
 """Which cells of a table are best, or too close to the best to tell."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from probing.analysis.predictions import counts_of
 from probing.analysis.standing import hits, totals
 from probing.store.home import Home
 from probing.store.records import Run
+from probing.store.runs import load_run
 
 
 def unbeaten(home: Home, rivals: Sequence[Sequence[Run]], metric: str, split: str = "dev") -> list[bool]:
@@ -20,7 +22,15 @@ def unbeaten(home: Home, rivals: Sequence[Sequence[Run]], metric: str, split: st
         return [True] * len(rivals)
     seeds = min(map(len, rivals))
     in_order = (sorted(runs, key=lambda run: run.seed)[:seeds] for runs in rivals)
-    counts = np.array([[counts_of(home, run, split) for run in runs] for runs in in_order])
+    stamps = tuple(tuple((run.id, run.created) for run in runs) for runs in in_order)
+    return list(_unbeaten(home, stamps, metric, split))
+
+
+@functools.lru_cache(maxsize=1024)
+def _unbeaten(
+    home: Home, rivals: tuple[tuple[tuple[str, str], ...], ...], metric: str, split: str
+) -> list[bool]:
+    counts = np.array([[counts_of(home, load_run(home, run), split) for run, _ in runs] for runs in rivals])
     out_of = totals(counts[0, 0], metric)
     if len(out_of) < bootstrap.MIN_SENTENCES:
         return [True] * len(rivals)
