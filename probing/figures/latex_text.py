@@ -81,6 +81,8 @@ def escape(text: str, context: str = "") -> str:
         start, end = gap.span()
         if families[start - 1] == families[end] and (gap[0] == " " or is_right_to_left(text[end])):
             families[start:end] = [families[end]] * (end - start)
+    if (tail := re.search(r"(?<=[^\x00-\x7f])[ -@\[-`{-~]+$", text)) and is_right_to_left([text]):
+        families[tail.start() :] = [families[tail.start() - 1]] * len(tail[0])
     parts = []
     for family, group in groupby(zip(families, text, strict=True), key=lambda pair: pair[0]):
         run = "".join(char for _, char in group)
@@ -98,7 +100,7 @@ def _other_script(text: str, family: str) -> str:
     # A script's font may have no digits or brackets, and TeX would reverse the former and not the latter.
     body = re.sub(
         r"[0-9]+(?:[.,][0-9]+)*|[!-~]",
-        lambda found: rf"\mbox{{\normalfont {_latin(found[0].translate(MIRRORED))}}}",
+        lambda found: rf"\mbox{{\normalfont\beginL {_latin(found[0].translate(MIRRORED))}\endL}}",
         text,
     )
     direction = "R" if is_right_to_left([text]) else "L"

@@ -19,6 +19,12 @@ _DOWN = 270
 
 def to_plotly(chart: Chart, dark: bool = False) -> go.Figure:
     """A figure with a clear background and a height of its own, for any width from 450 pixels."""
+    # Validation takes ten times as long as the rest; the tests do it instead.
+    return go.Figure(plotly_json(chart, dark), _validate=False)
+
+
+def plotly_json(chart: Chart, dark: bool = False) -> Json:
+    """The figure as plotly.js takes it."""
     theme = DARK if dark else LIGHT
     match chart:
         case LineChart():
@@ -31,8 +37,7 @@ def to_plotly(chart: Chart, dark: bool = False) -> go.Figure:
             data, layout = _scatter(chart, theme)
         case Heatmap():
             data, layout = heatmap(chart, theme)
-    # Validation takes ten times as long as the rest; the tests do it instead.
-    return go.Figure({"data": data, "layout": layout}, _validate=False)
+    return {"data": data, "layout": layout}
 
 
 def _lines(chart: LineChart, theme: Theme) -> tuple[list[Json], Json]:
@@ -124,7 +129,7 @@ def _bars(chart: BarChart, theme: Theme) -> tuple[list[Json], Json]:
     else:
         ticks = parts.names_across(chart.categories)
         tallest = max((sans_width(name, parts.SIZE) for name in chart.categories), default=0)
-        layout = frame(chart, theme, 320 + (min(tallest, 200) if ticks["tickangle"] else 0), entries)
+        layout = frame(chart, theme, 320 + (min(tallest, 200) if "autotickangles" in ticks else 0), entries)
         across = axis(scales.categories(chart.categories), chart.x_label, theme, _ACROSS, grid=False)
         layout |= {"xaxis": across | ticks, "yaxis": axis(scales.bar_scale(chart), chart.y_label, theme, 240)}
     return data, layout | {"barmode": "group", "bargap": 0.22}

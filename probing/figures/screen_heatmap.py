@@ -18,7 +18,7 @@ def heatmap(chart: Heatmap, theme: Theme) -> tuple[list[Json], Json]:
     scale = colour_scale(chart)
     values = [parts.numbers(row) for row in chart.values]
     down, row_height = parts.names_down(chart.row_labels, chart.y_label, theme)
-    row_height = max(row_height + 2, min(32, 420 // max(rows, 1))) if rows <= 45 else 12
+    row_height = max(row_height + 5, min(32, 420 // max(rows, 1))) if rows <= 45 else 12
     names = [shorten(name, 130, parts.SIZE) for name in chart.column_labels]
     if rows > 45:
         down["ticktext"] = [literal(shorten(name, 130, 10)) for name in chart.row_labels]
@@ -68,8 +68,9 @@ def heatmap(chart: Heatmap, theme: Theme) -> tuple[list[Json], Json]:
             "x": 1,
             "xanchor": "right",
             "xpad": 0,
-            "y": 1,
-            "yanchor": "bottom",
+            # Anchored by its bottom, the bar makes Plotly push the title off the page.
+            "y": 1 + (above - 6) / (max(rows, 1) * row_height),
+            "yanchor": "top",
             "ypad": 4,
             "outlinewidth": 0,
             "tickangle": 0,

@@ -3,12 +3,11 @@
 import json
 from functools import cache
 from html import escape
+from importlib import resources
 from urllib.parse import quote
 
-from plotly.offline import get_plotlyjs
-
 from probing.figures.charts import Chart
-from probing.figures.screen import to_plotly
+from probing.figures.screen import plotly_json
 from probing.figures.text import printable
 
 _PAGE = """<!DOCTYPE html>
@@ -31,12 +30,12 @@ _PAGE = """<!DOCTYPE html>
 
 @cache
 def plotly_js_text() -> str:
-    return get_plotlyjs()
+    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
 
 
 def chart_html(chart: Chart, plotly_js: str | None = None) -> str:
     """`plotly_js` is the relative path of a copy of plotly.js; without it the page holds its own."""
-    figure = to_plotly(chart).to_dict() | {"config": {"responsive": True, "displaylogo": False}}
+    figure = plotly_json(chart) | {"config": {"responsive": True, "displaylogo": False}}
     if plotly_js is None:
         library = f"<script>{plotly_js_text()}</script>"
     else:

@@ -19,7 +19,7 @@ NARROWEST = 450
 FONT = '"Source Sans", "Source Sans Pro", Arial, Helvetica, "Liberation Sans", sans-serif'
 SIZE = 12
 LINE = 16
-UPRIGHT_IF_NARROW = {"tickangle": "auto", "autotickangles": [0, -90]}
+UPRIGHT_IF_NARROW = {"autotickangles": [0, -90]}
 _TITLE = 15
 _LEGEND_TEXT = NARROWEST - 70
 

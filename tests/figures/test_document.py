@@ -69,10 +69,12 @@ def test_hostile_words_are_printed_as_they_are(document):
 
 def test_xelatex_sets_trees_and_tables_in_four_scripts(tmp_path):
     outside.require("Noto Serif Hebrew" in output("fc-list"), "needs the Noto fonts")
-    table = Table(name="words", columns=["sentence"], rows=[[text] for text in samples.SENTENCES.values()])
+    rows = [[text] for text in (*samples.SENTENCES.values(), "יש 123 חתולים")]
+    table = Table(name="words", columns=["sentence"], rows=rows)
     entries = [export(tmp_path, item, "column") for item in (*samples.script_trees(), table)]
     text = output("pdftotext", compiled(tmp_path, "xelatex", entries), "-")
     assert set("".join(samples.SENTENCES.values())) <= set(text)
+    assert "123" in text
 
 
 @pytest.mark.parametrize("tree", samples.script_trees(), ids=lambda tree: tree.name)
