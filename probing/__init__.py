@@ -1,1 +1,36 @@
-"""treeprobe: which pretrained encoder, and which layer, holds the syntax of your language."""
+"""treeprobe: find the pretrained encoder, and the layer, that holds the syntax of your language.
+
+The names in `__all__` are the public interface. They load on first use, so that workers stay light.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from probing.errors import InputError, ModelError, StoreError, TreeprobeError
+from probing.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from probing.api import Study, correlate, evaluate, open_study, predict, rank, tokens, train_parsers
+
+__all__ = [
+    "InputError",
+    "ModelError",
+    "StoreError",
+    "Study",
+    "TreeprobeError",
+    "__version__",
+    "correlate",
+    "evaluate",
+    "open_study",
+    "predict",
+    "rank",
+    "tokens",
+    "train_parsers",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'probing' has no attribute {name!r}")
+    from probing import api
+
+    return getattr(api, name)

@@ -1,5 +1,7 @@
 """Recipes and study settings, as plain data."""
 
+import ipaddress
+import re
 import shlex
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -14,6 +16,7 @@ METHODS = ("probe", "parser", "frozen-parser")
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "fp32", "bf16")
 CONTROLS = ("random", "neighbour")
+TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker
 
 # Part of every run's and embedding's identity: raise one when a change to the code moves its results.
 ALGORITHMS = {"embedding": 1, "probe": 1, "parser": 1, "frozen-parser": 1}
@@ -61,7 +64,9 @@ class TuningRecipe:
 
 
 _PARSER_RECIPES = {
-    "paper": TuningRecipe(20, 32, 1e-4, 0.38e-4, 0.2, (0.9, 0.99), frozen_epochs=1, tune_word_embeddings=True),
+    "paper": TuningRecipe(
+        20, 32, 1e-4, 0.38e-4, 0.2, (0.9, 0.99), frozen_epochs=1, tune_word_embeddings=True
+    ),
     "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True),
 }
 
@@ -163,6 +168,20 @@ class Request:
             }
         )
         return shlex.join(words)
+
+
+def parse_seeds(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\s*[0-9]{1,20}\s*(,\s*[0-9]{1,20}\s*)*", text):
+        raise InputError(f"{text!r} is not a list of seeds, such as 692,710,932.")
+    return tuple(map(int, text.split(",")))
+
+
+def is_loopback(address: str | None) -> bool:
+    """Whether only this machine can reach a server that listens there. No address means every one."""
+    try:
+        return address == "localhost" or ipaddress.ip_address(address or "").is_loopback
+    except ValueError:
+        return False
 
 
 def middle_layer(blocks: int) -> int:

@@ -61,7 +61,9 @@ class Arithmetic:
     def freeze(self, network: nn.Module) -> None:
         """Prepare a network that will only ever run forward."""
         network.requires_grad_(False)
-        tables = {module.weight.data_ptr() for module in network.modules() if isinstance(module, nn.Embedding)}
+        tables = {
+            module.weight.data_ptr() for module in network.modules() if isinstance(module, nn.Embedding)
+        }
         for module in network.modules():
             if isinstance(module, nn.Linear) and module.weight.data_ptr() not in tables:
                 if self.precision == "bf16":  # once, where autocast would convert at every batch
@@ -76,7 +78,11 @@ def choose_arithmetic(device: Device, precision: str) -> Arithmetic:
 
 def is_out_of_memory(error: BaseException) -> bool:
     text = str(error).lower()
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "out of memory" in text or "can't allocate" in text
+    return (
+        isinstance(error, MemoryError | torch.OutOfMemoryError)
+        or "out of memory" in text
+        or "can't allocate" in text
+    )
 
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -54,7 +54,8 @@ class CacheEntry:
         sound = {
             layer: file
             for layer, file in manifest.layers.items()
-            if int(layer) not in layers or _crc(self._path(int(layer)), file.words * self._row_bytes) == file.crc
+            if int(layer) not in layers
+            or _crc(self._path(int(layer)), file.words * self._row_bytes) == file.crc
         }
         if sound != manifest.layers:
             self._save(replace(manifest, layers=sound))
@@ -94,13 +95,17 @@ class CacheEntry:
         write_bytes(self._folder / "order.bin", data, durable=False)
         seconds = (time.perf_counter() - started) * self.words / (self.words - skipped) / max(*layers, 1)
         self._save(
-            replace(manifest, layers=manifest.layers | files, order_crc=zlib.crc32(data), seconds_a_block=seconds)
+            replace(
+                manifest, layers=manifest.layers | files, order_crc=zlib.crc32(data), seconds_a_block=seconds
+            )
         )
 
     def _stored(self, vectors: Tensor, encoder: Encoder) -> np.ndarray:
         """[layers, words, bytes]"""
         if not torch.isfinite(vectors.sum()):
-            raise ModelError(f"{encoder.model.name} gives vectors that are not finite: its weights are damaged.")
+            raise ModelError(
+                f"{encoder.model.name} gives vectors that are not finite: its weights are damaged."
+            )
         return vectors.to(self._arithmetic.dtype).cpu().view(torch.uint8).numpy()
 
     def _save(self, manifest: Manifest) -> None:
@@ -111,7 +116,9 @@ class CacheEntry:
         order = np.fromfile(self._folder / "order.bin", "<i8")
         # Copy-on-write, because torch has no read-only tensors; nothing ever writes.
         mapped = {
-            layer: torch.from_numpy(np.memmap(self._path(layer), np.uint8, "c", shape=(self.words, self._row_bytes)))
+            layer: torch.from_numpy(
+                np.memmap(self._path(layer), np.uint8, "c", shape=(self.words, self._row_bytes))
+            )
             for layer in layers
         }
         tensors = {layer: raw.view(self._arithmetic.dtype) for layer, raw in mapped.items()}

@@ -33,7 +33,9 @@ class Encoder:
     def parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.network.parameters())
 
-    def vectors(self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int | None = None) -> Tensor:
+    def vectors(
+        self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int | None = None
+    ) -> Tensor:
         """[layers, words, width] in fp32, words in sentence order. Gradients flow if they are on."""
         put = self.arithmetic.put
         counts = put(np.concatenate([sentence.counts for sentence in sentences]))
@@ -72,7 +74,10 @@ class Encoder:
                 for group in group_by_budget((lengths[order] + specials).tolist(), self.budget):
                     chosen = [pieces[index] for index in order[group]]
                     skip_words -= sum(len(sentence.counts) for sentence in chosen)
-                    yield order[group] + start, self._within_memory(chosen, layers) if skip_words < 0 else None
+                    yield (
+                        order[group] + start,
+                        self._within_memory(chosen, layers) if skip_words < 0 else None,
+                    )
 
     @torch.no_grad()
     def _within_memory(self, sentences: Sequence[Pieces], layers: Sequence[int]) -> Tensor:

@@ -11,7 +11,7 @@ from probing.errors import ModelError
 Take = Callable[[int, Tensor], None]  # a layer's number, and its [rows, positions, width] states
 
 
-class _DeepEnough(Exception):  # noqa: N818
+class _DeepEnough(Exception):
     """Ends a forward pass early. Cutting the list of blocks would put the final norm on an inner layer."""
 
 
@@ -23,7 +23,9 @@ class LayerTap:
         with torch.no_grad():
             states = self._forward(example, torch.ones_like(example), output_hidden_states=True).hidden_states
             if len(states) != blocks + 1 or any(s.shape != (*example.shape, width) for s in states):
-                raise ModelError(f"{name} does not keep one vector of one width for each piece in every layer.")
+                raise ModelError(
+                    f"{name} does not keep one vector of one width for each piece in every layer."
+                )
             # The blocks are found by structure, and trusted only if their inputs are the hidden states.
             lists = [m for m in network.modules() if isinstance(m, nn.ModuleList) and len(m)]
             lists.sort(key=lambda modules: -sum(p.numel() for p in modules.parameters()))
@@ -59,7 +61,9 @@ class LayerTap:
             calls += 1
 
         wanted = any(layer < self._depth for layer in layers)
-        hooks = [block.register_forward_pre_hook(before_block, with_kwargs=True) for block in blocks if wanted]
+        hooks = [
+            block.register_forward_pre_hook(before_block, with_kwargs=True) for block in blocks if wanted
+        ]
         try:
             take(self._depth, self._forward(ids, mask).last_hidden_state)
         except _DeepEnough:

@@ -12,11 +12,11 @@ from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
 from probing.encoders.encoder import Encoder
 from probing.encoders.pieces import Splitter
 from probing.errors import ModelError, TreeprobeError
+from probing.settings import TRUST_VARIABLE
 from probing.store.home import Home
 from probing.store.model_files import find_file, tokenizer_folder, weights_folder, without_tokens
 from probing.store.records import Model
 
-TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"
 _RANDOM_WEIGHTS_SEED = 0
 _USUAL_LIMIT = 512  # for a model that states none
 
@@ -72,7 +72,9 @@ def load_encoder(home: Home, model: Model, arithmetic: Arithmetic, *, frozen: bo
                 f"The tokenizer has {splitter.tokenizer.vocab_size:,} pieces and {model.name} knows only "
                 f"{rows:,}: they do not belong together."
             )
-        encoder = Encoder(model, network.to(arithmetic.device), splitter, _limit(network, splitter), arithmetic)
+        encoder = Encoder(
+            model, network.to(arithmetic.device), splitter, _limit(network, splitter), arithmetic
+        )
     if frozen:
         arithmetic.freeze(network)
     return encoder
@@ -91,7 +93,10 @@ def _load_network(home: Home, model: Model) -> Any:
     else:
         place = {"pretrained_model_name_or_path": weights_folder(home, model.weights)}
         if _trusted() and not model.weights.local:  # transformers fetches the model's code itself
-            place = {"pretrained_model_name_or_path": model.weights.source, "revision": model.weights.revision}
+            place = {
+                "pretrained_model_name_or_path": model.weights.source,
+                "revision": model.weights.revision,
+            }
         whole, report = transformers.AutoModel.from_pretrained(
             **place, **options, weights_only=True, output_loading_info=True
         )

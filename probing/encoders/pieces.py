@@ -29,7 +29,12 @@ class Splitter:
         self.tokenizer = tokenizer
         self._known: dict[str, list[int]] = {}
         self.unknown = next(
-            (i for i in (tokenizer.unk_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id) if i is not None), 0
+            (
+                i
+                for i in (tokenizer.unk_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id)
+                if i is not None
+            ),
+            0,
         )
         self._control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         self.prefix, self.suffix = self._special_tokens(name)
@@ -40,7 +45,9 @@ class Splitter:
         bare, whole = self._encode(["a"])[0], list(tokenizer("a")["input_ids"])
         starts = [i for i in range(len(whole)) if bare and whole[i : i + len(bare)] == bare]
         if not starts:
-            raise ModelError(f"The tokenizer of {name} gives no pieces for plain text. Name another: --tokenizer.")
+            raise ModelError(
+                f"The tokenizer of {name} gives no pieces for plain text. Name another: --tokenizer."
+            )
         if whole == bare:
             # A decoder's first position is huge whatever stands there, so no word may take it.
             start = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id

@@ -52,7 +52,9 @@ def tune(
     report: Callable[[float], None],
 ) -> tuple[list[float], float]:
     """Train on examples of these sizes in pieces. Returns each epoch's loss a prediction, and the seconds."""
-    head, encoder = ([p for name, p in parameters.items() if name.startswith(part)] for part in ("head", "encoder"))
+    head, encoder = (
+        [p for name, p in parameters.items() if name.startswith(part)] for part in ("head", "encoder")
+    )
     optimiser = torch.optim.AdamW(
         [{"params": head}, {"params": encoder}], betas=recipe.betas, weight_decay=0.01, fused=True
     )
@@ -71,7 +73,9 @@ def tune(
                 share = triangle(step, frozen_steps, recipe.peak)
             else:
                 share = triangle(step - frozen_steps, steps - frozen_steps, recipe.peak)
-            for group, rate in zip(optimiser.param_groups, (recipe.head_rate, recipe.encoder_rate), strict=True):
+            for group, rate in zip(
+                optimiser.param_groups, (recipe.head_rate, recipe.encoder_rate), strict=True
+            ):
                 group["lr"] = rate * share
             loss = summed_loss(numbers)
             # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
@@ -92,7 +96,10 @@ def tune(
 
 
 def _save(
-    path: Path, parameters: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer, history: list[list[float]]
+    path: Path,
+    parameters: dict[str, nn.Parameter],
+    optimiser: torch.optim.Optimizer,
+    history: list[list[float]],
 ) -> None:
     tensors = {name: parameter.data for name, parameter in parameters.items()}
     for name, parameter in parameters.items():
@@ -116,7 +123,9 @@ def _checksum(tensors: dict[str, Tensor]) -> Tensor:
     return torch.stack(sums).sum()
 
 
-def _resume(path: Path, parameters: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer) -> list[list[float]]:
+def _resume(
+    path: Path, parameters: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer
+) -> list[list[float]]:
     """Without a sound checkpoint, training starts from the beginning."""
     try:
         tensors = load_file(path)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from probing.analysis.wording import counted
+from probing.errors import InputError
 from probing.jobs import slurm
 from probing.jobs.marks import Attempt, cancel_mark, read_attempt
 from probing.jobs.runner import run_detached
@@ -12,8 +14,8 @@ from probing.store.files import is_locked, write_bytes
 from probing.store.home import Home
 from probing.store.records import Failure, Study, Task
 from probing.store.status import TaskStatus, read_status
-from probing.store.studies import runner_lock
-from probing.studies.estimates import Cost
+from probing.store.studies import delete_study, runner_lock
+from probing.studies.estimates import Cost, duration_text
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 _UNKNOWN = Cost(0.05, 0.55, 0.4)  # shares of a task, where there is no estimate
@@ -26,6 +28,14 @@ class TaskProgress:
     fraction: float  # of the whole task
     finished_runs: int
     error: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.task.model.name} on {self.task.dataset.name}"
+
+    @property
+    def summary(self) -> str:
+        return f"{self.stage}, {self.finished_runs} of {counted(len(self.task.runs), 'run')}"
 
 
 @dataclass(frozen=True)
@@ -45,8 +55,15 @@ class Progress:
         return sum(task.finished_runs for task in self.tasks)
 
     @property
-    def failures(self) -> list[Failure]:
-        return [Failure(t.task.model.name, t.error, t.task.dataset.name) for t in self.tasks if t.error]
+    def summary(self) -> str:
+        runs = f"{self.finished_runs} of {counted(sum(len(t.task.runs) for t in self.tasks), 'run')} finished"
+        if self.state == "running":
+            left = f", about {duration_text(self.seconds_left)} left" if self.seconds_left is not None else ""
+            return f"Running: {self.fraction:.0%} done, {runs}{left}."
+        lead = {"queued": "Waiting for its turn", "failed": "Ended with failures"}.get(
+            self.state, self.state.title()
+        )
+        return f"{lead}: {runs}. {self.reason}".strip()
 
 
 def study_progress(home: Home, study: Study) -> Progress:
@@ -73,15 +90,23 @@ def study_progress(home: Home, study: Study) -> Progress:
     stages = {task.stage for task in tasks}
     state: State
     if left:
-        state = "running" if stages & {"loading", "embedding", "training"} or _has_begun(tasks, costs) else "queued"
+        state = (
+            "running"
+            if stages & {"loading", "embedding", "training"} or _has_begun(tasks, costs)
+            else "queued"
+        )
     elif "stopped" in stages:
         state = "cancelled" if cancelled else "interrupted"
     else:
         state = "failed" if "failed" in stages or not tasks else "done"
     whole = sum(cost.seconds for cost in costs)
-    fraction = sum(t.fraction * c.seconds for t, c in zip(tasks, costs, strict=True)) / whole if whole else 1.0
+    fraction = (
+        sum(t.fraction * c.seconds for t, c in zip(tasks, costs, strict=True)) / whole if whole else 1.0
+    )
     seconds = max(sum(left) / attempt.side_by_side, *left) if left and attempt.costs else None
-    return Progress(state, tuple(tasks), fraction, seconds, _reason(attempt, tasks) if state == "interrupted" else "")
+    return Progress(
+        state, tuple(tasks), fraction, seconds, _reason(attempt, tasks) if state == "interrupted" else ""
+    )
 
 
 def _has_begun(tasks: list[TaskProgress], costs: Sequence[Cost]) -> bool:
@@ -94,7 +119,9 @@ def _seconds_left(status: TaskStatus, cost: Cost) -> tuple[float, float]:
         return cost.seconds, cost.seconds
     current, later = (cost.embedding, cost.training) if status.stage == "embedding" else (cost.training, 0.0)
     planned = current * (1 - status.fraction)
-    return planned + later, (planned if status.stage_seconds_left is None else status.stage_seconds_left) + later
+    return planned + later, (
+        planned if status.stage_seconds_left is None else status.stage_seconds_left
+    ) + later
 
 
 def _reason(attempt: Attempt, tasks: list[TaskProgress]) -> str:
@@ -106,6 +133,26 @@ def _reason(attempt: Attempt, tasks: list[TaskProgress]) -> str:
     if not attempt.asked:
         return "Some of its runs are not in this home."
     return attempt.error or "The process that ran it is gone: it was killed, or the machine went down."
+
+
+def failures_of(
+    home: Home, study: Study, reasons: dict[int, str] | None = None, *, stopped: bool = True
+) -> list[Failure]:
+    """Every model that has no full result and is not on its way to one. `reasons` overrides the stored ones."""
+    progress, failed = study_progress(home, study), list(study.failed)
+    for index, each in enumerate(progress.tasks):
+        halted = (
+            (progress.reason or "The study was cancelled.") if stopped and each.stage == "stopped" else ""
+        )
+        if error := (reasons or {}).get(index) or each.error or halted:
+            failed.append(Failure(each.task.model.name, error, each.task.dataset.name))
+    return failed
+
+
+def delete(home: Home, study: Study) -> None:
+    if study_progress(home, study).active:
+        raise InputError(f"{study.name} is still running. Cancel it first.")
+    delete_study(home, study)
 
 
 def cancel(home: Home, study: Study) -> None:

@@ -100,9 +100,13 @@ def run_detached(home: Home, study: Study) -> None:
         return
     before, path = read_attempt(home, study.id).asked, home.study(study.id) / "runner.log"
     with writing(path), path.open("wb") as log:
-        runner = start_module("probing.jobs", home.root, study.id, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        runner = start_module(
+            "probing.jobs", home.root, study.id, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
     deadline = time.monotonic() + 60
-    while runner.poll() is None and read_attempt(home, study.id).asked == before and time.monotonic() < deadline:
+    while (
+        runner.poll() is None and read_attempt(home, study.id).asked == before and time.monotonic() < deadline
+    ):
         time.sleep(0.05)
     if runner.returncode:
         last_words = path.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]

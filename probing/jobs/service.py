@@ -6,6 +6,7 @@ import subprocess
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self
 
 from probing.errors import InputError, ModelError
@@ -13,8 +14,11 @@ from probing.jobs.workers import death_text, start_module
 from probing.store.files import digest, from_json, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.records import Model
+from probing.store.runs import find_run
 from probing.store.tokens import TokenReport
-from probing.treebank.writer import Tree
+from probing.treebank.sentences import Message
+from probing.treebank.unpack import load
+from probing.treebank.writer import Tree, predicted_text
 
 Forms = Sequence[Sequence[str]]
 _IDLE_SECONDS = 900  # after which the worker gives its memory back
@@ -69,7 +73,9 @@ class Service:
                 self._timer.cancel()
             if self._worker is None or self._worker.poll() is not None:
                 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-                self._worker = start_module("probing.worker", "serve", self._home.root, variables=None, **pipes)
+                self._worker = start_module(
+                    "probing.worker", "serve", self._home.root, variables=None, **pipes
+                )
             worker, line = self._worker, ""
             assert worker.stdin
             assert worker.stdout
@@ -89,3 +95,13 @@ class Service:
         if "error" in answer:
             raise (InputError if answer["refused"] else ModelError)(answer["error"])
         return answer["value"]
+
+
+def parse_file(home: Home, run: str, source: Path | bytes, device: str) -> tuple[str, tuple[Message, ...]]:
+    """CoNLL-U with the trees of the run whose id starts with `run`."""
+    run_id = find_run(home, run).id
+    data, name = (load(source), source.name) if isinstance(source, Path) else (source, "The sentences")
+    with Service(home, device) as service:
+        return predicted_text(
+            data, name, lambda sentences: service.predict(run_id, [s.forms for s in sentences])
+        )

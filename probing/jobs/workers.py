@@ -11,7 +11,7 @@ from typing import Any
 from probing.errors import ModelError, StoreError
 from probing.store.files import writing
 from probing.store.home import Home
-from probing.store.machine import Machine, remembered_machine
+from probing.store.machine import Machine, machine_path, remembered_machine
 from probing.store.status import TaskStatus, log_path, read_status, write_status
 
 _DEFAULTS = {
@@ -25,12 +25,16 @@ _DEFAULTS = {
 }
 
 
-def start_module(module: str, *arguments: object, variables: dict[str, str] | None = None, **streams: Any) -> subprocess.Popen[str]:
+def start_module(
+    module: str, *arguments: object, variables: dict[str, str] | None = None, **streams: Any
+) -> subprocess.Popen[str]:
     """In a process group of its own, so that Ctrl-C reaches the parent alone."""
     environment = _DEFAULTS | dict(os.environ) | (variables or {}) | {"PYTHONIOENCODING": "utf-8"}
     package = Path(__file__).parents[2]
     if (package / "app.py").exists():  # a checkout, which need not be installed
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(package), os.environ.get("PYTHONPATH")]))
+        environment["PYTHONPATH"] = os.pathsep.join(
+            filter(None, [str(package), os.environ.get("PYTHONPATH")])
+        )
     if sys.platform == "win32":
         streams["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
     else:
@@ -40,10 +44,14 @@ def start_module(module: str, *arguments: object, variables: dict[str, str] | No
     return subprocess.Popen(command, env=environment, encoding="utf-8", errors="replace", **streams)
 
 
-def measured_machine(home: Home) -> Machine:
+def measured_machine(home: Home, *, again: bool = False) -> Machine:
+    if again:
+        machine_path(home).unlink(missing_ok=True)
     if machine := remembered_machine(home):
         return machine
-    worker = start_module("probing.worker", "machine", home.root, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    worker = start_module(
+        "probing.worker", "machine", home.root, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
     last_words = worker.communicate()[1].strip().rpartition("\n")[2]
     if machine := remembered_machine(home):
         return machine

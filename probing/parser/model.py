@@ -27,7 +27,9 @@ def live_reader(encoder: Encoder, sentences: Sequence[Sequence[str]]) -> Reader:
     return lambda numbers: encoder.vectors([pieces[number] for number in numbers], [encoder.model.blocks])[0]
 
 
-def batch_loss(head: BiaffineHead, read: Reader, gold: Gold, arithmetic: Arithmetic, numbers: np.ndarray) -> Tensor:
+def batch_loss(
+    head: BiaffineHead, read: Reader, gold: Gold, arithmetic: Arithmetic, numbers: np.ndarray
+) -> Tensor:
     words, vectors = gold.words(numbers), read(numbers)
     heads, labels = arithmetic.put(gold.heads[words]), arithmetic.put(gold.labels[words])
     with arithmetic.encoding():

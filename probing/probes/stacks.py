@@ -53,13 +53,19 @@ class _AdamW:
             )
 
     def keep(self, places: list[int]) -> None:
-        self.values, self._first, self._second = self.values[places], self._first[places], self._second[places]
+        self.values, self._first, self._second = (
+            self.values[places],
+            self._first[places],
+            self._second[places],
+        )
 
 
 class LayerStack:
     """One probe for each layer. All start from the same weights, which the seed alone decides."""
 
-    def __init__(self, vectors: Vectors, layers: Sequence[int], labels: int, seed: int, scaling: Scaling) -> None:
+    def __init__(
+        self, vectors: Vectors, layers: Sequence[int], labels: int, seed: int, scaling: Scaling
+    ) -> None:
         self._arithmetic, self._scaling = vectors.arithmetic, scaling
         self._read(layers)
         start = torch.rand(PROBE_RANK + labels, vectors.width, generator=torch.Generator().manual_seed(seed))
@@ -101,7 +107,13 @@ class Mix(LayerStack):
     """One probe over all layers. Structure and relations each learn their own α, from uniform."""
 
     def __init__(
-        self, vectors: Vectors, layers: Sequence[int], labels: int, seed: int, scaling: Scaling, alpha_rate: float
+        self,
+        vectors: Vectors,
+        layers: Sequence[int],
+        labels: int,
+        seed: int,
+        scaling: Scaling,
+        alpha_rate: float,
     ) -> None:
         super().__init__(vectors, layers, labels, seed, scaling)
         self._logits = _AdamW(torch.zeros(1, 2, len(layers), device=self._arithmetic.device), decay=0)

@@ -17,7 +17,9 @@ from probing.settings import PROBE_BATCH, USUAL_EPOCHS, ProbeRecipe, triangle
 
 # Dev loss "falls" when it beats the best by this share, as in torch's ReduceLROnPlateau.
 _A_FALL = 1e-4
-_NOT_FINITE = "The probe's loss is no longer a number: the model's vectors are too large. Try --recipe robust."
+_NOT_FINITE = (
+    "The probe's loss is no longer a number: the model's vectors are too large. Try --recipe robust."
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,12 @@ class Trained:
 
 
 def train(
-    stack: LayerStack, data: Sample, dev: Sample, recipe: ProbeRecipe, seed: int, report: Callable[[float], None]
+    stack: LayerStack,
+    data: Sample,
+    dev: Sample,
+    recipe: ProbeRecipe,
+    seed: int,
+    report: Callable[[float], None],
 ) -> list[Trained]:
     """`report` is told the share done. Nothing inside an epoch waits for the device."""
     if recipe.patience is None:
@@ -94,5 +101,9 @@ def _until_dev_stalls(
             break
         if len(going) < len(active):
             stack.keep(going)
-            active, rates, stalls = [active[p] for p in going], [rates[p] for p in going], [stalls[p] for p in going]
+            active, rates, stalls = (
+                [active[p] for p in going],
+                [rates[p] for p in going],
+                [stalls[p] for p in going],
+            )
     return results

@@ -1,6 +1,7 @@
 """Files that are written whole or not at all, and JSON that is checked against a dataclass when read."""
 
 import dataclasses
+import errno
 import functools
 import hashlib
 import json
@@ -12,7 +13,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -31,33 +32,45 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StoreError(
-            f"Cannot write {path}: {error.strerror or error}. Finished runs are kept. Free some space "
-            "(treeprobe cache --clear) or check the folder's permissions, then ask again."
-        ) from error
+        advice = "Check the path and its permissions."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            advice = "Finished runs are kept. Free some space (treeprobe cache --clear), then ask again."
+        raise StoreError(f"Cannot write {path}: {error.strerror or error}. {advice}") from error
 
 
 def scratch_name(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    return path.with_name(f".{path.name[:50]}.{uuid.uuid4().hex[:8]}.part")
 
 
-def _put(path: Path, data: bytes, durable: bool) -> None:
-    with path.open("wb") as file:
-        file.write(data)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-
-
-def write_bytes(path: Path, data: bytes, *, durable: bool = True) -> None:
+@contextmanager
+def new_file(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
+    """What is written takes the place of `path` only once it is whole."""
     scratch = scratch_name(path)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            _put(scratch, data, durable)
+            with scratch.open("wb") as file:
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes, *, durable: bool = True) -> None:
+    with new_file(path, durable=durable) as file:
+        file.write(data)
+
+
+def write_output(path: Path, data: bytes) -> None:
+    """A file that the user names, which may also be a link, a pipe or a device such as /dev/stdout."""
+    if path.exists() and not path.is_file():
+        with writing(path):
+            path.write_bytes(data)
+    else:
+        write_bytes(path.resolve(), data, durable=False)
 
 
 def write_folder(path: Path, files: dict[str, bytes]) -> None:
@@ -67,7 +80,7 @@ def write_folder(path: Path, files: dict[str, bytes]) -> None:
         scratch.mkdir(parents=True)
         try:
             for name, data in files.items():
-                _put(scratch / name, data, durable=True)
+                write_bytes(scratch / name, data)
             scratch.rename(path)
         except OSError:
             if not path.is_dir():

@@ -56,7 +56,7 @@ class Home:
         return self.root / "memos" / f"{kind}-{key}.json"
 
 
-def open_home(root: str | Path | None = None) -> Home:
+def open_home(root: str | os.PathLike[str] | None = None) -> Home:
     home = Home(Path(root or _default_root()).expanduser().absolute())
     marker = home.root / "home.json"
     if not marker.exists():

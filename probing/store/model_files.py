@@ -13,7 +13,12 @@ from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.records import Location
 
-_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
+_WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
 _VOCABULARIES = (
     *("vocab.txt", "vocab.json", "merges.txt", "bpe.codes", "spiece.model", "sentencepiece.bpe.model"),
     *("sentencepiece.model", "tokenizer.model", "spm.model", "tokenizer.json"),
@@ -22,6 +27,7 @@ _VOCABULARIES = (
 _TOKENIZER = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", *_VOCABULARIES)
 # What decides a folder's vectors; a trainer's optimizer state and logs do not.
 _DECIDING = re.compile(r"config\.json|(pytorch_)?model.*\.(safetensors|bin|json)|.*\.py")
+_WELL_KNOWN = Location("google-bert/bert-base-cased", "main")
 _PATIENCE = 20  # seconds for the Hub to answer
 
 
@@ -72,7 +78,9 @@ def hub_file(location: Location, name: str) -> Path | None:
 def _cached(location: Location, name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    found = None if location.local else try_to_load_from_cache(location.source, name, revision=location.revision)
+    found = (
+        None if location.local else try_to_load_from_cache(location.source, name, revision=location.revision)
+    )
     return Path(found) if isinstance(found, str) else None
 
 
@@ -83,6 +91,14 @@ def _listing(location: Location) -> frozenset[str]:
 
     files = model_info(location.source, revision=location.revision, timeout=_PATIENCE).siblings
     return frozenset(file.rfilename for file in files or ())
+
+
+def hub_answers() -> bool:
+    try:
+        with _plain_errors(_WELL_KNOWN):
+            return bool(_listing(_WELL_KNOWN))
+    except ModelError:
+        return False
 
 
 def tokenizer_folder(home: Home, location: Location) -> Path:
@@ -107,7 +123,9 @@ def weights_folder(home: Home, location: Location) -> Path:
     cached = [name for name in _WEIGHTS if _cached(location, name)]
     for name in cached or _WEIGHTS:
         if path := find_file(location, name):
-            shards = set(json.loads(path.read_bytes())["weight_map"].values()) if name.endswith("json") else ()
+            shards = (
+                set(json.loads(path.read_bytes())["weight_map"].values()) if name.endswith("json") else ()
+            )
             if lacking := [shard for shard in sorted(shards) if not find_file(location, shard)]:
                 raise ModelError(f"{location.source} lacks part of its weights ({lacking[0]}).")
             find_file(location, "config.json")
@@ -117,7 +135,9 @@ def weights_folder(home: Home, location: Location) -> Path:
 
 def _check_unchanged(home: Home, location: Location) -> None:
     if location.local and pin(home, location.source) != location:
-        raise ModelError(f"The files in {location.source} have changed since this study began. Start a new one.")
+        raise ModelError(
+            f"The files in {location.source} have changed since this study began. Start a new one."
+        )
 
 
 def _fingerprint(home: Home, folder: Path) -> str:
@@ -155,7 +175,9 @@ def _plain_errors(location: Location) -> Iterator[None]:
         elif isinstance(cause, errors.HFValidationError):
             text = f"{name} is neither a folder nor a Hub name such as google-bert/bert-base-cased."
         elif status in (401, 403, 404):
-            text = f"{name} is not on the Hub, or not open to you: check its spelling, or run `hf auth login`."
+            text = (
+                f"{name} is not on the Hub, or not open to you: check its spelling, or run `hf auth login`."
+            )
         elif isinstance(error, OSError) and error.errno in (28, 122):
             text = f"The disk is full, so {name} cannot be downloaded: free some space, or set HF_HOME."
         else:

@@ -106,6 +106,11 @@ class Failure:
     error: str
     treebank: str | None = None
 
+    @property
+    def sentence(self) -> str:
+        """The error, led by the model's name unless it names the model itself."""
+        return self.error if self.model in self.error else f"{self.model}: {self.error}"
+
 
 @dataclass(frozen=True)
 class Study:

@@ -56,7 +56,9 @@ def reading_run(run_id: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
-        raise DamagedRunError(f"Run {run_id} is damaged ({error}). Resume its study to train it again.") from error
+        raise DamagedRunError(
+            f"Run {run_id} is damaged ({error}). Resume its study to train it again."
+        ) from error
 
 
 def parse_run(data: bytes, run_id: str) -> Run:

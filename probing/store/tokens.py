@@ -23,13 +23,21 @@ class TokenReport:
     def pieces_per_word(self) -> float:
         return sum(self.counts) / len(self.counts)
 
+    @property
+    def unknown_share(self) -> float:
+        return 100 * self.unknown_words / len(self.counts)
+
+    @property
+    def script_share(self) -> float:
+        return 100 * self.vocabulary_in_script / self.vocabulary
+
     def summary(self) -> dict[str, float | str]:
         return {
             "pieces_per_word": self.pieces_per_word,
             "unknown_words": self.unknown_words,
-            "unknown_share": 100 * self.unknown_words / len(self.counts),
+            "unknown_share": self.unknown_share,
             "words": len(self.counts),
             "vocabulary": self.vocabulary,
             "script": self.script,
-            "script_share": 100 * self.vocabulary_in_script / self.vocabulary,
+            "script_share": self.script_share,
         }

@@ -34,10 +34,14 @@ def describe(sentences: Sequence[Sentence]) -> Part:
     )
 
 
+def is_stored(home: Home, file_id: str) -> bool:
+    path = home.treebank(file_id)
+    return path.exists() and content_id(path.read_bytes()) == file_id
+
+
 def save_sentences(home: Home, part: Part, sentences: Sequence[Sentence]) -> None:
-    path = home.treebank(part.file)
-    if not path.exists() or content_id(path.read_bytes()) != part.file:
-        write_bytes(path, to_conllu(sentences).encode())
+    if not is_stored(home, part.file):
+        write_bytes(home.treebank(part.file), to_conllu(sentences).encode())
 
 
 def load_sentences(home: Home, part: Part) -> tuple[Sentence, ...]:
@@ -48,13 +52,15 @@ def load_sentences(home: Home, part: Part) -> tuple[Sentence, ...]:
 def _read(path: Path) -> tuple[Sentence, ...]:
     data = path.read_bytes() if path.exists() else b""
     if content_id(data) != path.stem:
-        raise StoreError(f"The home's copy of a treebank is missing or damaged ({path}). Ask for the study again.")
+        raise StoreError(
+            f"The home's copy of a treebank is missing or damaged ({path}). Ask for the study again."
+        )
     return read_bytes(data, path.name).sentences
 
 
 def save_upload(home: Home, name: str, data: bytes) -> Path:
     """Keep an uploaded file under its own name, so that a command can name it."""
-    safe = "".join("_" if character in '/\\\0' else character for character in name).lstrip(".")[-60:]
+    safe = "".join("_" if character in "/\\\0" else character for character in name).lstrip(".")[-60:]
     path = home.uploads / content_id(data) / (safe or "upload.conllu")
     if not path.exists():
         write_bytes(path, data)

@@ -45,9 +45,20 @@ def estimate(home: Home, study: Study, device: Device, unsaved: Sentences | None
     return [_cost(home, task, device, unsaved or {}) for task in study.tasks]
 
 
-def total_seconds(costs: Sequence[Cost], device: Device) -> float:
-    seconds = [cost.seconds for cost in costs]
-    return max(sum(seconds) / device.count, *seconds, 0.0)
+@dataclass(frozen=True)
+class Outlook:
+    seconds: float
+    bytes: int
+    text: str
+
+
+def outlook(costs: Sequence[Cost], device: Device, precision: str) -> Outlook:
+    each, size = [cost.seconds for cost in costs], sum(cost.bytes for cost in costs)
+    seconds = max(sum(each) / device.count, *each, 0.0)
+    text = f"About {duration_text(seconds)} and {size_text(size)} of disk ({device.name}, {precision}), downloads aside."
+    return Outlook(
+        seconds, size, text if seconds else "Every run is already in the home: there is nothing to train."
+    )
 
 
 def flops_a_piece(model: Model) -> int:
@@ -64,12 +75,16 @@ def _cost(home: Home, task: Task, device: Device, unsaved: Sentences) -> Cost:
     block_words = 0.0
     for key, part in entries_of(task).items():
         manifest = read_manifest(home, key)
-        block_words += part.words * max((n + 0.1 for n in layers if not (manifest and manifest.has(n))), default=0)
+        block_words += part.words * max(
+            (n + 0.1 for n in layers if not (manifest and manifest.has(n))), default=0
+        )
     encodes = bool(block_words) or task.training.method == "parser"
     word_flops = _pieces_a_word(home, task, unsaved) * flops_a_piece(task.model) if encodes else 0.0
     if task.training.method == "probe":
         training = _probes(task, runs, rate, bandwidth)
-        size = len(runs) * (PROBE_RANK + _LABELS) * task.model.width * 4 * (FOLDS if task.dataset.folds else 1)
+        size = (
+            len(runs) * (PROBE_RANK + _LABELS) * task.model.width * 4 * (FOLDS if task.dataset.folds else 1)
+        )
     else:
         training, size = _parsers(task, len(runs), word_flops, rate, bandwidth)
     return Cost(
@@ -104,7 +119,9 @@ def _parsers(task: Task, runs: int, word_flops: float, rate: float, bandwidth: f
     words = 3 * recipe.epochs * train.words + sum(part.words for part in task.dataset.scored.values())
     updates = recipe.epochs * math.ceil(train.sentences / recipe.batch) * weights * 4 * 6 / bandwidth
     kept = runs if training.keep_weights or training.method != "parser" else 0
-    return runs * (words * flops / (rate * _TUNING_SHARE) + updates), weights * 4 * (kept + 6)  # 6: checkpoints
+    return runs * (words * flops / (rate * _TUNING_SHARE) + updates), weights * 4 * (
+        kept + 6
+    )  # 6: checkpoints
 
 
 def _pieces_a_word(home: Home, task: Task, unsaved: Sentences) -> float:

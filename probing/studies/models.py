@@ -1,16 +1,17 @@
 """From what the user types for a model to its pinned files and its shape, without loading it."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from probing.errors import ModelError
+from probing.errors import InputError, ModelError
 from probing.store.home import Home
 from probing.store.model_files import NoTokenizerError, find_file, pin, tokenizer_folder
-from probing.store.records import Location, Model
+from probing.store.records import Failure, Location, Model
 
 _BLOCKS = ("encoder_layers", "num_encoder_layers", "num_hidden_layers", "num_layers", "n_layers", "n_layer")
 _WIDTH = ("hidden_size", "d_model", "dim", "n_embd", "emb_dim")
@@ -35,7 +36,7 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
         named = equals and name and source and not Path(text).expanduser().exists()
         specs[text] = Spec(name, source) if named else Spec(text.strip(), text.strip())
         if not named and text.strip() and (folder := Path(text.strip()).expanduser()).is_dir():
-            folders[text] = folder.resolve().parts
+            folders[text] = Path(os.path.normpath(folder.absolute())).parts
     for text, parts in folders.items():
         others = [other for other in folders.values() if other != parts]
         taken = {spec.name for other, spec in specs.items() if other not in folders}
@@ -48,20 +49,39 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
     return specs
 
 
-def repeated_names(specs: Sequence[Spec]) -> list[str]:
-    return [name for name, count in Counter(spec.name for spec in set(specs)).items() if count > 1]
+def resolve_models(
+    home: Home, texts: Sequence[str], tokenizer: str | None = None
+) -> tuple[dict[str, Model], list[Failure]]:
+    """The models by what was typed for them, and a sentence for each that cannot be used."""
+    specs = parse_specs(texts)
+    names = Counter(spec.name for spec in set(specs.values()))
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise InputError(f"Two models are called {repeated[0]}. Tell them apart by writing NAME=MODEL.")
+    models, failed = {}, []
+    for text, spec in specs.items():
+        try:
+            models[text] = _resolve(home, spec, tokenizer)
+        except ModelError as error:
+            failed.append(Failure(spec.name, str(error)))
+    return models, failed
 
 
-def resolve_model(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
+def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
     """`tokenizer` serves a model that has none of its own."""
+    if not spec.source:
+        raise ModelError("A model's name cannot be empty.")
     weights = pin(home, spec.source)
     config = _config(weights, spec.name)
     family = str(config.get("model_type", ""))
     if family in _SHORTENING:
-        raise ModelError(f"{spec.name} is a {_SHORTENING[family]} model, whose inner layers have no vector a piece.")
+        raise ModelError(
+            f"{spec.name} is a {_SHORTENING[family]} model, whose inner layers have no vector a piece."
+        )
     blocks, width = _number(config, _BLOCKS), _number(config, _WIDTH)
     if not blocks or not width:
-        raise ModelError(f"The config.json of {spec.name} gives no number of layers and width: is it a text encoder?")
+        raise ModelError(
+            f"The config.json of {spec.name} gives no number of layers and width: is it a text encoder?"
+        )
     pieces = weights
     try:
         tokenizer_folder(home, weights)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from probing.errors import InputError, ModelError
+from probing.errors import InputError
 from probing.settings import Layer, Request, Source, middle_layer, parser_recipe, resolve_layers
 from probing.store.embeddings import check_room, layers_needed
 from probing.store.files import digest
@@ -13,7 +13,7 @@ from probing.store.records import Dataset, Failure, Model, Part, PlannedRun, Stu
 from probing.store.runs import missing_runs
 from probing.store.studies import now, readable_study, save_study
 from probing.store.treebanks import describe, save_sentences
-from probing.studies.models import NEIGHBOUR, parse_specs, pinned_text, random_twin, repeated_names, resolve_model
+from probing.studies.models import NEIGHBOUR, pinned_text, random_twin, resolve_models
 from probing.treebank.sentences import Sentence
 from probing.treebank.sources import Treebank, open_treebank, split
 
@@ -89,19 +89,15 @@ def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequenc
 
 
 def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failure]]:
-    specs = parse_specs([*request.models, *(text for source in request.treebanks for text in source.models)])
-    if repeated := repeated_names(list(specs.values())):
-        raise InputError(f"Two models are called {repeated[0]}. Tell them apart by writing NAME=MODEL.")
-    models, failed, too_shallow = {}, [], []
-    for text, spec in specs.items():
+    texts = [*request.models, *(text for source in request.treebanks for text in source.models)]
+    found, failed = resolve_models(home, texts, request.tokenizer)
+    models, too_shallow = {}, []
+    for text, model in found.items():
         try:
-            model = resolve_model(home, spec, request.tokenizer)
             _layers(request, model)
             models[text] = model
-        except ModelError as error:
-            failed.append(Failure(spec.name, str(error)))
         except InputError as error:
-            too_shallow.append(Failure(spec.name, f"{spec.name} {error}"))
+            too_shallow.append(Failure(model.name, f"{model.name} {error}"))
     if too_shallow and not models:
         raise InputError(too_shallow[0].error)
     return models, failed + too_shallow
@@ -112,16 +108,22 @@ def _layers(request: Request, model: Model) -> tuple[Layer, ...]:
         return (model.blocks,)
     layers = resolve_layers(request.layers, model.blocks)
     rule = request.rank_by or ""
-    needed = {"middle": middle_layer(model.blocks), "mix": "mix"}.get(rule, int(rule) if rule.isdecimal() else None)
+    needed = {"middle": middle_layer(model.blocks), "mix": "mix"}.get(
+        rule, int(rule) if rule.isdecimal() else None
+    )
     if (needed is not None and needed not in layers) or (rule == "best" and layers == ("mix",)):
-        raise InputError(f"cannot be ranked by {rule}, which is not among the layers asked for ({request.layers}).")
+        raise InputError(
+            f"cannot be ranked by {rule}, which is not among the layers asked for ({request.layers})."
+        )
     return layers
 
 
 def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task]:
     method = request.method
     epochs = None if method == "probe" else parser_recipe(method, request.recipe, request.epochs).epochs
-    training = Training(method, request.recipe, request.precision, epochs, request.keep_weights and method == "parser")
+    training = Training(
+        method, request.recipe, request.precision, epochs, request.keep_weights and method == "parser"
+    )
 
     def task(model: Model, typed: Model, layers: Sequence[Layer], seeds: Sequence[int]) -> Task:
         runs = [
@@ -130,7 +132,13 @@ def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task
             for seed in seeds
         ]
         controls = (model.control,) if model.control else ()
-        return Task(dataset, model, training, tuple(runs), replace(request, models=(pinned_text(typed),), controls=controls))
+        return Task(
+            dataset,
+            model,
+            training,
+            tuple(runs),
+            replace(request, models=(pinned_text(typed),), controls=controls),
+        )
 
     tasks = [task(model, model, _layers(request, model), request.seeds) for model in models]
     if "random" in request.controls:

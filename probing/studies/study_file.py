@@ -51,7 +51,11 @@ def _fields(table: dict[str, Any], kind: type, name: str) -> dict[str, Any]:
 
 
 def _source(entry: str | dict[str, Any], file: Path) -> dict[str, Any]:
-    values = dataclasses.asdict(parse_source(entry)) if isinstance(entry, str) else _fields(entry, Source, file.name)
+    values = (
+        dataclasses.asdict(parse_source(entry))
+        if isinstance(entry, str)
+        else _fields(entry, Source, file.name)
+    )
     values |= {key: _beside(file, values[key]) for key in ("path", "dev", "test") if values.get(key)}
     return values | {"models": [_beside(file, model) for model in values.get("models", ())]}
 

@@ -36,6 +36,14 @@ class Treebank:
     def corpora(self) -> list[Corpus]:
         return [corpus for corpus in (self.train, self.dev, self.test) if corpus]
 
+    @property
+    def messages(self) -> list[Message]:
+        """What reading has to say, each under the name of its file."""
+        read = [
+            replace(m, text=f"{corpus.name}: {m.text}") for corpus in self.corpora for m in corpus.messages
+        ]
+        return [*self.notes, *read]
+
 
 @dataclass(frozen=True)
 class Splits:
@@ -54,6 +62,10 @@ def parse_source(text: str, dev: str | None = None, test: str | None = None) -> 
     if equals and name and path and not os.path.lexists(_path(text)):
         return Source(path, dev, test, name)
     return Source(text, dev, test)
+
+
+def is_release(text: str) -> bool:
+    return bool(_RELEASE.fullmatch(text))
 
 
 def open_treebank(source: Source, downloads: Path) -> Treebank:
@@ -109,9 +121,7 @@ def _open(source: Source, downloads: Path) -> Treebank:
 
 
 def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may_fold: bool) -> Splits:
-    messages = list(treebank.notes)
-    for corpus in treebank.corpora:
-        messages += [replace(m, text=f"{corpus.name}: {m.text}") for m in corpus.messages]
+    messages = treebank.messages
     train, folds = treebank.train.sentences, False
     if treebank.dev:
         dev = treebank.dev.sentences
@@ -131,7 +141,7 @@ def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may
     train, dev = sample(train, max_train), sample(dev, max_dev)
     test = treebank.test.sentences if treebank.test else ()
     messages += _against_train(train, () if folds else dev, "dev") + _against_train(train, test, "test")
-    return Splits(train, dev, test, folds, tuple(messages))
+    return Splits(train, dev, test, folds, tuple(dict.fromkeys(messages)))
 
 
 def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split: str) -> list[Message]:

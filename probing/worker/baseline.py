@@ -24,7 +24,9 @@ def attach_to_neighbours(context: Context, runs: Sequence[PlannedRun]) -> None:
     side = 1 if np.count_nonzero(offsets == 1) >= np.count_nonzero(offsets == -1) else -1
     label = 1 + np.bincount(gold.labels[offsets == side], minlength=2)[1:].argmax()
     weights = {"side": np.array(side), "label": np.array(label)}
-    parsed = {split: neighbour_trees(weights, context.lengths[split]) for split in context.task.dataset.scored}
+    parsed = {
+        split: neighbour_trees(weights, context.lengths[split]) for split in context.task.dataset.scored
+    }
     for run in runs:
         context.save(run, parsed, weights, Effort())
 

@@ -68,7 +68,9 @@ class Reporter:
             self._written = moment
 
 
-def part_of(report: Callable[[float], None], before: float, size: float, whole: float) -> Callable[[float], None]:
+def part_of(
+    report: Callable[[float], None], before: float, size: float, whole: float
+) -> Callable[[float], None]:
     """Reports progress through one stretch of the whole."""
     return lambda share: report((before + share * size) / whole)
 
@@ -91,7 +93,8 @@ class Context:
         self.device = this_machine(home).device(task.request.device)
         self.arithmetic: Arithmetic = choose_arithmetic(self.device, task.training.precision)
         self._versions = {"treeprobe": VERSION, "python": platform.python_version()} | {
-            name: importlib.metadata.version(name) for name in ("torch", "transformers", "tokenizers", "numpy")
+            name: importlib.metadata.version(name)
+            for name in ("torch", "transformers", "tokenizers", "numpy")
         }
 
     def save(

@@ -26,7 +26,9 @@ class Embedded:
 
 def embed_task(context: Context, layers: Sequence[int]) -> Embedded:
     home, task = context.home, context.task
-    keys = {split: entry_key(task.model, p, task.training.precision) for split, p in task.dataset.parts.items()}
+    keys = {
+        split: entry_key(task.model, p, task.training.precision) for split, p in task.dataset.parts.items()
+    }
     entries = {
         key: CacheEntry(home, key, context.forms[split], task.model.width, context.arithmetic)
         for split, key in keys.items()

@@ -27,7 +27,9 @@ def train_parsers(context: Context, runs: Sequence[PlannedRun]) -> None:
         _train(context, run, embedded, part_of(context.report, number, 1, len(runs)))
 
 
-def _train(context: Context, run: PlannedRun, embedded: Embedded | None, report: Callable[[float], None]) -> None:
+def _train(
+    context: Context, run: PlannedRun, embedded: Embedded | None, report: Callable[[float], None]
+) -> None:
     model, training, arithmetic = context.task.model, context.task.training, context.arithmetic
     recipe = parser_recipe(training.method, training.recipe, training.epochs)
     network = None

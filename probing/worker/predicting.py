@@ -57,7 +57,9 @@ def _arithmetic(home: Home, run: Run, device: str) -> Arithmetic:
 
 
 def _probes(home: Home, run: Run, forms: Forms, arithmetic: Arithmetic) -> tuple[list[Probe], np.ndarray]:
-    folds = from_arrays(load_weights(home, run.id), layers_read(run.layer, run.model.blocks), arithmetic.device)
+    folds = from_arrays(
+        load_weights(home, run.id), layers_read(run.layer, run.model.blocks), arithmetic.device
+    )
     folded = load_sentences(home, run.dataset.train) if run.dataset.folds else ()
     return folds, np.array(folds_of(forms, folded))
 

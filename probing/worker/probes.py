@@ -38,7 +38,9 @@ def train_probes(context: Context, runs: Sequence[PlannedRun]) -> None:
         for seed in dict.fromkeys(run.seed for run in group):
             stacked = [run for run in group if run.seed == seed]
             cost, began = sum(costs[run.id] for run in stacked), time.perf_counter()
-            results = trainer.train(stacked, layers, vectors, scalings, part_of(context.report, done, cost, total))
+            results = trainer.train(
+                stacked, layers, vectors, scalings, part_of(context.report, done, cost, total)
+            )
             seconds = (time.perf_counter() - began) / len(stacked)
             for run, folds in zip(stacked, results, strict=True):
                 probes = [fold.probe for fold in folds]
@@ -76,7 +78,9 @@ class _Trainer:
         dataset, sentences = context.task.dataset, context.sentences
         self._recipe, self._labels = PROBE_RECIPES[context.task.training.recipe], len(context.labels)
         self._targets = {
-            split: Targets(gold_of(sentences[split], context.labels), self._recipe.favour_near_pairs, context.arithmetic)
+            split: Targets(
+                gold_of(sentences[split], context.labels), self._recipe.favour_near_pairs, context.arithmetic
+            )
             for split in ("train", "dev")
         }
         folded = sentences["train"] if dataset.folds else ()
@@ -89,7 +93,9 @@ class _Trainer:
 
     def scalings(self, vectors: Vectors, layers: Sequence[int]) -> list[Scaling]:
         gold, standardise = self._targets["train"].gold, self._recipe.standardise
-        return [scaling_of(vectors, layers, gold.words(own)) if standardise else {} for own, _ in self._rounds]
+        return [
+            scaling_of(vectors, layers, gold.words(own)) if standardise else {} for own, _ in self._rounds
+        ]
 
     def train(
         self,
@@ -106,8 +112,12 @@ class _Trainer:
             if runs[0].layer == "mix":
                 stack = Mix(vectors["train"], layers, self._labels, seed, scaling, self._recipe.alpha_rate)
             else:
-                stack = LayerStack(vectors["train"], [int(r.layer) for r in runs], self._labels, seed, scaling)
+                stack = LayerStack(
+                    vectors["train"], [int(r.layer) for r in runs], self._labels, seed, scaling
+                )
             data = Sample(vectors["train"], self._targets["train"], own)
             dev = Sample(vectors["dev"], self._targets["dev"], held)
-            results.append(train(stack, data, dev, self._recipe, seed, part_of(report, fold, 1, len(self._rounds))))
+            results.append(
+                train(stack, data, dev, self._recipe, seed, part_of(report, fold, 1, len(self._rounds)))
+            )
         return list(zip(*results, strict=True))

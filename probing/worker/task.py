@@ -33,8 +33,12 @@ def do_task(home: Home, study_id: str, index: int) -> int:
 
 
 def _do(home: Home, task: Task, report: Reporter) -> None:
-    if any(run.id != run_id(task.dataset, task.model, task.training, run.layer, run.seed) for run in task.runs):
-        raise StoreError("This study was planned by a treeprobe that trains differently. Start it as a new study.")
+    if any(
+        run.id != run_id(task.dataset, task.model, task.training, run.layer, run.seed) for run in task.runs
+    ):
+        raise StoreError(
+            "This study was planned by a treeprobe that trains differently. Start it as a new study."
+        )
     with ExitStack() as locks:
         # The locks keep the embeddings from eviction, and two workers from training the same runs.
         with writing(home.embeddings):

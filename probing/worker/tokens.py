@@ -13,14 +13,16 @@ from probing.store.records import Model
 from probing.store.tokens import BrokenWord, TokenReport
 from probing.treebank.scripts import main_script
 
-_MOST_BROKEN = 25
+_MOST_BROKEN = 12
 _splitter = functools.lru_cache(maxsize=16)(load_splitter)
 
 
 def pieces_of(home: Home, model: Model, words: Sequence[str]) -> list[list[str]]:
     """Each word as it is split inside a sentence."""
     splitter = _splitter(home, model)
-    return [_readable(splitter, p.ids[p.counts[0] :].tolist()) for p in splitter.split([["a", w] for w in words])]
+    return [
+        _readable(splitter, p.ids[p.counts[0] :].tolist()) for p in splitter.split([["a", w] for w in words])
+    ]
 
 
 def _readable(splitter: Splitter, ids: list[int]) -> list[str]:
@@ -44,11 +46,15 @@ def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Toke
     words = [word for forms in sentences for word in forms]
     occurrences, sizes = Counter(words), dict(zip(words, counts.tolist(), strict=True))
     # Addresses and numbers break in every language, and say nothing about this one.
-    broken = sorted((w for w in sizes if sizes[w] > 1), key=lambda w: (not w.isalpha(), -sizes[w], -occurrences[w]))
+    broken = sorted(
+        (w for w in sizes if sizes[w] > 1), key=lambda w: (not w.isalpha(), -sizes[w], -occurrences[w])
+    )
     broken = broken[:_MOST_BROKEN]
     script = main_script(words)
     ids = sorted(set(splitter.tokenizer.get_vocab().values()) - set(splitter.tokenizer.all_special_ids))
-    entries = [piece for piece in _readable(splitter, ids) if "\\x" not in piece and not piece.startswith("[unused")]
+    entries = [
+        piece for piece in _readable(splitter, ids) if "\\x" not in piece and not piece.startswith("[unused")
+    ]
     return TokenReport(
         counts=tuple(counts.tolist()),
         unknown_words=int(np.logical_or.reduceat(unknown, np.cumsum(counts) - counts).sum()),

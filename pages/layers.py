@@ -1,0 +1,62 @@
+"""Layers: where each model keeps syntax."""
+
+import streamlit as st
+
+from probing.analysis.layers import layer_curves
+from probing.figures.views import layers as views
+from probing.ui import view
+from probing.ui.figures import show
+from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, nothing, page
+
+VIEWS = {"curves": "Curves", "alpha": "α weights", "relations": "Relations"}
+
+with page("layers", "Where does each model keep syntax?") as home:
+    results = chosen_results(home)
+    treebank = choose_treebank(results)
+    if results.study.request.method != "probe":
+        raise nothing(
+            "This study has parsers, which read the last layer only. Layer curves come from probes."
+        )
+    curves = layer_curves(results, treebank)
+    names = [curve.model.name for curve in curves if not curve.model.control]
+    if not names:
+        raise nothing("No layer has finished all its seeds yet.", "ranking", "Go to the ranking")
+    shown = view.choose("Show", "show", list(VIEWS), names=VIEWS.__getitem__, widget=view.tabs)
+
+    if shown == "curves":
+        models = st.multiselect("Models", names, names)
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+            metric, split = choose_metric(), choose_split(results, treebank, "dev")
+            relative = st.toggle(
+                "Relative depth", help="From 0 to 1, which lines up models of different depths."
+            )
+            controls = any(curve.model.control for curve in curves) and st.toggle("Controls", value=True)
+        if not any(len(curve.layers) > 1 for curve in curves):
+            st.info("This study has one layer a model. For curves, start a study with the layers `all,mix`.")
+        if models:
+            show(
+                views.layer_chart(
+                    results,
+                    treebank,
+                    metric,
+                    models=models,
+                    split=split,
+                    relative=relative,
+                    controls=controls,
+                )
+            )
+            show(views.layer_table(results, treebank, metric, models=models, split=split), "full")
+    elif shown == "alpha":
+        mixed = [curve.model.name for curve in curves if curve.alpha and not curve.model.control]
+        if not mixed:
+            raise nothing(
+                "α weights come from the layer mix, and this study has none yet. Ask for the layers all,mix."
+            )
+        show(views.alpha_bars(results, treebank, view.choose("Model", "model", mixed)))
+        for part in ("structure", "relations"):
+            show(views.alpha_heatmap(results, treebank, part), "full")
+    else:
+        with st.container(horizontal=True, gap="medium"):
+            model = view.choose("Model", "model", names)
+            metric, split = choose_metric(("relacc", "las", "uas")), choose_split(results, treebank, "dev")
+        show(views.relation_heatmap(results, treebank, model, metric, most=None, split=split), "full")

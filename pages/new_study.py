@@ -1,0 +1,46 @@
+"""New study: choose a treebank and models, see what it will cost, and start."""
+
+import streamlit as st
+
+from probing.figures.tables import Table
+from probing.studies.suggestions import recipe_advice
+from probing.ui.figures import show_table
+from probing.ui.inputs import ask_models, ask_treebank, show_treebank
+from probing.ui.launching import ask_settings, checked, show_outlook, start
+from probing.ui.session import Nothing, page
+from probing.ui.text import caption, literal, show_messages
+
+with page("new_study", "Is my file all right, which models, and how long will it take?") as home:
+    st.header("1. Treebank", anchor=False)
+    treebank = ask_treebank(home)
+    if treebank is None:
+        st.caption("Choose a treebank to go on. If you have none at hand, take the demo.")
+        raise Nothing
+    show_treebank(treebank)
+
+    st.header("2. Models", anchor=False)
+    models = ask_models(treebank)
+    if not models:
+        st.caption("Choose at least one model to go on.")
+        raise Nothing
+    request = ask_settings(treebank, models)
+
+    st.header("3. Check and start", anchor=False)
+    plan = checked(home, request, treebank)
+    study = plan.study
+    for failure in study.failed:
+        st.error(literal(failure.sentence), icon=":material/error:")
+    if not study.tasks:
+        raise Nothing
+    rows = [
+        [m.name, m.family, m.blocks, m.width, m.weights.revision[:8]] for m in study.models if not m.control
+    ]
+    show_table(Table(name="models", columns=["Model", "Family", "Blocks", "Width", "Revision"], rows=rows))
+    show_messages(message for message in study.datasets[0].messages if message not in treebank.messages)
+    if advice := recipe_advice(study):
+        caption(advice)
+    show_outlook(home, [plan])
+    if st.button("Start the study", type="primary", icon=":material/play_arrow:"):
+        start(home, [plan])
+    st.caption("The same from a terminal:")
+    st.code(request.command(), "bash", wrap_lines=True)

@@ -1,0 +1,61 @@
+"""Probe vs parser: how far the probe can be trusted."""
+
+import streamlit as st
+
+from probing.analysis.csv_pairs import csv_pairs
+from probing.analysis.published import published_frozen_pairs, published_pairs
+from probing.analysis.stored_pairs import stored_frozen_pairs, stored_pairs
+from probing.figures.views.paper import frozen_table, treebank_tables
+from probing.ui import view
+from probing.ui.agreement import show_agreement
+from probing.ui.figures import show
+from probing.ui.session import Nothing, choose_metric, choose_study, nothing, page
+from probing.ui.text import caption
+
+SOURCES = {"published": "The paper's 46 pairs", "mine": "My runs", "csv": "My own CSV"}
+CSV_HELP = (
+    "The columns treebank, model and parser_las. Without a column probe_las, the rows are joined to your "
+    "probes by treebank and model."
+)
+
+with page("probe_vs_parser", "Can I trust the probe?") as home:
+    study = choose_study(home)
+    slots = {m.name: n for n, m in enumerate(m for m in study.models if not m.control)} if study else {}
+    source = view.choose("Source", "source", list(SOURCES), names=SOURCES.__getitem__, widget=view.tabs)
+    frozen = None
+    if source == "published":
+        pairs, frozen, slots = published_pairs(), published_frozen_pairs(), {}
+        st.caption(
+            "Published probe scores lie 4 to 5 points below treeprobe's, so the two never share a chart."
+        )
+    elif source == "mine":
+        metric = choose_metric(("las", "uuas"))
+        pairs, frozen = stored_pairs(home, metric=metric), stored_frozen_pairs(home)
+        if len(pairs.settings) > 1:
+            pairs = stored_pairs(
+                home, metric=metric, setting=view.choose("Setting", "setting", pairs.settings)
+            )
+        if not pairs.points and not frozen.points:
+            for note in pairs.notes:
+                caption(note)
+            raise nothing(
+                "No model has both a probe and a parser yet.", "ranking", "Train parsers from the ranking"
+            )
+    else:
+        file = st.file_uploader("Parser scores", key="scores", help=CSV_HELP)
+        if file is None:
+            st.caption(CSV_HELP)
+            raise Nothing
+        pairs = csv_pairs(file.getvalue(), file.name, home, metric=choose_metric(("las", "uuas")))
+
+    own = home if source == "mine" else None
+    show_agreement(pairs, slots, source)
+    if frozen and frozen.points:
+        st.header("Frozen against fine-tuned", anchor=False)
+        show_agreement(frozen, slots, f"{source}-frozen")
+    if st.toggle("The scores, in the paper's tables"):
+        for table in [
+            *treebank_tables(pairs, own),
+            *([frozen_table(frozen, own)] if frozen and frozen.points else []),
+        ]:
+            show(table, "full")

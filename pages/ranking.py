@@ -1,0 +1,49 @@
+"""Ranking: which model to take, and how sure that is."""
+
+import streamlit as st
+
+from probing.analysis.overall import overall
+from probing.analysis.ranking import rank_models
+from probing.analysis.rules import resolve_rule, rule_name, rules_of
+from probing.figures.views import ranking as views
+from probing.ui import view
+from probing.ui.figures import show
+from probing.ui.navigation import link
+from probing.ui.parsers import offer_parsers
+from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, page
+from probing.ui.text import caption, literal, show_messages
+
+RULE_HELP = "The middle layer is the paper's rule. A best layer is chosen on other sentences than those that score it."
+
+with page("ranking", "Which model should I take, and how sure is that?") as home:
+    results = chosen_results(home)
+    treebank = choose_treebank(results)
+    with st.container(horizontal=True, gap="medium"):
+        usual = resolve_rule(results)
+        rules = list(dict.fromkeys([usual, *rules_of(results)]))
+        rule = view.choose("Rank by", "rule", rules, names=rule_name, help=RULE_HELP, widget=view.narrow)
+        metric = choose_metric()
+        split = choose_split(results, treebank, "test")
+    ranking = rank_models(results, treebank, rule=rule, metric=metric, split=split)
+    st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
+    for note in ranking.notes:
+        caption(note)
+    show_messages(results.dataset(treebank).messages)
+    if ranking.entries:
+        show(views.ranking_table(results, ranking), "full")
+        show(views.ranking_chart(results, ranking))
+    if len(ranking.entries) > 1:
+        show(views.gap_chart(results, ranking))
+        for column, chart in zip(
+            st.columns(2, gap="medium"), (views.size_chart, views.time_chart), strict=True
+        ):
+            with column:
+                show(chart(results, ranking))
+    if len(results.treebanks) > 1:
+        across = overall(results, rule, metric)
+        show(views.overall_table(results, across), "full")
+        for note in across.notes:
+            caption(note)
+    if ranking.entries and results.study.request.method == "probe":
+        offer_parsers(results, ranking)
+    link("trees", "See the predicted trees")

@@ -1,0 +1,65 @@
+"""Tokens: whether a tokenizer suits the language. It needs no training."""
+
+import streamlit as st
+
+from probing.analysis.ranking import rank_models
+from probing.analysis.results import load_results
+from probing.figures.tables import Table
+from probing.figures.views.mistakes import pieces_chart
+from probing.figures.views.tokens import broken_words_table, pieces_distribution, tokens_table
+from probing.jobs.tokens import token_reports, words_of
+from probing.store.treebanks import load_sentences
+from probing.studies.models import resolve_models
+from probing.ui import view
+from probing.ui.figures import show, show_table
+from probing.ui.inputs import ask_models, ask_treebank
+from probing.ui.session import Nothing, choose_study, choose_treebank, page, service
+from probing.ui.text import literal
+
+SOURCES = {"study": "This study", "other": "Another treebank or model"}
+
+with page("tokens", "Does the tokenizer suit my language?") as home:
+    study, results, failed = choose_study(home), None, []
+    if (
+        study
+        and view.choose("Words", "words", list(SOURCES), names=SOURCES.__getitem__, widget=view.tabs)
+        == "study"
+    ):
+        results = load_results(home, study)
+        name = choose_treebank(results)
+        dataset = results.dataset(name)
+        models = [task.model for task in results.tasks(name) if not task.model.control]
+        split, sentences = dataset.split_name("dev"), [s.forms for s in load_sentences(home, dataset.dev)]
+    else:
+        treebank = ask_treebank(home)
+        if treebank is None or not (texts := ask_models(treebank)):
+            st.info(
+                "Choose a treebank and some models. This needs no training, and downloads only tokenizers."
+            )
+            raise Nothing
+        found, failed = resolve_models(home, texts)
+        name, models, (split, sentences) = treebank.name, list(found.values()), words_of(treebank)
+
+    with st.spinner("Loading the tokenizers… This happens once."):
+        reports, broken = token_reports(service(home), models, sentences)
+    for failure in failed + broken:
+        st.error(literal(failure.sentence), icon=":material/error:")
+    if not reports:
+        raise Nothing
+    slots = {model: results.slot(model) if results else place for place, model in enumerate(reports)}
+    show(tokens_table(reports, name, split), "full")
+    show(pieces_distribution(reports, slots, name, split))
+    if results and (entries := [e for e in rank_models(results, name).entries if e.model in reports]):
+        runs = [results.select(name, entry.model, entry.layer) for entry in entries]
+        show(pieces_chart(results, runs, [reports[entry.model].counts for entry in entries]))
+
+    st.header("Words", anchor=False)
+    if word := st.text_input(
+        "The pieces of any word", key="word", placeholder="Type, then press Enter"
+    ).strip():
+        with st.spinner("Splitting…"):
+            split_by = {m.name: service(home).pieces(m, [word])[0] for m in models if m.name in reports}
+        rows = [[model, len(pieces), " · ".join(pieces)] for model, pieces in split_by.items()]
+        show_table(Table(name="pieces", columns=["Model", "Pieces", "Split"], rows=rows))
+    model = view.choose("Model", "model", list(reports))
+    show(broken_words_table(model, reports[model], name, split), "full")

@@ -1,0 +1,41 @@
+"""Trees: what a model gets right and wrong."""
+
+import streamlit as st
+
+from probing.ui import view
+from probing.ui.sentences import choose_runs
+from probing.ui.session import choose_split, choose_treebank, chosen_results, nothing, page
+from probing.ui.trees import show_errors, show_sentence, show_typed
+
+VIEWS = {"sentences": "Sentences", "errors": "Errors", "typed": "My own sentence"}
+
+with page("trees", "What does it get right and wrong?") as home:
+    results = chosen_results(home)
+    treebank = choose_treebank(results)
+    names = list(dict.fromkeys(result.model for result in results.select(treebank)))
+    if not names:
+        raise nothing(f"No run on {treebank} has finished yet.", "ranking", "Go to the ranking")
+    shown = view.choose("Show", "show", list(VIEWS), names=VIEWS.__getitem__, widget=view.tabs)
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        models = [choose_runs(results, treebank, view.choose("Model", "model", names))]
+    with right:
+        other = view.choose("Beside it", "other", ["", *names], names=lambda name: name or "No second model")
+        if other:
+            models.append(choose_runs(results, treebank, other, "other_layer"))
+    with st.sidebar:
+        split = choose_split(results, treebank, "dev")
+        seed = (
+            view.choose("Seed", "seed", [result.run.seed for result in models[0]])
+            if shown != "errors"
+            else None
+        )
+    runs = [next((result for result in model if result.run.seed == seed), model[0]) for model in models]
+
+    if shown == "sentences":
+        show_sentence(results, runs, split)
+    elif shown == "errors":
+        show_errors(results, models, split)
+    else:
+        show_typed(results, runs)

@@ -1,0 +1,168 @@
+"""Every command and flag. A handler is named as `module:function` and imported only when it runs."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+from probing.errors import InputError
+from probing.settings import DEVICES, PRECISIONS, RECIPES, parse_seeds
+from probing.version import VERSION
+
+_TREEBANK = "a CoNLL-U file, a folder of *-train and *-dev files, a UD release (UD_Korean-GSD@2.9), or demo"
+_STUDY = "a study's id, the start of it, or its name"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(word.strip() for word in text.split(","))
+
+
+def _minutes(text: str) -> int:
+    if not (found := re.fullmatch(r"([1-9]\d*)([mhd]?)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90m, 4h or 2d")
+    return int(found[1]) * {"h": 60, "d": 1440}.get(found[2], 1)
+
+
+def _gigabytes(text: str) -> float:
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([MGT])B?)?", text.upper())) or not float(found[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 16G or 500M")
+    return float(found[1]) * {"M": 0.001, "T": 1000}.get(found[2], 1)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="treeprobe",
+        description="Find the pretrained encoder, and the layer, that holds the syntax of your language.",
+        epilog="Try: treeprobe rank demo --recipe robust --model sentence-transformers/all-MiniLM-L6-v2",
+    )
+    parser.add_argument("--version", action="version", version=f"treeprobe {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, handler: str, does: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(
+            name, help=does, description=does[0].upper() + does[1:], allow_abbrev=False
+        )
+        added.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
+        added.set_defaults(handler=handler)
+        return added
+
+    _add_training(command)
+    _add_files(command)
+    _add_stored(command)
+    ui = command("ui", "system:ui", "open the dashboard")
+    ui.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
+    ui.add_argument("--address", help="listen on this address, not on localhost; there is no login")
+    ui.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    command("doctor", "system:doctor", "report device, precision, home, disk, and whether the Hub answers")
+    return parser
+
+
+def _add_models(parser: argparse.ArgumentParser) -> None:
+    text = "ID, ID@revision or a folder, perhaps after NAME=; repeat for each model"
+    parser.add_argument("--model", dest="models", action="append", metavar="ID", help=text)
+    parser.add_argument("--tokenizer", metavar="ID", help="for models that have none of their own")
+    _add_trust(parser)
+
+
+def _add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--trust-remote-code", action="store_true", help="run the code that a model brings")
+
+
+def _add_training(command: Any) -> None:
+    rank = command("rank", "training:rank", "train probes, and rank the models by them")
+    parser = command("parser", "training:parser", "train biaffine parsers, and rank the models by them")
+    for each in (rank, parser):
+        each.add_argument("treebanks", nargs="*", metavar="TREEBANK", help=_TREEBANK)
+        _add_models(each)
+        each.add_argument("--recipe", choices=RECIPES, help="default: paper; robust suits small data")
+    rank.add_argument("--layers", metavar="LIST", help="middle (default), all, mix, numbers: all,mix or 4,6")
+    rank.add_argument("--rank-by", metavar="RULE", help="middle (default), best, mix, or a layer's number")
+    rank.add_argument("--controls", type=_words, metavar="LIST", help="random (weights), neighbour, or both")
+    parser.add_argument("--frozen", action="store_true", help="train the head alone")
+    parser.add_argument("--epochs", type=int, metavar="N", help="default: 20 (paper) or 6 (robust)")
+    parser.add_argument(
+        "--keep-weights", action="store_true", default=None, help="so that predict can use them"
+    )
+    for each in (rank, parser):
+        each.add_argument("--dev", metavar="FILE", help="score on this file")
+        each.add_argument("--test", metavar="FILE", help="also score what dev chose on this file")
+        each.add_argument("--study", metavar="FILE", help="the request as TOML, or paper; flags override it")
+        each.add_argument("--name", help="of the study")
+        each.add_argument("--seeds", type=parse_seeds, metavar="LIST", help="default: 692,710,932")
+        each.add_argument("--max-train", type=int, metavar="N", help="a fixed random sample of sentences")
+        each.add_argument("--max-dev", type=int, metavar="N", help="likewise")
+        each.add_argument("--device", choices=DEVICES, help="default: auto")
+        each.add_argument("--precision", choices=PRECISIONS, help="default: auto, the faster on this device")
+        each.add_argument("--estimate", action="store_true", help="only say what time and disk it needs")
+        _add_placing(each)
+    resume = command("resume", "training:resume", "finish a study that stopped")
+    resume.add_argument("study", metavar="STUDY", help=_STUDY)
+    _add_trust(resume)
+    _add_placing(resume)
+    command("cancel", "stored:cancel", "stop a study").add_argument("study", metavar="STUDY", help=_STUDY)
+
+
+def _add_placing(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("where it runs")
+    group.add_argument("--detach", action="store_true", help="return at once, and go on in the background")
+    group.add_argument("--slurm", action="store_true", help="as a job array, one task a model and treebank")
+    group.add_argument("--partition", metavar="NAME", help="Slurm's partition")
+    group.add_argument("--gpus", type=int, metavar="N", help="for each Slurm task (default: 0)")
+    group.add_argument("--cpus", type=int, metavar="N", help="for each Slurm task (default: 2)")
+    group.add_argument("--time", dest="minutes", type=_minutes, metavar="TIME", help="likewise (default: 2h)")
+    group.add_argument(
+        "--memory", dest="memory_gb", type=_gigabytes, metavar="SIZE", help="likewise (default: 16G)"
+    )
+
+
+def _add_files(command: Any) -> None:
+    check = command("check", "files:check", "read a treebank file, and report what is wrong with it")
+    check.add_argument("file", metavar="FILE")
+    check.add_argument("--out", metavar="FILE", help="write the usable sentences as clean CoNLL-U")
+    predict = command("predict", "files:predict", "parse CoNLL-U, annotated or not, with a stored run")
+    predict.add_argument("run", metavar="RUN", help="a run's id, or the start of it")
+    predict.add_argument("file", metavar="FILE")
+    predict.add_argument("--out", metavar="FILE", help="default: standard output")
+    predict.add_argument("--device", choices=DEVICES, default="auto")
+    _add_trust(predict)
+    evaluate = command("evaluate", "files:evaluate", "score predicted trees against gold ones")
+    evaluate.add_argument("gold", metavar="GOLD")
+    evaluate.add_argument("predicted", metavar="PREDICTED")
+    tokens = command("tokens", "files:tokens", "show how each model's tokenizer splits the words")
+    tokens.add_argument("treebank", metavar="TREEBANK", help=_TREEBANK)
+    _add_models(tokens)
+
+
+def _add_stored(command: Any) -> None:
+    command("studies", "stored:studies", "list the studies in the home")
+    show = command("show", "stored:show", "show a study's ranking and progress")
+    export = command("export", "stored:export", "write a study's figures, tables, data and provenance")
+    pack = command("pack", "stored:pack", "put a study into one file, for another home")
+    delete = command("delete", "stored:delete", "delete a study, and the runs that no other study uses")
+    for each in (show, export, pack, delete):
+        each.add_argument("study", metavar="STUDY", help=_STUDY)
+    show.add_argument("--runs", action="store_true", help="list every run, with its id")
+    export.add_argument("--out", required=True, metavar="FOLDER", help="or a name that ends in .zip")
+    export.add_argument("--width", choices=("column", "full"), help="default: what suits each figure")
+    export.add_argument("--short-name", action="append", default=[], metavar="NAME=MODEL", help="repeatable")
+    pack.add_argument("--out", metavar="FILE", help="default: STUDY.treeprobe.zip")
+    command("unpack", "stored:unpack", "open a packed study in this home").add_argument(
+        "file", metavar="FILE"
+    )
+    correlate = command("correlate", "stored:correlate", "measure how well probes foretell parsers")
+    source = correlate.add_mutually_exclusive_group()
+    source.add_argument("--published", action="store_true", help="the paper's 46 pairs, not the stored runs")
+    source.add_argument(
+        "--csv", metavar="FILE", help="columns treebank, model, parser_las and perhaps probe_las"
+    )
+    correlate.add_argument(
+        "--exclude", action="append", default=[], metavar="TEXT", help="models named with it"
+    )
+    correlate.add_argument("--metric", choices=("las", "uuas"), default="las", help="of the probe")
+    cache = command("cache", "system:cache", "show or clear the embedding cache")
+    cache.add_argument("--clear", action="store_true", help="remove all that is not in use")
+    cache.add_argument("--cap", type=_gigabytes, metavar="GB", help="set the largest size (default: 30)")

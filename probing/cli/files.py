@@ -1,0 +1,80 @@
+"""The commands that work on treebank files: check, predict, evaluate and tokens."""
+
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from probing.analysis.results import METRICS
+from probing.cli.output import say, show_table, warn, warn_of
+from probing.errors import InputError
+from probing.figures.views.tokens import tokens_table
+from probing.jobs.service import parse_file
+from probing.jobs.tokens import survey
+from probing.store.files import write_output
+from probing.store.home import open_home
+from probing.treebank.reader import read_file
+from probing.treebank.scoring import evaluate_files
+from probing.treebank.sources import open_treebank, parse_source
+from probing.treebank.writer import to_conllu
+
+
+def check(arguments: Namespace) -> dict[str, Any]:
+    corpus = read_file(arguments.file)
+    if arguments.out:
+        write_output(_other_than(arguments.file, arguments.out), to_conllu(corpus.sentences).encode())
+    warn_of(corpus.messages)
+    say(
+        arguments,
+        f"{corpus.name}: {len(corpus.sentences):,} sentences, {corpus.words:,} words, {corpus.skipped:,} left out.",
+    )
+    return {
+        "sentences": len(corpus.sentences),
+        "words": corpus.words,
+        "skipped": corpus.skipped,
+        "messages": [asdict(message) for message in corpus.messages],
+    }
+
+
+def _other_than(source: str, out: str) -> Path:
+    path, read = Path(out).expanduser(), Path(source).expanduser()
+    if path.is_file() and read.exists() and path.samefile(read):
+        raise InputError(f"--out names {source} itself, whose content would be lost. Name another file.")
+    return path
+
+
+def predict(arguments: Namespace) -> dict[str, Any]:
+    out = _other_than(arguments.file, arguments.out) if arguments.out else None
+    text, messages = parse_file(open_home(), arguments.run, Path(arguments.file), arguments.device)
+    warn_of(messages)
+    if out:
+        write_output(out, text.encode())
+    elif not arguments.json:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
+    return ({"out": str(out)} if out else {"conllu": text}) | {"messages": [asdict(m) for m in messages]}
+
+
+def evaluate(arguments: Namespace) -> dict[str, Any]:
+    scores, messages = evaluate_files(arguments.gold, arguments.predicted)
+    warn_of(messages)
+    say(arguments, "  ".join(f"{name} {scores[key]:.2f}" for key, name in METRICS.items()))
+    return dict(scores)
+
+
+def tokens(arguments: Namespace) -> dict[str, Any]:
+    home = open_home()
+    treebank = open_treebank(parse_source(arguments.treebank), home.downloads)
+    warn_of((treebank.dev or treebank.train).messages)
+    split, reports, failed = survey(home, treebank, arguments.models or (), arguments.tokenizer)
+    if reports:
+        show_table(arguments, tokens_table(reports, treebank.name, split))
+    for failure in failed:
+        warn(f"failed: {failure.sentence}")
+    return {
+        "treebank": treebank.name,
+        "split": split,
+        "models": [{"model": model} | report.summary() for model, report in reports.items()],
+        "failed": [asdict(failure) for failure in failed],
+    }

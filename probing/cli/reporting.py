@@ -1,0 +1,56 @@
+"""A study's results, as the training commands and `show` give them."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from probing.analysis.overall import overall
+from probing.analysis.ranking import entry_row
+from probing.analysis.results import Results, load_results, result_rows
+from probing.cli.output import say, show_table, warn
+from probing.figures.views.layers import layer_table
+from probing.figures.views.ranking import overall_table, ranking_table
+from probing.jobs.progress import failures_of
+from probing.store.home import Home
+from probing.store.records import Study
+
+
+def report(
+    arguments: Namespace, home: Home, study: Study, reasons: dict[int, str] | None = None
+) -> dict[str, Any]:
+    """`reasons` are those that the runner heard, which a full disk may have kept out of the store."""
+    results, ranking = load_results(home, study), []
+    for problem in results.problems:
+        warn(f"warning: {problem}")
+    if results.runs:
+        across = overall(results)
+        for ranked in across.rankings:
+            ranking += [entry_row(ranked, entry) for entry in ranked.entries]
+            say(arguments, f"{ranked.treebank}: {ranked.verdict}", "bold")
+            say(arguments)
+            if ranked.entries:
+                show_table(arguments, ranking_table(results, ranked))
+            if _has_layers(results, ranked.treebank) and not arguments.json:
+                show_table(arguments, layer_table(results, ranked.treebank))
+            for note in ranked.notes:
+                warn(f"note: {note}")
+        if len(across.rankings) > 1:
+            show_table(arguments, overall_table(results, across))
+        say(arguments, f"Study {study.id}. Next: treeprobe ui, or treeprobe show {study.id} --runs")
+    failed = failures_of(home, study, reasons)
+    for failure in failed:
+        warn(f"failed: {failure.sentence}")
+    return {
+        "study": study.id if study.tasks else None,
+        "results": result_rows(results),
+        "ranking": ranking,
+        "failed": [asdict(failure) for failure in failed],
+        "messages": [{"treebank": d.name} | asdict(m) for d in study.datasets for m in d.messages],
+    }
+
+
+def _has_layers(results: Results, treebank: str) -> bool:
+    return any(
+        len({r.run.layer for r in results.select(treebank, t.model.name)}) > 1
+        for t in results.tasks(treebank)
+    )

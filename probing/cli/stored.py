@@ -1,0 +1,116 @@
+"""The commands that work on what the home holds."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from probing.analysis.agreement import agree
+from probing.analysis.results import METRICS, load_results
+from probing.analysis.sources import chosen_pairs
+from probing.cli.output import say, show_table, warn
+from probing.cli.reporting import report
+from probing.errors import InputError
+from probing.export.bundle import bundle
+from probing.figures.tables import Table
+from probing.figures.views.agreement import agreement_table
+from probing.jobs import progress
+from probing.store import archive
+from probing.store.files import new_file
+from probing.store.home import Home, open_home
+from probing.store.records import Study
+from probing.store.studies import find_study, list_studies
+
+
+def _study(arguments: Namespace) -> tuple[Home, Study]:
+    home = open_home()
+    return home, find_study(home, arguments.study)
+
+
+def studies(arguments: Namespace) -> dict[str, Any]:
+    home = open_home()
+    found, problems = list_studies(home)
+    for problem in problems:
+        warn(f"warning: {problem}")
+    rows = [
+        {"study": s.id, "name": s.name, "created": s.created, "state": progress.study_progress(home, s).state}
+        for s in found
+    ]
+    if rows:
+        cells = [[row["study"], row["name"], row["created"][:10], row["state"]] for row in rows]
+        show_table(
+            arguments, Table(name="studies", columns=["Study", "Name", "Created", "State"], rows=cells)
+        )
+    else:
+        say(arguments, f"There is no study in {home.root} yet. Start one with treeprobe rank.")
+    return {"studies": rows}
+
+
+def show(arguments: Namespace) -> dict[str, Any]:
+    home, study = _study(arguments)
+    state = progress.study_progress(home, study)
+    say(arguments, f"{study.name}. {state.summary}")
+    answer = report(arguments, home, study)
+    if arguments.runs:
+        columns = {
+            key: key.title() for key in ("run", "treebank", "split", "model", "layer", "seed")
+        } | METRICS
+        rows = [[row[key] for key in columns] for row in answer["results"]]
+        show_table(arguments, Table(name="runs", columns=list(columns.values()), rows=rows))
+    return answer | {"state": state.state}
+
+
+def cancel(arguments: Namespace) -> dict[str, Any]:
+    home, study = _study(arguments)
+    progress.cancel(home, study)
+    state = progress.study_progress(home, study)
+    say(arguments, state.summary)
+    return {"study": study.id, "state": state.state}
+
+
+def delete(arguments: Namespace) -> dict[str, Any]:
+    home, study = _study(arguments)
+    progress.delete(home, study)
+    say(arguments, f"Deleted {study.name}.")
+    return {"study": study.id}
+
+
+def export(arguments: Namespace) -> dict[str, Any]:
+    if any("=" not in pair for pair in arguments.short_name):
+        raise InputError(
+            "Write --short-name as NAME=MODEL, such as mBERT=google-bert/bert-base-multilingual-cased."
+        )
+    names = {model: name for name, _, model in (pair.partition("=") for pair in arguments.short_name)}
+    made = bundle(load_results(*_study(arguments)), names, arguments.width)
+    paths = made.save(Path(arguments.out).expanduser())
+    for note in made.notes:
+        warn(f"warning: {note}")
+    say(arguments, f"Wrote {len(made.files)} files to {arguments.out}; all.tex shows every figure and table.")
+    return {"files": list(map(str, paths)), "notes": list(made.notes)}
+
+
+def pack(arguments: Namespace) -> dict[str, Any]:
+    home, study = _study(arguments)
+    path = Path(arguments.out or study.id + archive.SUFFIX).expanduser()
+    with new_file(path) as file:
+        archive.pack(home, study, file)
+    say(
+        arguments,
+        f"Wrote {path}. It holds the treebank's sentences, so mind their licence when you share it.",
+    )
+    return {"study": study.id, "files": [str(path)]}
+
+
+def unpack(arguments: Namespace) -> dict[str, Any]:
+    study = archive.unpack(open_home(), Path(arguments.file).expanduser(), arguments.file)
+    say(arguments, f"Opened {study.name} as study {study.id}.")
+    return {"study": study.id}
+
+
+def correlate(arguments: Namespace) -> dict[str, Any]:
+    pairs = chosen_pairs(open_home, arguments.published, arguments.csv, arguments.exclude, arguments.metric)
+    found = agree(pairs)
+    if pairs.points:
+        show_table(arguments, agreement_table(pairs))
+    for note in found.notes:
+        warn(f"note: {note}")
+    return found.as_json() | {"source": pairs.source, "description": pairs.description}

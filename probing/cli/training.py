@@ -1,0 +1,128 @@
+"""The commands that train: rank, parser and resume."""
+
+import dataclasses
+import time
+from argparse import Namespace
+from typing import Any
+
+from probing.cli.output import say, warn, warn_of
+from probing.cli.reporting import report
+from probing.cli.watching import watching
+from probing.errors import InputError
+from probing.jobs import slurm
+from probing.jobs.marks import Slurm, read_attempt
+from probing.jobs.progress import study_progress
+from probing.jobs.runner import run_detached, run_here
+from probing.jobs.workers import measured_machine
+from probing.settings import Request
+from probing.store.home import Home, open_home
+from probing.store.records import Study
+from probing.store.studies import find_study
+from probing.studies.estimates import estimate, outlook
+from probing.studies.planning import Plan, plan_study, store_plan
+from probing.studies.study_file import read_study_file
+from probing.studies.suggestions import recipe_advice
+from probing.treebank.sources import parse_source
+
+
+def rank(arguments: Namespace) -> dict[str, Any]:
+    return _train(arguments, _request(arguments, "probe"))
+
+
+def parser(arguments: Namespace) -> dict[str, Any]:
+    return _train(arguments, _request(arguments, "frozen-parser" if arguments.frozen else "parser"))
+
+
+def resume(arguments: Namespace) -> dict[str, Any]:
+    home = open_home()
+    study = find_study(home, arguments.study)
+    return _finish(arguments, home, study, _cluster(arguments, read_attempt(home, study.id).slurm))
+
+
+def _given(arguments: Namespace, kind: type) -> dict[str, Any]:
+    values = {field.name: getattr(arguments, field.name, None) for field in dataclasses.fields(kind)}
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items() if v not in (None, [])}
+
+
+def _request(arguments: Namespace, method: str) -> Request:
+    written = read_study_file(arguments.study) if arguments.study else {}
+    values = {"treebanks": ()} | written | _given(arguments, Request)
+    if arguments.treebanks:
+        values["treebanks"] = tuple(map(parse_source, arguments.treebanks))
+    if files := {split: file for split in ("dev", "test") if (file := getattr(arguments, split))}:
+        if len(values["treebanks"]) != 1:
+            raise InputError(
+                "--dev and --test go with one treebank. For several, use folders or a study file."
+            )
+        values["treebanks"] = (dataclasses.replace(values["treebanks"][0], **files),)
+    frozen_by_file = method == "parser" and written.get("method") == "frozen-parser"
+    return Request(**values | {"method": "frozen-parser" if frozen_by_file else method})
+
+
+def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None:
+    given = _given(arguments, Slurm)
+    if not arguments.slurm and not earlier:
+        if given:
+            raise InputError("--partition, --gpus, --cpus, --time and --memory go with --slurm.")
+        return None
+    slurm.check_slurm()
+    return dataclasses.replace(earlier or Slurm(), **given)
+
+
+def _train(arguments: Namespace, request: Request) -> dict[str, Any]:
+    home, cluster = open_home(), _cluster(arguments)
+    plan = plan_study(home, request, None if cluster else lambda: measured_machine(home))
+    for dataset in plan.study.datasets:
+        warn_of(dataset.messages)
+    if advice := recipe_advice(plan.study):
+        warn(f"note: {advice} Try --recipe robust.")
+    if arguments.estimate and plan.study.tasks:
+        return _estimate(arguments, home, plan)
+    study = store_plan(home, plan)
+    if study.tasks and not cluster:
+        device = measured_machine(home).device(request.device)
+        if any(cost.seconds for cost in (costs := estimate(home, study, device))):
+            warn(outlook(costs, device, study.request.precision).text)
+    return _finish(arguments, home, study, cluster)
+
+
+def _estimate(arguments: Namespace, home: Home, plan: Plan) -> dict[str, Any]:
+    study = plan.study
+    device = measured_machine(home).device("auto" if arguments.slurm else study.request.device)
+    expected = outlook(estimate(home, study, device, plan.sentences), device, study.request.precision)
+    say(arguments, expected.text)
+    for failure in study.failed:
+        warn(f"failed: {failure.sentence}")
+    failed = [dataclasses.asdict(failure) for failure in study.failed]
+    return {"tasks": len(study.tasks), "seconds": expected.seconds, "bytes": expected.bytes, "failed": failed}
+
+
+def _finish(arguments: Namespace, home: Home, study: Study, cluster: Slurm | None) -> dict[str, Any]:
+    if not study.tasks:
+        return report(arguments, home, study)
+    if cluster:
+        slurm.submit(home, study, cluster)
+    elif arguments.detach:
+        run_detached(home, study)
+    if arguments.detach:
+        say(arguments, f"Study {study.id} goes on in the background. See: treeprobe show {study.id}")
+        return {
+            "study": study.id,
+            "results": [],
+            "ranking": [],
+            "failed": list(map(dataclasses.asdict, study.failed)),
+        }
+    reasons = None
+    try:
+        with watching(home, study) as tick:
+            while cluster and study_progress(home, study).active:
+                tick()
+                time.sleep(0.5)
+            if not cluster:
+                reasons = run_here(home, study, tick)
+    except KeyboardInterrupt:
+        text = f"Stopped. Finished work is kept; to go on: treeprobe resume {study.id}"
+        if cluster:
+            text = f"The Slurm jobs go on; to stop them: treeprobe cancel {study.id}"
+        raise KeyboardInterrupt(text) from None
+    return report(arguments, home, study, reasons)

@@ -1,0 +1,91 @@
+"""Every file of an export, in one folder or one zip."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from probing.analysis.ranking import ranking_rows
+from probing.analysis.results import Results
+from probing.errors import InputError, TreeprobeError
+from probing.export import data, methods
+from probing.figures.files import (
+    Item,
+    csv_text,
+    formats,
+    latex_document,
+    plotly_js_bytes,
+    relabel,
+    render,
+    render_all,
+)
+from probing.figures.tables import Table
+from probing.figures.trees import TreeDiagram
+from probing.figures.views.study import study_items
+from probing.store.archive import write_zip
+from probing.store.files import write_bytes, write_output
+
+_PLOTLY = "plotly.min.js"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    files: dict[str, bytes]
+    notes: tuple[str, ...]  # what could not be exported
+
+    def zipped(self) -> bytes:
+        write_zip(buffer := io.BytesIO(), self.files.items())
+        return buffer.getvalue()
+
+    def save(self, out: Path) -> list[Path]:
+        """A folder, or one file if the name ends in .zip."""
+        if out.suffix.lower() == ".zip":
+            write_output(out, self.zipped())
+            return [out]
+        for name, content in self.files.items():
+            write_bytes(out / name, content, durable=False)
+        return [out / name for name in self.files]
+
+
+def bundle(results: Results, names: Mapping[str, str] | None = None, width: str | None = None) -> Bundle:
+    """`names` shortens models in figures and tables. Without `width`, each takes the one that suits it."""
+    if not results.runs:
+        raise InputError(f"{results.study.name} has no finished run to export.")
+    if strangers := sorted(set(names or ()) - {model.name for model in results.study.models}):
+        raise InputError(f"{results.study.name} has no model {strangers[0]!r} to give a short name.")
+    files, notes, shown = {}, list(results.problems), []
+    for whole, suited in study_items(results):
+        item = relabel(whole, None, names or {})
+        path = f"{_folder(item)}/{item.name}"
+        try:
+            rendered = render_all(item, width or suited, _PLOTLY)
+            shown.append((item, path, width or suited))
+        except TreeprobeError as error:  # a missing font costs that item its pictures, and no more
+            notes.append(f"{path} has no picture: {error}")
+            plain = set(formats(item)) - {"pdf", "svg", "png", "html"}
+            rendered = {suffix: render(item, suffix, width or suited) for suffix in sorted(plain)}
+        files |= {f"{path}.{suffix}": content for suffix, content in rendered.items()}
+    files[f"figures/{_PLOTLY}"] = plotly_js_bytes()
+    files |= {f"predictions/{name}": content for name, content in data.prediction_files(results)}
+    paragraph = methods.paragraph(results)
+    ranking = [{k: v for k, v in row.items() if not isinstance(v, list)} for row in ranking_rows(results)]
+    tables = {"runs": data.run_rows(results), "ranking": ranking, "alpha": data.alpha_rows(results)}
+    texts = {f"data/{name}.csv": csv_text(rows) for name, rows in tables.items() if rows} | {
+        "all.tex": latex_document(shown),
+        "methods.tex": methods.as_latex(paragraph),
+        "methods.txt": methods.as_text(paragraph),
+        "references.bib": methods.as_bibtex(paragraph),
+        "provenance.json": json.dumps(data.provenance(results), indent=1, ensure_ascii=False) + "\n",
+        "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
+    }
+    planned = sum(len(task.runs) for task in results.study.tasks)
+    if len(results.runs) < planned:
+        notes.append(f"Only {len(results.runs)} of the study's {planned} runs are finished.")
+    return Bundle(
+        dict(sorted((files | {name: text.encode() for name, text in texts.items()}).items())), tuple(notes)
+    )
+
+
+def _folder(item: Item) -> str:
+    return "tables" if isinstance(item, Table) else "trees" if isinstance(item, TreeDiagram) else "figures"

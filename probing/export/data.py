@@ -1,0 +1,84 @@
+"""The numbers behind the figures: every run as a row, its provenance, and the predicted trees."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from probing.analysis.ranking import rank_models
+from probing.analysis.results import Result, Results
+from probing.analysis.words import predicted_of
+from probing.figures.views.captions import file_name
+from probing.treebank.writer import to_conllu, with_tree
+
+
+def run_rows(results: Results) -> list[dict[str, Any]]:
+    """Tidy: one row for each run and split."""
+    return [
+        {
+            "run": run.id,
+            "treebank": task.dataset.name,
+            "split": task.dataset.split_name(split),
+            "method": run.training.method,
+            "model": task.model.name,
+            "control": task.model.control,
+            "layer": run.layer,
+            "seed": run.seed,
+            "recipe": run.training.recipe,
+            **scores,
+            "epochs": run.epochs,
+            "parameters": run.parameters,
+            "seconds": run.seconds,
+            "embedding_seconds": run.embedding_seconds,
+            "precision": run.training.precision,
+            "revision": run.model.weights.revision,
+        }
+        for task, run in ((result.task, result.run) for result in results.runs)
+        for split, scores in run.scores.items()
+    ]
+
+
+def alpha_rows(results: Results) -> list[dict[str, Any]]:
+    return [
+        {"run": r.run.id, "treebank": r.treebank, "model": r.model, "seed": r.run.seed}
+        | {"map": part, "layer": layer, "alpha": weight}
+        for r in results.runs
+        for part, weights in (r.run.alpha or {}).items()
+        for layer, weight in enumerate(weights)
+    ]
+
+
+def provenance(results: Results) -> dict[str, Any]:
+    study, finished = results.study, {result.run.id for result in results.runs}
+    return {
+        "study": study.id,
+        "name": study.name,
+        "created": study.created,
+        "command": study.request.command(),
+        "request": asdict(study.request),
+        "treebanks": [asdict(dataset) for dataset in study.datasets],
+        "models": [asdict(model) for model in study.models],
+        "refused": [asdict(failure) for failure in study.failed],
+        "unfinished_runs": [run.id for task in study.tasks for run in task.runs if run.id not in finished],
+        "runs": [_traced(result) for result in results.runs],
+    }
+
+
+def _traced(result: Result) -> dict[str, Any]:
+    record = vars(result.run) | {"model": result.model, "training": asdict(result.run.training)}
+    return {"treebank": result.treebank} | {k: v for k, v in record.items() if k not in ("dataset", "labels")}
+
+
+def prediction_files(results: Results) -> Iterator[tuple[str, bytes]]:
+    """The user's own lines with the trees of each run that the ranking names."""
+    for treebank in results.treebanks:
+        for entry in rank_models(results, treebank).entries:
+            for result in results.select(treebank, entry.model, entry.layer):
+                for split in result.task.dataset.scored:
+                    predicted = predicted_of(results.home, result, split)
+                    trees = (
+                        with_tree(s, *predicted.tree(n)) for n, s in enumerate(predicted.scored.sentences)
+                    )
+                    stem = file_name(
+                        treebank, split, entry.model, entry.layer, result.run.seed, result.run.id[:6]
+                    )
+                    yield f"{stem}.conllu", to_conllu(trees).encode()

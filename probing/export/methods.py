@@ -1,0 +1,156 @@
+"""The methods paragraph, filled in from what the runs record, and the works that it cites."""
+
+from dataclasses import dataclass
+
+from probing.analysis.results import Results
+from probing.analysis.rules import resolve_rule
+from probing.analysis.wording import counted, listed
+from probing.figures.latex_text import escape
+from probing.settings import PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, parser_recipe
+from probing.store.records import Dataset, Training
+
+
+@dataclass(frozen=True)
+class Work:
+    key: str
+    kind: str
+    short: str
+    fields: dict[str, str]
+
+    def bibtex(self) -> str:
+        lines = [f"  {name} = {{{value}}}," for name, value in self.fields.items()]
+        return "\n".join([f"@{self.kind}{{{self.key},", *lines, "}", ""])
+
+
+def _paper(key: str, short: str, author: str, title: str, venue: str, year: int) -> Work:
+    fields = {"author": author, "title": f"{{{title}}}", "booktitle": venue, "year": str(year)}
+    return Work(key, "inproceedings", short, fields)
+
+
+_AUTHORS = r"M{\"u}ller-Eberstein, Max and van der Goot, Rob and Plank, Barbara"
+DEPPROBE = _paper(
+    *("muller-eberstein-etal-2022-probing", "Müller-Eberstein et al., 2022a", _AUTHORS),
+    *("Probing for Labeled Dependency Trees", "Proceedings of ACL", 2022),
+)
+SORT_BY_STRUCTURE = _paper(
+    *("muller-eberstein-etal-2022-sort", "Müller-Eberstein et al., 2022b", _AUTHORS),
+    *("Sort by Structure: Language Model Ranking as Dependency Probing", "Proceedings of NAACL", 2022),
+)
+BIAFFINE = _paper(
+    *("dozat-manning-2017-deep", "Dozat and Manning, 2017", "Dozat, Timothy and Manning, Christopher D."),
+    *("Deep Biaffine Attention for Neural Dependency Parsing", "Proceedings of ICLR", 2017),
+)
+ADAMW = _paper(
+    *(
+        "loshchilov-hutter-2019-decoupled",
+        "Loshchilov and Hutter, 2019",
+        "Loshchilov, Ilya and Hutter, Frank",
+    ),
+    *("Decoupled Weight Decay Regularization", "Proceedings of ICLR", 2019),
+)
+
+Paragraph = list[str | Work]
+_RULES = {
+    "middle": "at their middle layer",
+    "best": "at their best layer, which is chosen on other sentences than those that score it",
+    "mix": "by the layer mix",
+    "last": "by these parsers",
+}
+
+
+def paragraph(results: Results) -> Paragraph:
+    study, runs = results.study, [result.run for result in results.runs]
+    training, rule = study.tasks[0].training, resolve_rule(results)
+    done = {result.model for result in results.runs}
+    models = [model.name for model in study.models if not model.control and model.name in done]
+    seeds = sorted({run.seed for run in runs})
+    versions = listed(sorted({run.versions.get("treeprobe", "") for run in runs}))
+    parts: Paragraph = [f"We evaluate {listed(models)} on {listed([_data(d) for d in study.datasets])}. "]
+    parts += _probe(results, training) if training.method == "probe" else _parser(training)
+    parts.append(
+        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}. Scores count punctuation and ignore "
+        f"relation subtypes, and are {'means over' if len(seeds) > 1 else 'from'} "
+        f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). The 95% intervals come from a paired "
+        f"bootstrap over sentences{', with the variance between seeds added' if len(seeds) > 1 else ''}. "
+        "A model's rank is one plus the number of models that beat it in Holm-corrected paired tests. "
+    )
+    if "random" in study.request.controls:
+        parts.append("Each architecture is also run with random weights, as a control. ")
+    if "neighbour" in study.request.controls:
+        parts.append("A baseline attaches each word to its neighbour. ")
+    devices = listed(sorted({run.device.partition(": ")[2] or run.device for run in runs}))
+    return [*parts, f"All runs used treeprobe {versions} in {training.precision} ({devices})."]
+
+
+def _data(dataset: Dataset) -> str:
+    if dataset.folds:
+        sizes = f"{dataset.train.sentences:,} sentences in five-fold cross-validation"
+    else:
+        sizes = f"{dataset.train.sentences:,} training and {dataset.dev.sentences:,} development sentences"
+    return f"{dataset.name} ({sizes}{f', {dataset.test.sentences:,} for testing' if dataset.test else ''})"
+
+
+def _probe(results: Results, training: Training) -> Paragraph:
+    recipe = PROBE_RECIPES[training.recipe]
+    parts: Paragraph = [
+        *("Following Sort by Structure", SORT_BY_STRUCTURE, ", we train DepProbe", DEPPROBE),
+        " on the frozen encoders, with each word as the mean of its subword pieces. One linear map of rank "
+        f"{PROBE_RANK} predicts tree distances as squared Euclidean distances and another predicts relations; "
+        "the tree is the minimum spanning tree, directed away from the predicted root. ",
+    ]
+    if any(result.run.layer == "mix" for result in results.runs):
+        parts.append(
+            "The layer mix is a softmax-weighted sum of all layers, with separate weights for the two maps. "
+        )
+    parts += ["We use AdamW", ADAMW, f" with {PROBE_BATCH} sentences a batch"]
+    if recipe.patience:
+        return [
+            *parts,
+            f" and a learning rate of {recipe.rate:g}, divided by ten after each epoch in which development "
+            f"loss does not fall. Training stops after {recipe.patience} such epochs in a row or "
+            f"{recipe.epochs} in all, and the weights with the lowest development loss are kept. ",
+        ]
+    epochs = listed([str(n) for n in sorted({r.run.epochs for r in results.runs} - {0})])
+    return [
+        *parts,
+        f" for {epochs} epochs; the learning rate rises linearly to {recipe.rate:g} over the first tenth of "
+        "the steps and falls linearly to zero. Unlike in the original, each dimension is standardised on the "
+        "training words and halved, and pairs of words are weighted by the inverse of their gold distance. ",
+    ]
+
+
+def _parser(training: Training) -> Paragraph:
+    recipe = parser_recipe(training.method, training.recipe, training.epochs)
+    tuned = training.method == "parser"
+    rates = f"{recipe.head_rate:g}" + (
+        f" for the head and {recipe.encoder_rate:g} for the encoder" if tuned else ""
+    )
+    details = [
+        (recipe.norm, "A layer norm precedes the head. "),
+        (recipe.clip, f"Gradients are clipped at {recipe.clip}. "),
+        (tuned and recipe.frozen_epochs, "The encoder is frozen in the first epoch. "),
+        (tuned and not recipe.tune_word_embeddings, "The word embeddings stay frozen. "),
+    ]
+    return [
+        *("We train a biaffine parser", BIAFFINE),
+        f" on the last layer of each {'fine-tuned' if tuned else 'frozen'} encoder, with each word as the mean "
+        "of its subword pieces, and decode the best single-rooted tree by Chu-Liu-Edmonds. We use AdamW",
+        ADAMW,
+        f" for {counted(recipe.epochs, 'epoch')} with {recipe.batch} sentences a batch, and keep the last "
+        f"weights. The learning rate rises linearly over {recipe.peak:.0%} of the steps to {rates}, then falls "
+        "linearly to zero. " + "".join(text for applies, text in details if applies),
+    ]
+
+
+def as_text(parts: Paragraph) -> str:
+    return "".join(part if isinstance(part, str) else f" ({part.short})" for part in parts) + "\n"
+
+
+def as_latex(parts: Paragraph) -> str:
+    return (
+        "".join(escape(part) if isinstance(part, str) else rf"~\citep{{{part.key}}}" for part in parts) + "\n"
+    )
+
+
+def as_bibtex(parts: Paragraph) -> str:
+    return "\n".join(part.bibtex() for part in parts if isinstance(part, Work))

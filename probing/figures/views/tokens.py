@@ -1,0 +1,62 @@
+"""Charts and tables of how tokenizers split a treebank's words."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from probing.figures.charts import BarChart, Bars
+from probing.figures.tables import Score, Table
+from probing.figures.views.captions import file_name
+from probing.store.tokens import TokenReport
+
+Reports = Mapping[str, TokenReport]
+_MOST_PIECES = 6
+
+
+def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
+    first = next(iter(reports.values()))
+    fewest = min(report.pieces_per_word for report in reports.values())
+    script = first.script if first.script == "CJK" else first.script.title() or "its script"
+    return Table(
+        name=file_name("tokens", treebank, split),
+        title="Fragmentation",
+        caption=(
+            "A word is unknown if any of its pieces is. The last column is the share of the vocabulary that is "
+            f"written in the treebank's script. {treebank}, {split}: {len(first.counts):,} words."
+        ),
+        columns=["Model", "Pieces a word", "Unknown words", "Unknown (%)", "Vocabulary", f"In {script} (%)"],
+        rows=[
+            [
+                *(model, Score(r.pieces_per_word, bold=len(reports) > 1 and r.pieces_per_word == fewest)),
+                *(r.unknown_words, r.unknown_share, r.vocabulary, r.script_share),
+            ]
+            for model, r in reports.items()
+        ],
+        decimals=2,
+    )
+
+
+def pieces_distribution(reports: Reports, slots: Mapping[str, int], treebank: str, split: str) -> BarChart:
+    def shares(report: TokenReport) -> list[float]:
+        counts = np.bincount(np.minimum(report.counts, _MOST_PIECES), minlength=_MOST_PIECES + 1)[1:]
+        return (100 * counts / counts.sum()).tolist()
+
+    return BarChart(
+        name=file_name("pieces", treebank, split),
+        title="Pieces a word",
+        x_label="Pieces",
+        y_label="Share of words (%)",
+        caption=f"How many pieces each tokenizer makes of a word. {treebank}, {split}.",
+        categories=[*map(str, range(1, _MOST_PIECES)), f"{_MOST_PIECES}+"],
+        series=[Bars(model, shares(report), slots[model]) for model, report in reports.items()],
+    )
+
+
+def broken_words_table(model: str, report: TokenReport, treebank: str, split: str) -> Table:
+    return Table(
+        name=file_name("broken-words", treebank, split, model),
+        title="The most broken words",
+        caption=f"As {model} splits them; words of letters come first. {treebank}, {split}.",
+        columns=["Word", "Occurrences", "Pieces", "Split"],
+        rows=[[w.word, w.occurrences, len(w.pieces), " · ".join(w.pieces)] for w in report.most_broken],
+    )

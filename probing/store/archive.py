@@ -1,0 +1,129 @@
+"""A study in one zip file, to be opened in another home."""
+
+import io
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from probing.errors import InputError, StoreError
+from probing.store.files import to_json, write_bytes
+from probing.store.home import Home
+from probing.store.records import PlannedRun, Study, Task
+from probing.store.runs import RUN_FILES, is_whole, parse_run, put_run, unpack_arrays
+from probing.store.studies import parse_study, readable_study, save_study
+from probing.store.treebanks import content_id, is_stored, load_sentences
+from probing.treebank.limits import MAX_BYTES
+
+SUFFIX = ".treeprobe.zip"
+_MOST_BYTES = {".json": 1 << 28, ".conllu": MAX_BYTES, ".npz": 1 << 33}
+_MOST_PREDICTION_BYTES = 1 << 30
+
+
+def write_zip(file: IO[bytes], members: Iterable[tuple[str, bytes]]) -> None:
+    """Without dates, so that the same content gives the same bytes."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in members:
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            dense = name.endswith((".npz", ".png", ".pdf"))
+            archive.writestr(entry, data, zipfile.ZIP_STORED if dense else zipfile.ZIP_DEFLATED)
+
+
+def pack(home: Home, study: Study, file: IO[bytes]) -> None:
+    """The study, its sentences and its finished runs. Embeddings and logs stay behind."""
+
+    def members() -> Iterable[tuple[str, bytes]]:
+        yield "study.json", to_json(study)
+        for part in {
+            part.file: part for task in study.tasks for part in task.dataset.parts.values()
+        }.values():
+            load_sentences(home, part)  # refuses a damaged copy
+            yield f"treebanks/{part.file}.conllu", home.treebank(part.file).read_bytes()
+        for run_id in _runs(study):
+            for name in RUN_FILES if is_whole(home, run_id) else ():
+                yield f"runs/{run_id}/{name}", (home.run(run_id) / name).read_bytes()
+
+    write_zip(file, members())
+
+
+def unpack(home: Home, file: Path | IO[bytes], name: str, *, allow_folders: bool = True) -> Study:
+    """Nothing is written until all is checked. Paths are made from ids, never taken from the archive."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            study, runs, treebanks = _check(home, archive, name)
+            if not allow_folders and any(m.weights.local or m.tokenizer.local for m in study.models):
+                raise ValueError("it names model folders, and this dashboard reads no paths on its server")
+            for file_id in treebanks:
+                if not is_stored(home, file_id):
+                    write_bytes(home.treebank(file_id), archive.read(f"treebanks/{file_id}.conllu"))
+            for run_id in runs:
+                if not is_whole(home, run_id):
+                    put_run(home, run_id, {each: archive.read(f"runs/{run_id}/{each}") for each in RUN_FILES})
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        cause = error.args[0] if isinstance(error, KeyError) else error
+        raise InputError(f"{name} is no sound study archive: {cause}. Nothing was written.") from error
+    if not (present := readable_study(home, study.id)):
+        save_study(home, study)
+    return present or study
+
+
+def _runs(study: Study) -> dict[str, tuple[Task, PlannedRun]]:
+    return {run.id: (task, run) for task in study.tasks for run in task.runs}
+
+
+def _check(home: Home, archive: zipfile.ZipFile, name: str) -> tuple[Study, list[str], list[str]]:
+    for member in archive.infolist():
+        if member.file_size > _MOST_BYTES.get(Path(member.filename).suffix, 0):
+            raise ValueError(f"{member.filename!r} is too large, or of a kind that no study has")
+    if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(home.root).free:
+        raise StoreError(f"The disk of {home.root} has no room for {name}. Nothing was written.")
+    study = parse_study(archive.read("study.json"), name)
+    if not study.tasks:
+        raise ValueError("its study is empty")
+    readable_study(home, study.id)  # refuses a bad id, or a newer study in its place
+    treebanks = sorted({part.file for task in study.tasks for part in task.dataset.parts.values()})
+    planned, names = _runs(study), set(archive.namelist())
+    expected = {"study.json", *(f"treebanks/{file_id}.conllu" for file_id in treebanks)}
+    expected |= {f"runs/{home.run(run_id).name}/{each}" for run_id in planned for each in RUN_FILES}
+    if strangers := sorted(each for each in names - expected if not each.endswith("/")):
+        raise ValueError(f"{strangers[0]!r} does not belong to its study")
+    for file_id in treebanks:
+        if content_id(archive.read(f"treebanks/{file_id}.conllu")) != file_id:
+            raise ValueError("a treebank in it has been changed")
+    runs = [run_id for run_id in planned if any(f"runs/{run_id}/{each}" in names for each in RUN_FILES)]
+    for run_id in runs:
+        _check_run(archive, *planned[run_id])
+    return study, runs, treebanks
+
+
+def _check_run(archive: zipfile.ZipFile, task: Task, planned: PlannedRun) -> None:
+    record, predictions, weights = (archive.read(f"runs/{planned.id}/{each}") for each in RUN_FILES)
+    run = parse_run(record, planned.id)
+    found = (run.model.identity, run.training, run.dataset.dev.trees, run.layer, run.seed)
+    if found != (task.model.identity, task.training, task.dataset.dev.trees, planned.layer, planned.seed):
+        raise ValueError(f"run {run.id} is not the one that the study names")
+    _arrays(weights, len(weights))
+    arrays = _arrays(predictions, _MOST_PREDICTION_BYTES)
+    for split, part in task.dataset.scored.items():
+        shapes = [arrays.get(f"{split}.{each}") for each in ("heads", "labels", "counts")]
+        if split not in run.scores or shapes != [(part.words,), (part.words,), (part.sentences, 5)]:
+            raise ValueError(f"the predictions of run {run.id} do not fit its sentences")
+
+
+def _arrays(data: bytes, most_bytes: int) -> dict[str, tuple[int, ...]]:
+    """The shapes. Reading an array refuses a pickle, and checks its CRC."""
+    with zipfile.ZipFile(io.BytesIO(data)) as inner:
+        members = inner.infolist()
+    if sum(member.file_size for member in members) > most_bytes or not all(
+        member.filename.endswith(".npy") for member in members
+    ):
+        raise ValueError("its arrays are not those of a run")
+    try:
+        return {name: array.shape for name, array in unpack_arrays(io.BytesIO(data)).items()}
+    except MemoryError as error:
+        raise ValueError("an array in it claims an impossible size") from error

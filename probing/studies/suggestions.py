@@ -1,0 +1,58 @@
+"""Models and recipes worth trying on a treebank."""
+
+import functools
+import re
+import tomllib
+from typing import Any
+
+from probing.settings import SMALL_TREEBANK, Request, Source
+from probing.store.records import Study
+from probing.treebank.scripts import main_script
+from probing.treebank.sources import DATA, Treebank
+
+_UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
+
+DEMO = Request(
+    treebanks=(Source("demo"),),
+    models=("sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilbert-base-uncased"),
+    recipe="robust",
+    layers="all,mix",
+    name="Demo",
+)
+
+
+@functools.cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads((DATA / "suggested-models.toml").read_text(encoding="utf-8"))
+
+
+def languages() -> list[str]:
+    return list(_table()["languages"])
+
+
+def guess_language(treebank: Treebank) -> str | None:
+    """By a UD name or file prefix, or else by a script that one of the languages has to itself."""
+    known = _table()["languages"]
+    if treebank.source.path == "demo":
+        return "English"
+    for language, facts in known.items():
+        named = f"ud_{language.replace(' ', '_')}-".lower() in treebank.name.lower()
+        if named or re.match(rf"{facts['code']}_\w+-ud-", treebank.train.name):
+            return language
+    script = main_script(word for sentence in treebank.train.sentences[:200] for word in sentence.forms)
+    return next((language for language, facts in known.items() if facts.get("script") == script), None)
+
+
+def suggested_models(language: str | None) -> list[str]:
+    own = _table()["languages"].get(language, {}).get("models", [])
+    return list(dict.fromkeys([*own, *_table()["multilingual"]]))
+
+
+def recipe_advice(study: Study) -> str | None:
+    if study.request.recipe != "paper" or not study.tasks:
+        return None
+    if study.request.method == "probe" and any(model.family in _UNEVEN_FAMILIES for model in study.models):
+        return "The robust recipe reads much more out of GPT-2 and T5 models than the paper's."
+    if any(dataset.train.sentences < SMALL_TREEBANK for dataset in study.datasets):
+        return f"With under {SMALL_TREEBANK:,} training sentences, the robust recipe scores higher than the paper's."
+    return None

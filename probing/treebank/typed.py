@@ -1,0 +1,27 @@
+"""The words of a sentence that someone types."""
+
+import unicodedata
+from itertools import groupby
+
+from probing.errors import InputError
+from probing.treebank.limits import MAX_CHARACTERS, MAX_WORDS
+
+_SENTENCE_MARKS = frozenset('.,;:!?…()"“”«»„¿¡。，、！？：；；،؟।')
+
+
+def split_typed(text: str) -> tuple[str, ...]:
+    """At spaces, with the marks of a sentence cut off each word's ends. No more: languages differ too much."""
+    words = []
+    for chunk in unicodedata.normalize("NFC", text).split():
+        core = chunk.strip("".join(_SENTENCE_MARKS))
+        before, _, after = chunk.partition(core) if core else (chunk, "", "")
+        words += [*_runs(before), *([core] if core else []), *_runs(after)]
+    if len(words) > MAX_WORDS or any(len(word) > MAX_CHARACTERS for word in words):
+        raise InputError(
+            f"A sentence has at most {MAX_WORDS:,} words of at most {MAX_CHARACTERS:,} characters."
+        )
+    return tuple(words)
+
+
+def _runs(marks: str) -> list[str]:
+    return ["".join(same) for _, same in groupby(marks)]

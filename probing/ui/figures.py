@@ -1,0 +1,134 @@
+"""A chart, table or tree on the page, with its caption and the download of just what is shown."""
+
+import base64
+import functools
+from html import escape
+
+import streamlit as st
+
+from probing.errors import TreeprobeError
+from probing.figures.charts import Chart, ScatterChart
+from probing.figures.files import MIME, Item, formats, relabel, render
+from probing.figures.items import drawn_text
+from probing.figures.tables import Table, is_bold, numeric_columns, plain_rows
+from probing.figures.text import is_right_to_left
+from probing.figures.tree_svg import tree_svg
+from probing.figures.trees import TreeDiagram
+from probing.ui.text import GLOSSARY, caption, literal
+
+WIDTHS = {"column": "One column", "full": "Full width"}
+_FORMATS = {"tex": "LaTeX", "md": "Markdown", "conllu": "CoNLL-U"}
+
+
+def short_names() -> dict[str, str]:
+    """What the user calls models in figures, by their full names."""
+    return st.session_state.setdefault("short_names", {})
+
+
+def show(item: Item, width: str = "column", *, key: str = "", clickable: bool = False) -> str | None:
+    """`width` is the preset that the download starts with. A clickable scatter returns the model clicked."""
+    key, item = key or item.name, relabel(item, None, short_names())
+    clicked = None
+    with st.container(gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{literal(item.title)}**" if item.title else "", width="stretch")
+            _download(item, width, key)
+        if isinstance(item, Table):
+            show_table(item)
+        elif isinstance(item, TreeDiagram):
+            _tree(item)
+        else:
+            clicked = _chart(relabel(item, "", {}), key, clickable)
+        if item.caption:
+            caption(item.caption)
+    return next((name for name, short in short_names().items() if short == clicked), clicked)
+
+
+def show_table(table: Table) -> None:
+    classes = [' class="number"' if numeric else "" for numeric in numeric_columns(table)]
+    head = "".join(
+        f'<th{style} title="{escape(GLOSSARY.get(name.lower(), ""))}">{escape(name)}</th>'
+        for style, name in zip(classes, table.columns, strict=True)
+    )
+    rows = []
+    for number, (cells, texts) in enumerate(zip(table.rows, plain_rows(table), strict=True)):
+        shown = (
+            f"<b>{escape(t)}</b>" if is_bold(c) else escape(t) for c, t in zip(cells, texts, strict=True)
+        )
+        row = "".join(f"<td{style}>{text}</td>" for style, text in zip(classes, shown, strict=True))
+        rows.append(f'<tr class="{"rule" if number in table.rules else ""}">{row}</tr>')
+    st.html(f'<div class="tp-scroll"><table class="tp-table"><tr>{head}</tr>{"".join(rows)}</table></div>')
+
+
+def _is_dark() -> bool:
+    return st.context.theme.type == "dark"
+
+
+def _tree(tree: TreeDiagram) -> None:
+    """At its own size, and scrolled if need be: a long sentence shrunk to fit could not be read."""
+    source = base64.b64encode(tree_svg(tree, _is_dark()).encode()).decode()
+    side = "rtl" if is_right_to_left(tree.words) else "ltr"
+    words = escape(" ".join(tree.words))
+    picture = f'<img alt="{words}" style="max-width: none" src="data:image/svg+xml;base64,{source}">'
+    st.html(f'<div class="tp-scroll" dir="{side}">{picture}</div>')
+
+
+def _chart(chart: Chart, key: str, clickable: bool) -> str | None:
+    from probing.figures.screen import to_plotly  # pages without a chart do without Plotly
+
+    figure, config = to_plotly(chart, _is_dark()), {"displayModeBar": False}
+    if not (clickable and isinstance(chart, ScatterChart)):
+        st.plotly_chart(figure, key=f"chart-{key}", theme=None, config=config)
+        return None
+    event = st.plotly_chart(
+        figure, key=f"chart-{key}", theme=None, config=config, on_select="rerun", selection_mode="points"
+    )
+    return next((point["customdata"][0] for point in event.selection.points if point.get("customdata")), None)
+
+
+@st.fragment
+def _download(item: Item, width: str, key: str) -> None:
+    menu = st.popover(
+        "Download", icon=":material/download:", type="tertiary", key=f"save-{key}", on_change="rerun"
+    )
+    if not menu.open:
+        return
+    with menu:
+        title = st.text_input("Title", item.title, key=f"title-{key}-{item.title}")
+        hint = "7.7 cm or 16 cm, as in an ACL paper. Short model names are set on the Export page."
+        chosen = st.radio(
+            "Width",
+            WIDTHS,
+            list(WIDTHS).index(width),
+            WIDTHS.__getitem__,
+            f"width-{key}",
+            hint,
+            horizontal=True,
+        )
+        item = relabel(item, title, {})
+        lacking = _font_problem(item)
+        with st.container(horizontal=True, gap="xsmall"):
+            for suffix in formats(item):
+                st.download_button(
+                    _FORMATS.get(suffix, suffix.upper()),
+                    functools.partial(render, item, suffix, chosen),
+                    f"{item.name}.{suffix}",
+                    MIME[suffix],
+                    key=f"file-{key}-{suffix}",
+                    on_click="ignore",
+                    disabled=bool(lacking) and suffix in ("pdf", "svg", "png"),
+                )
+        if lacking:
+            st.warning(literal(lacking))
+
+
+def _font_problem(item: Item) -> str:
+    if isinstance(item, Table):
+        return ""
+    from probing.figures.paper_fonts import fonts_for
+
+    try:
+        fonts_for(drawn_text(item))
+    except TreeprobeError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,145 @@
+"""Asking for a treebank and for models, and showing at once what was read."""
+
+import functools
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+import streamlit as st
+
+from probing.errors import InputError
+from probing.figures.tables import Table
+from probing.settings import Source
+from probing.store.home import Home
+from probing.store.treebanks import save_upload
+from probing.studies.suggestions import DEMO, guess_language, languages, suggested_models
+from probing.treebank.download import licence
+from probing.treebank.sources import Treebank, is_release, open_treebank
+from probing.ui.figures import show_table
+from probing.ui.session import is_exposed
+from probing.ui.text import caption, literal, show_messages
+from probing.ui.view import buttons
+
+_UPLOAD, _DEMO, _FOLDER, _RELEASE = "Upload", "Demo", "Folder", "Universal Dependencies"
+
+
+def ask_treebank(home: Home) -> Treebank | None:
+    ways = [_UPLOAD, _DEMO, _RELEASE] if is_exposed() else [_UPLOAD, _DEMO, _FOLDER, _RELEASE]
+    way = buttons("Where is it?", ways, default=_UPLOAD, key="way", label_visibility="collapsed")
+    source = {_UPLOAD: _uploaded, _DEMO: lambda _: Source("demo"), _FOLDER: _folder, _RELEASE: _release}[way](
+        home
+    )
+    if source is None:
+        return None
+    with st.spinner("Reading the treebank…"):
+        return _opened(home, source, _stamps(source))
+
+
+def _uploaded(home: Home) -> Source | None:
+    labels = {"train": "Train, or the only file", "dev": "Dev (optional)", "test": "Test (optional)"}
+    hints = {
+        "train": "CoNLL-U, also zipped or as a spreadsheet saved it. Without a dev file, it is split for you.",
+        "dev": "The sentences that the models are compared on.",
+        "test": "Scores the layers and weights that dev chose.",
+    }
+    paths: dict[str, str] = {}
+    with st.container(horizontal=True):
+        for split, label in labels.items():
+            if file := st.file_uploader(label, key=f"upload-{split}", help=hints[split], width=300):
+                saved = st.session_state.setdefault("uploads", {})
+                if file.file_id not in saved:
+                    saved[file.file_id] = str(save_upload(home, file.name, file.getvalue()))
+                paths[split] = saved[file.file_id]
+    return Source(paths["train"], paths.get("dev"), paths.get("test")) if "train" in paths else None
+
+
+def _folder(_: Home) -> Source | None:
+    hint = "A folder with *-train and *-dev files, or one file, on the machine that runs the dashboard."
+    text = st.text_input("Folder or file", key="folder", help=hint).strip()
+    return Source(text) if text else None
+
+
+def _release(_: Home) -> Source | None:
+    with st.form("release", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Treebank", key="release-name", placeholder="UD_Korean-GSD", width=300).strip()
+        version = st.text_input("Version", "2.9", key="release-version", width=100).strip()
+        st.form_submit_button("Download")
+    if not name:
+        return None
+    if not is_release(text := f"UD_{name.removeprefix('UD_')}@{version}"):
+        raise InputError(
+            "Name a treebank and a version as Universal Dependencies does: UD_Korean-GSD and 2.9."
+        )
+    return Source(text)
+
+
+def _stamps(source: Source) -> tuple[object, ...]:
+    """Changes when a file does, so that an edited treebank is read again."""
+    try:
+        path = Path(source.path).expanduser()
+        files = sorted(path.iterdir()) if path.is_dir() else [path]
+        return tuple((file.name, file.stat().st_mtime_ns) for file in files if file.is_file())
+    except (OSError, ValueError, RuntimeError):  # opening it will say why
+        return ()
+
+
+@functools.lru_cache(maxsize=4)
+def _opened(home: Home, source: Source, _stamp: object) -> Treebank:
+    return open_treebank(source, home.downloads)
+
+
+def show_treebank(treebank: Treebank) -> None:
+    rows = []
+    for corpus in treebank.corpora:
+        lengths = [len(sentence) for sentence in corpus.sentences]
+        kinds = len({relation for sentence in corpus.sentences for relation in sentence.relations})
+        counts = [len(lengths), sum(lengths), kinds, round(median(lengths)), max(lengths), corpus.skipped]
+        rows.append([corpus.name, *counts])
+    columns = ["File", "Sentences", "Words", "Relations", "Median length", "Longest", "Left out"]
+    show_table(Table(name="read", columns=columns, rows=rows))
+    relations = Counter(relation for sentence in treebank.train.sentences for relation in sentence.relations)
+    common = ", ".join(f"{name} {count:,}" for name, count in relations.most_common(12))
+    caption(f"Commonest relations: {common}.")
+    if treebank.folder and is_release(treebank.source.path):
+        st.info(literal(f"Licence: {licence(treebank.folder)}"), icon=":material/license:")
+    show_messages(treebank.messages)
+
+
+def ask_models(treebank: Treebank) -> tuple[str, ...]:
+    guess, choices = guess_language(treebank), [None, *languages()]
+    with st.container(horizontal=True):
+        hint = "The models that the Sort by Structure and GREEK-BERT papers tried."
+        language = st.selectbox(
+            "Suggestions for",
+            choices,
+            choices.index(guess),
+            lambda name: name or "Any language",
+            help=hint,
+            width=180,
+        )
+        demo = list(DEMO.models) if treebank.source.path == "demo" else []
+        key = f"models-{bool(demo)}"
+        options = list(dict.fromkeys([*demo, *suggested_models(language), *st.session_state.get(key, [])]))
+        hint = "Any Hugging Face name, NAME@revision, or a folder. Write SHORT=NAME to give it a short name."
+        models = st.multiselect(
+            "Models",
+            options,
+            demo,
+            key=key,
+            help=hint,
+            accept_new_options=True,
+            placeholder="Choose or type a name",
+        )
+    for text in models:
+        check_no_path(text.partition("=")[2] or text)
+        check_no_path(text)
+    return tuple(models)
+
+
+def check_no_path(text: str) -> None:
+    """A Hub name that is also a folder beside the server would be read as that folder."""
+    text = text.strip()
+    if is_exposed() and text and (text[0] in "/\\.~" or ".." in text or ":" in text or Path(text).exists()):
+        raise InputError(
+            "This dashboard can be reached from other machines, so it takes Hub names and no folders."
+        )

@@ -1,0 +1,45 @@
+"""The pages, their order, and the links between them."""
+
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+
+PAGES = {
+    "start": ("Start", "home"),
+    "new_study": ("New study", "add_circle"),
+    "ranking": ("Ranking", "leaderboard"),
+    "layers": ("Layers", "stacked_line_chart"),
+    "probe_vs_parser": ("Probe vs parser", "scatter_plot"),
+    "trees": ("Trees", "account_tree"),
+    "tokens": ("Tokens", "abc"),
+    "export": ("Export", "download"),
+}
+_PACKAGE = Path(__file__).parents[1]
+APP_FOLDER = _PACKAGE / "dashboard" if (_PACKAGE / "dashboard").is_dir() else _PACKAGE.parent
+
+
+def _page(name: str) -> st.Page:
+    title, icon = PAGES[name]
+    return st.Page(
+        APP_FOLDER / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "start"
+    )
+
+
+def route() -> None:
+    st.session_state["routed"] = True
+    st.navigation([_page(name) for name in PAGES]).run()
+
+
+def ensure_menu() -> None:
+    """A deep link to a server that has just started runs its page without app.py."""
+    if not st.session_state.get("routed"):
+        st.navigation([_page(name) for name in PAGES])
+
+
+def link(name: str, label: str | None = None) -> None:
+    st.page_link(_page(name), label=label)
+
+
+def go(name: str, **view: str) -> NoReturn:
+    st.switch_page(_page(name), query_params=view)

@@ -1,0 +1,135 @@
+"""What every page starts from: its frame, the home, the warm worker, and the chosen study."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from probing.analysis.results import METRICS, Results, load_results
+from probing.errors import TreeprobeError
+from probing.jobs.progress import study_progress
+from probing.jobs.service import Service
+from probing.settings import TRUST_VARIABLE, is_loopback
+from probing.store.home import Home, open_home
+from probing.store.records import Study
+from probing.store.studies import list_studies
+from probing.ui import view
+from probing.ui.navigation import PAGES, ensure_menu, link
+from probing.ui.progress import show_progress
+from probing.ui.text import GLOSSARY, literal
+
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 3.5rem clamp(1rem, 3vw, 3rem) 4rem; max-width: 84rem; }
+.tp-scroll { overflow-x: auto; }
+.tp-table { border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }
+.tp-table th, .tp-table td { padding: 0.35rem 0.7rem; text-align: left; unicode-bidi: plaintext; }
+.tp-table th { border-bottom: 1.5px solid #8888; font-weight: 600; vertical-align: bottom; }
+.tp-table td { border-bottom: 1px solid #8883; }
+.tp-table td:first-child { min-width: 7rem; }
+.tp-table .number { text-align: right; }
+.tp-table td.number { white-space: nowrap; }
+.tp-table .rule td { border-top: 1.5px solid #8888; }
+</style>"""
+
+
+class Nothing(Exception):
+    """The page has nothing more to show, and has said what to do next."""
+
+
+@contextmanager
+def page(name: str, question: str) -> Iterator[Home]:
+    """The one place where the dashboard catches what a user can fix."""
+    title = "treeprobe" if name == "start" else PAGES[name][0]
+    st.set_page_config(
+        page_title=title if name == "start" else f"{title} · treeprobe", page_icon="🌳", layout="wide"
+    )
+    os.environ.pop(TRUST_VARIABLE, None)  # the dashboard never runs a model's own code
+    ensure_menu()
+    st.html(_STYLE)
+    st.title(title, anchor=False)
+    st.write(question)
+    if is_exposed():
+        st.warning(
+            "Other machines can reach this dashboard, and it has no login. It therefore reads no paths on "
+            "the server. An SSH tunnel to localhost is the safer way.",
+            icon=":material/lock_open:",
+        )
+    with plain_errors():
+        yield open_home()
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except TreeprobeError as error:
+        st.error(literal(str(error)), icon=":material/error:")
+    except Nothing:
+        pass
+
+
+def is_exposed() -> bool:
+    return not is_loopback(st.get_option("server.address"))
+
+
+@st.cache_resource(show_spinner=False, on_release=Service.close)
+def service(home: Home) -> Service:
+    return Service(home)
+
+
+def nothing(text: str, next_page: str = "new_study", label: str = "Start a new study") -> Nothing:
+    st.info(literal(text), icon=":material/info:")
+    link(next_page, label)
+    return Nothing()
+
+
+def choose_study(home: Home) -> Study | None:
+    studies = {study.id: study for study in list_studies(home)[0]}
+    if not studies:
+        return None
+    if (wanted := st.query_params.get("study")) and wanted not in studies:
+        st.warning(
+            literal(f"The link names the study {wanted}, which this home does not have. This is the newest.")
+        )
+    names = [study.name for study in studies.values()]
+
+    def name(study_id: str) -> str:
+        text = studies[study_id].name
+        return f"{text} ({study_id[:6]})" if names.count(text) > 1 else text
+
+    with st.sidebar:
+        chosen = studies[view.choose("Study", "study", list(studies), names=name)]
+        if len(studies) == 1:
+            st.caption(f"Study: {literal(chosen.name)}")
+    return chosen
+
+
+def chosen_results(home: Home) -> Results:
+    """The chosen study's finished runs, below its progress if it is not simply done."""
+    study = choose_study(home)
+    if study is None:
+        raise nothing("There is no study yet. Run the demo on the Start page, or bring your own treebank.")
+    progress = study_progress(home, study)
+    results = load_results(home, study)
+    show_progress(home, study, progress, results.problems)
+    if not results.runs:
+        if not progress.active:
+            raise nothing("This study has no finished run.")
+        st.info("Results appear here as runs finish. You can close this tab; the study goes on.")
+        raise Nothing
+    return results
+
+
+def choose_treebank(results: Results) -> str:
+    with st.sidebar:
+        return view.choose("Treebank", "treebank", results.treebanks)
+
+
+def choose_metric(options: tuple[str, ...] = tuple(METRICS)) -> str:
+    hint = "\n\n".join(GLOSSARY[metric] for metric in options)
+    return view.choose("Score", "metric", options, names=METRICS.__getitem__, widget=view.buttons, help=hint)
+
+
+def choose_split(results: Results, treebank: str, default: str) -> str:
+    return view.choose("Split", "split", list(results.dataset(treebank).scored), default, widget=view.buttons)

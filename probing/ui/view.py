@@ -1,0 +1,63 @@
+"""What the user is looking at, held in the URL so that a link opens the same view.
+
+Streamlit clears the URL at each change of page, so the session keeps a copy that carries over.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+T = TypeVar("T")
+
+
+def recall(key: str) -> str | None:
+    return st.query_params.get(key, st.session_state.get("view", {}).get(key))
+
+
+def keep(key: str, value: object) -> None:
+    st.session_state.setdefault("view", {})[key] = str(value)
+    if st.query_params.get(key) != str(value):
+        st.query_params[key] = str(value)
+
+
+def choose(
+    label: str,
+    key: str,
+    options: Sequence[T],
+    default: T | None = None,
+    *,
+    names: Callable[[T], str] = str,
+    widget: Callable[..., Any] | None = None,
+    help: str | None = None,
+) -> T:
+    """A select box, or another widget that picks one option. With one option there is nothing to show."""
+    fallback = default if default is not None and default in options else options[0]
+    current = {str(option): option for option in options}.get(recall(key) or "", fallback)
+    keep(key, current)
+    if len(options) > 1:
+        state = f"choose-{key}"
+        st.session_state[state] = current
+        (widget or st.selectbox)(
+            label,
+            options,
+            key=state,
+            format_func=names,
+            help=help,
+            on_change=lambda: keep(key, st.session_state[state]),
+        )
+    return current
+
+
+def buttons(label: str, options: Sequence[Any], **settings: Any) -> Any:
+    """The `widget` for a few fixed options."""
+    return st.segmented_control(label, options, required=True, **settings)
+
+
+def tabs(label: str, options: Sequence[Any], **settings: Any) -> Any:
+    """The `widget` for a page's views. Unlike with st.tabs, only the chosen one is computed."""
+    return buttons(label, options, label_visibility="collapsed", **settings)
+
+
+def narrow(label: str, options: Sequence[Any], **settings: Any) -> Any:
+    return st.selectbox(label, options, width=180, **settings)
