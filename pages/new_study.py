@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from probing.figures.tables import Table
+from probing.figures.tables import Cell, Table
 from probing.studies.suggestions import recipe_advice
 from probing.ui.figures import show_table
 from probing.ui.inputs import ask_models, ask_treebank, show_treebank
@@ -32,7 +32,7 @@ with page("new_study", "Is my file all right, which models, and how long will it
         st.error(literal(failure.sentence), icon=":material/error:")
     if not study.tasks:
         raise Nothing
-    rows = [
+    rows: list[list[Cell]] = [
         [m.name, m.family, m.blocks, m.width, m.weights.revision[:8]] for m in study.models if not m.control
     ]
     show_table(Table(name="models", columns=["Model", "Family", "Blocks", "Width", "Revision"], rows=rows))

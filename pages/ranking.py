@@ -13,7 +13,7 @@ from probing.ui.parsers import offer_parsers
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, page
 from probing.ui.text import caption, literal, show_messages
 
-RULE_HELP = "The middle layer is the paper's rule. A best layer is chosen on other sentences than those that score it."
+RULE_HELP = "The paper takes the middle layer. A best layer is chosen on other sentences than score it."
 
 with page("ranking", "Which model should I take, and how sure is that?") as home:
     results = chosen_results(home)

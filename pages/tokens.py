@@ -4,10 +4,12 @@ import streamlit as st
 
 from probing.analysis.ranking import rank_models
 from probing.analysis.results import load_results
-from probing.figures.tables import Table
+from probing.figures.tables import Cell, Table
 from probing.figures.views.mistakes import pieces_chart
 from probing.figures.views.tokens import broken_words_table, pieces_distribution, tokens_table
+from probing.jobs.service import Forms
 from probing.jobs.tokens import token_reports, words_of
+from probing.store.records import Failure
 from probing.store.treebanks import load_sentences
 from probing.studies.models import resolve_models
 from probing.ui import view
@@ -19,7 +21,9 @@ from probing.ui.text import literal
 SOURCES = {"study": "This study", "other": "Another treebank or model"}
 
 with page("tokens", "Does the tokenizer suit my language?") as home:
-    study, results, failed = choose_study(home), None, []
+    study, results = choose_study(home), None
+    failed: list[Failure] = []
+    sentences: Forms
     if (
         study
         and view.choose("Words", "words", list(SOURCES), names=SOURCES.__getitem__, widget=view.tabs)
@@ -59,7 +63,9 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
     ).strip():
         with st.spinner("Splitting…"):
             split_by = {m.name: service(home).pieces(m, [word])[0] for m in models if m.name in reports}
-        rows = [[model, len(pieces), " · ".join(pieces)] for model, pieces in split_by.items()]
+        rows: list[list[Cell]] = [
+            [model, len(pieces), " · ".join(pieces)] for model, pieces in split_by.items()
+        ]
         show_table(Table(name="pieces", columns=["Model", "Pieces", "Split"], rows=rows))
     model = view.choose("Model", "model", list(reports))
     show(broken_words_table(model, reports[model], name, split), "full")

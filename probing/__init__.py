@@ -3,6 +3,7 @@
 The names in `__all__` are the public interface. They load on first use, so that workers stay light.
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from probing.errors import InputError, ModelError, StoreError, TreeprobeError
@@ -31,6 +32,4 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'probing' has no attribute {name!r}")
-    from probing import api
-
-    return getattr(api, name)
+    return getattr(importlib.import_module("probing.api"), name)

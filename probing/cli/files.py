@@ -25,10 +25,8 @@ def check(arguments: Namespace) -> dict[str, Any]:
     if arguments.out:
         write_output(_other_than(arguments.file, arguments.out), to_conllu(corpus.sentences).encode())
     warn_of(corpus.messages)
-    say(
-        arguments,
-        f"{corpus.name}: {len(corpus.sentences):,} sentences, {corpus.words:,} words, {corpus.skipped:,} left out.",
-    )
+    counts = f"{len(corpus.sentences):,} sentences, {corpus.words:,} words, {corpus.skipped:,} left out"
+    say(arguments, f"{corpus.name}: {counts}.")
     return {
         "sentences": len(corpus.sentences),
         "words": corpus.words,

@@ -46,7 +46,7 @@ def _given(arguments: Namespace, kind: type) -> dict[str, Any]:
 
 def _request(arguments: Namespace, method: str) -> Request:
     written = read_study_file(arguments.study) if arguments.study else {}
-    values = {"treebanks": ()} | written | _given(arguments, Request)
+    values: dict[str, Any] = {"treebanks": ()} | written | _given(arguments, Request)
     if arguments.treebanks:
         values["treebanks"] = tuple(map(parse_source, arguments.treebanks))
     if files := {split: file for split in ("dev", "test") if (file := getattr(arguments, split))}:
@@ -81,7 +81,8 @@ def _train(arguments: Namespace, request: Request) -> dict[str, Any]:
     study = store_plan(home, plan)
     if study.tasks and not cluster:
         device = measured_machine(home).device(request.device)
-        if any(cost.seconds for cost in (costs := estimate(home, study, device))):
+        costs = estimate(home, study, device)
+        if any(cost.seconds for cost in costs):
             warn(outlook(costs, device, study.request.precision).text)
     return _finish(arguments, home, study, cluster)
 

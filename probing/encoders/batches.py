@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def windows(pieces: int, room: int) -> list[Window]:
     if pieces <= room:
         return [Window(0, pieces, 0, pieces)]
     starts = [*range(0, pieces - room, max(room // 2, 1)), pieces - room]
-    cuts = [0, *((left + room + right) // 2 for left, right in zip(starts, starts[1:], strict=False)), pieces]
+    cuts = [0, *((left + room + right) // 2 for left, right in pairwise(starts)), pieces]
     return [Window(start, start + room, cuts[i], cuts[i + 1]) for i, start in enumerate(starts)]
 
 

@@ -65,7 +65,7 @@ class CacheEntry:
         return [layer for layer in layers if not (self.manifest and self.manifest.has(layer))]
 
     def fill(self, encoder: Encoder, layers: Sequence[int], advance: Callable[[int], None]) -> None:
-        """Compute these layers in one pass, from where an earlier pass stopped. `advance` is told of words."""
+        """Compute these layers in one pass, from where an earlier pass stopped. `advance` counts words."""
         manifest = self.manifest or Manifest(encoder.model.name, self.words, encoder.parameters, 0)
         files = {str(layer): manifest.layers.get(str(layer), LayerFile()) for layer in layers}
         skipped, done, order = min(file.words for file in files.values()), 0, []

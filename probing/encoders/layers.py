@@ -55,7 +55,7 @@ class LayerTap:
         def before_block(_module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             nonlocal calls
             if calls in layers and calls < self._depth:
-                take(calls, args[0] if args else kwargs.get("hidden_states"))
+                take(calls, args[0] if args else kwargs.get("hidden_states", torch.empty(0)))
                 if calls == deepest:
                     raise _DeepEnough
             calls += 1

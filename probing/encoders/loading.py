@@ -91,7 +91,7 @@ def _load_network(home: Home, model: Model) -> Any:
         torch.manual_seed(_RANDOM_WEIGHTS_SEED)
         whole = transformers.AutoModel.from_config(config, **options)
     else:
-        place = {"pretrained_model_name_or_path": weights_folder(home, model.weights)}
+        place: dict[str, object] = {"pretrained_model_name_or_path": weights_folder(home, model.weights)}
         if _trusted() and not model.weights.local:  # transformers fetches the model's code itself
             place = {
                 "pretrained_model_name_or_path": model.weights.source,

@@ -89,7 +89,7 @@ def tune(
         history.append([total.item() / predictions, time.perf_counter() - began])
         if not math.isfinite(history[-1][0]):
             raise ModelError(
-                f"The loss is no longer a number in epoch {epoch + 1}. Try --precision fp32, or the other recipe."
+                f"The loss is no longer a number in epoch {epoch + 1}. Try fp32, or the other recipe."
             )
         _save(checkpoint, parameters, optimiser, history)
     return [loss for loss, _ in history], sum(seconds for _, seconds in history)

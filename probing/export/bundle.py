@@ -54,7 +54,8 @@ def bundle(results: Results, names: Mapping[str, str] | None = None, width: str 
         raise InputError(f"{results.study.name} has no finished run to export.")
     if strangers := sorted(set(names or ()) - {model.name for model in results.study.models}):
         raise InputError(f"{results.study.name} has no model {strangers[0]!r} to give a short name.")
-    files, notes, shown = {}, list(results.problems), []
+    files: dict[str, bytes] = {}
+    notes, shown = list(results.problems), []
     for whole, suited in study_items(results):
         item = relabel(whole, None, names or {})
         path = f"{_folder(item)}/{item.name}"

@@ -95,7 +95,7 @@ def _probe(results: Results, training: Training) -> Paragraph:
     parts: Paragraph = [
         *("Following Sort by Structure", SORT_BY_STRUCTURE, ", we train DepProbe", DEPPROBE),
         " on the frozen encoders, with each word as the mean of its subword pieces. One linear map of rank "
-        f"{PROBE_RANK} predicts tree distances as squared Euclidean distances and another predicts relations; "
+        f"{PROBE_RANK} predicts tree distances as squared Euclidean distances, another relations; "
         "the tree is the minimum spanning tree, directed away from the predicted root. ",
     ]
     if any(result.run.layer == "mix" for result in results.runs):
@@ -133,12 +133,12 @@ def _parser(training: Training) -> Paragraph:
     ]
     return [
         *("We train a biaffine parser", BIAFFINE),
-        f" on the last layer of each {'fine-tuned' if tuned else 'frozen'} encoder, with each word as the mean "
-        "of its subword pieces, and decode the best single-rooted tree by Chu-Liu-Edmonds. We use AdamW",
+        f" on the last layer of each {'fine-tuned' if tuned else 'frozen'} encoder, with each word as the "
+        "mean of its subword pieces, and decode the best single-rooted tree by Chu-Liu-Edmonds. We use AdamW",
         ADAMW,
         f" for {counted(recipe.epochs, 'epoch')} with {recipe.batch} sentences a batch, and keep the last "
-        f"weights. The learning rate rises linearly over {recipe.peak:.0%} of the steps to {rates}, then falls "
-        "linearly to zero. " + "".join(text for applies, text in details if applies),
+        f"weights. The learning rate rises linearly over {recipe.peak:.0%} of the steps to {rates}, then "
+        "falls linearly to zero. " + "".join(text for applies, text in details if applies),
     ]
 
 

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-from probing.figures.text import MIRRORED, cjk_region, is_right_to_left, noto_family, printable, script
+from probing.figures.text import MIRRORED, cjk_region, is_right_to_left, noto_family, printable
+from probing.treebank.scripts import script
 
 _GREEK = dict(
     zip(

@@ -18,7 +18,8 @@ from matplotlib.path import Path as Outline
 from matplotlib.textpath import text_to_path
 
 from probing.errors import TreeprobeError
-from probing.figures.text import cjk_region, noto_family, printable, script
+from probing.figures.text import cjk_region, noto_family, printable
+from probing.treebank.scripts import script
 
 _OWN = Path(matplotlib.get_data_path(), "fonts", "ttf")
 _TIMES, _SERIF, _SANS = (_OWN / f"{name}.ttf" for name in ("STIXGeneral", "DejaVuSerif", "DejaVuSans"))

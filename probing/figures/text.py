@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+from probing.treebank.scripts import script
+
 Measure = Callable[[str, float], float]  # text, font size -> width in the unit of the size
 
 # Advance widths in ems, rounded up, of Arial, the widest font that the screen is likely to use.
@@ -25,13 +27,6 @@ _SANS = {
 }
 MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_SCRIPT_ALIASES = dict.fromkeys(("IDEOGRAPHIC", "FULLWIDTH", "HALFWIDTH", "BOPOMOFO"), "CJK") | {
-    "HIRAGANA": "KANA",
-    "KATAKANA": "KANA",
-    "KATAKANA-HIRAGANA": "KANA",
-    "ARABIC-INDIC": "ARABIC",
-    "EXTENDED": "ARABIC",
-}
 
 
 def printable(text: str) -> str:
@@ -65,14 +60,6 @@ def times_width(text: str, size: float) -> float:
 def is_right_to_left(words: Iterable[str]) -> bool:
     classes = [unicodedata.bidirectional(char) for word in words for char in word]
     return classes.count("R") + classes.count("AL") > classes.count("L")
-
-
-def script(char: str) -> str:
-    """The first word of the character's Unicode name: LATIN, HANGUL, CJK, HEBREW, …"""
-    word = unicodedata.name(char, "UNNAMED").split()[0]
-    if word not in ("HANGUL", "HIRAGANA", "KATAKANA") and "\u3000" <= char <= "\u303f":
-        return "CJK"
-    return _SCRIPT_ALIASES.get(word, word)
 
 
 def cjk_region(text: str) -> str:

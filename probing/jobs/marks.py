@@ -48,7 +48,7 @@ def write_attempt(home: Home, study_id: str, attempt: Attempt) -> None:
 
 
 def reset(home: Home, study: Study, keep: Collection[int] = ()) -> list[int]:
-    """Forget how the last attempt ended, and return the tasks that still lack runs, but for those to `keep`."""
+    """Forget how the last attempt ended, and return the tasks that lack runs, but for those to `keep`."""
     cancel_mark(home, study.id).unlink(missing_ok=True)
     lacking = [
         index for index, task in enumerate(study.tasks) if index not in keep and missing_runs(home, task)

@@ -138,7 +138,7 @@ def _reason(attempt: Attempt, tasks: list[TaskProgress]) -> str:
 def failures_of(
     home: Home, study: Study, reasons: dict[int, str] | None = None, *, stopped: bool = True
 ) -> list[Failure]:
-    """Every model that has no full result and is not on its way to one. `reasons` overrides the stored ones."""
+    """The models that lack results and are not on their way. `reasons` overrides the stored ones."""
     progress, failed = study_progress(home, study), list(study.failed)
     for index, each in enumerate(progress.tasks):
         halted = (

@@ -43,7 +43,7 @@ class BiaffineHead(nn.Module):
         return functional.dropout(values, _DROPOUT, self.training)
 
     def forward(self, vectors: Tensor, padding: Padding) -> tuple[Tensor, Tensor, Tensor]:
-        """Log-probabilities of each word's head as [words, n + 1], and the two label vectors of root and words."""
+        """Log-probabilities of heads as [words, n + 1], and the two label vectors of root and words."""
         inputs = self._dropped(torch.cat([self.root, self.norm(vectors.float())]))
         roles = self._dropped(functional.elu(self.roles(inputs)))
         dependent, head, label_dependent, label_head = roles.split(self.widths, 1)

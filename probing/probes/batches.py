@@ -48,11 +48,11 @@ class Targets:
     def shuffled(self, sentences: np.ndarray, seed: int, epoch: int) -> Iterator[TreeBatch]:
         """The order depends on the seed alone, never on which probes train together."""
         for batch in _chunks(np.random.default_rng([seed, epoch]).permutation(sentences)):
-            yield self.batch(batch, len(batch), self.gold.lengths[batch].sum())
+            yield self.batch(batch, len(batch), int(self.gold.lengths[batch].sum()))
 
     def whole(self, sentences: np.ndarray) -> list[TreeBatch]:
         """Batches whose losses add up to the loss of all these sentences."""
-        known = np.count_nonzero(self.gold.labels[self.gold.words(sentences)] != UNSEEN)
+        known = int((self.gold.labels[self.gold.words(sentences)] != UNSEEN).sum())
         by_length = sentences[np.argsort(self.gold.lengths[sentences], kind="stable")]
         return [self.batch(batch, len(sentences), known) for batch in _chunks(by_length)]
 
@@ -75,7 +75,7 @@ class Targets:
         labels = self.gold.labels[words]
         arrays = (
             *(slots.reshape(rows, size), places, distances, self._weights(distances) * shares),
-            *(labels.clip(0), (labels != UNSEEN).astype(np.float32) / int(words_in_mean)),
+            *(labels.clip(0), (labels != UNSEEN).astype(np.float32) / words_in_mean),
         )
         return TreeBatch(words, *map(self._put, arrays))
 

@@ -18,7 +18,7 @@ def squared_distances(points: Tensor) -> Tensor:
 
 
 def _errors(outputs: Tensor, batch: TreeBatch) -> tuple[Tensor, Tensor]:
-    """Points as [probes × rows, size, rank], and predicted minus gold distance as [probes, rows, size, size]."""
+    """Points [probes × rows, size, rank], and predicted minus gold distance [probes, rows, size, size]."""
     points = outputs[:, :, :PROBE_RANK].index_select(1, batch.slots.view(-1))
     points = points.view(-1, batch.slots.shape[1], PROBE_RANK)
     return points, squared_distances(points).view(-1, *batch.distances.shape).sub_(batch.distances)

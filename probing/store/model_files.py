@@ -181,5 +181,5 @@ def _plain_errors(location: Location) -> Iterator[None]:
         elif isinstance(error, OSError) and error.errno in (28, 122):
             text = f"The disk is full, so {name} cannot be downloaded: free some space, or set HF_HOME."
         else:
-            text = f"{name} is not fully downloaded and the Hub does not answer: check the network and ask again."
+            text = f"{name} is not fully downloaded and the Hub does not answer: check the network."
         raise ModelError(text) from error

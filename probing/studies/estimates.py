@@ -55,7 +55,8 @@ class Outlook:
 def outlook(costs: Sequence[Cost], device: Device, precision: str) -> Outlook:
     each, size = [cost.seconds for cost in costs], sum(cost.bytes for cost in costs)
     seconds = max(sum(each) / device.count, *each, 0.0)
-    text = f"About {duration_text(seconds)} and {size_text(size)} of disk ({device.name}, {precision}), downloads aside."
+    where = f"{device.name}, {precision}"
+    text = f"About {duration_text(seconds)} and {size_text(size)} of disk ({where}), downloads aside."
     return Outlook(
         seconds, size, text if seconds else "Every run is already in the home: there is nothing to train."
     )

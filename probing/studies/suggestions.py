@@ -54,5 +54,5 @@ def recipe_advice(study: Study) -> str | None:
     if study.request.method == "probe" and any(model.family in _UNEVEN_FAMILIES for model in study.models):
         return "The robust recipe reads much more out of GPT-2 and T5 models than the paper's."
     if any(dataset.train.sentences < SMALL_TREEBANK for dataset in study.datasets):
-        return f"With under {SMALL_TREEBANK:,} training sentences, the robust recipe scores higher than the paper's."
+        return f"With under {SMALL_TREEBANK:,} training sentences, the robust recipe scores higher."
     return None

@@ -10,7 +10,7 @@ _SENTENCE_MARKS = frozenset('.,;:!?…()"“”«»„¿¡。，、！？：；�
 
 
 def split_typed(text: str) -> tuple[str, ...]:
-    """At spaces, with the marks of a sentence cut off each word's ends. No more: languages differ too much."""
+    """At spaces, with the marks of a sentence cut off each word's ends. Languages differ in the rest."""
     words = []
     for chunk in unicodedata.normalize("NFC", text).split():
         core = chunk.strip("".join(_SENTENCE_MARKS))

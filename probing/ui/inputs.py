@@ -8,7 +8,7 @@ from statistics import median
 import streamlit as st
 
 from probing.errors import InputError
-from probing.figures.tables import Table
+from probing.figures.tables import Cell, Table
 from probing.settings import Source
 from probing.store.home import Home
 from probing.store.treebanks import save_upload
@@ -38,7 +38,7 @@ def ask_treebank(home: Home) -> Treebank | None:
 def _uploaded(home: Home) -> Source | None:
     labels = {"train": "Train, or the only file", "dev": "Dev (optional)", "test": "Test (optional)"}
     hints = {
-        "train": "CoNLL-U, also zipped or as a spreadsheet saved it. Without a dev file, it is split for you.",
+        "train": "CoNLL-U, also zipped or as a spreadsheet saved it. Without a dev file, it is split.",
         "dev": "The sentences that the models are compared on.",
         "test": "Scores the layers and weights that dev chose.",
     }
@@ -89,7 +89,7 @@ def _opened(home: Home, source: Source, _stamp: object) -> Treebank:
 
 
 def show_treebank(treebank: Treebank) -> None:
-    rows = []
+    rows: list[list[Cell]] = []
     for corpus in treebank.corpora:
         lengths = [len(sentence) for sentence in corpus.sentences]
         kinds = len({relation for sentence in corpus.sentences for relation in sentence.relations})

@@ -58,7 +58,7 @@ def show_errors(results: Results, models: Sequence[Runs], split: str) -> None:
 
 
 def show_typed(results: Results, shown: Runs) -> None:
-    hint = "Words are split at spaces, and punctuation is cut off their ends. Put in spaces where the treebank would."
+    hint = "Words end at spaces and punctuation. Put in spaces wherever the treebank would split."
     words = split_typed(
         st.text_input("A sentence", key="typed", help=hint, placeholder="Type, then press Enter")
     )
@@ -71,6 +71,6 @@ def show_typed(results: Results, shown: Runs) -> None:
                 words=words,
                 predicted=arcs,
                 title=subject(result),
-                caption=f"Predicted by {subject(result)}, trained on {result.treebank} with seed {result.run.seed}.",
+                caption=f"By {subject(result)}, trained on {result.treebank} with seed {result.run.seed}.",
             )
             show(diagram, "full", key=f"typed-{number}")

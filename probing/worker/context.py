@@ -105,7 +105,8 @@ class Context:
         effort: Effort,
         history: dict[str, Sequence[float]] | None = None,
     ) -> None:
-        task, predictions = self.task, {}
+        task = self.task
+        predictions: Arrays = {}
         for split, (heads, labels) in parsed.items():
             gold = self.sentences[split]
             counts = count_correct(

@@ -73,7 +73,7 @@ def predict(home: Home, run_id: str, forms: Forms, device: str) -> Iterator[tupl
     chunk_of = np.cumsum(lengths) * word_bytes // _BYTES_AT_ONCE
     for chunk in np.unique(chunk_of):
         numbers = np.flatnonzero(chunk_of == chunk)
-        heads, labels = _parse(home, run, [forms[n] for n in numbers], lengths[numbers], arithmetic)
+        heads, labels = _parse(home, run, [forms[n] for n in numbers.tolist()], lengths[numbers], arithmetic)
         cuts = np.cumsum(lengths[numbers])[:-1]
         for own_heads, own_labels in zip(np.split(heads, cuts), np.split(labels, cuts), strict=True):
             yield own_heads.tolist(), [run.labels[label] for label in own_labels]

@@ -21,7 +21,7 @@ def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
         name=file_name("tokens", treebank, split),
         title="Fragmentation",
         caption=(
-            "A word is unknown if any of its pieces is. The last column is the share of the vocabulary that is "
+            "A word is unknown if any of its pieces is. The last column is the share of the vocabulary "
             f"written in the treebank's script. {treebank}, {split}: {len(first.counts):,} words."
         ),
         columns=["Model", "Pieces a word", "Unknown words", "Unknown (%)", "Vocabulary", f"In {script} (%)"],

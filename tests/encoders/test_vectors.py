@@ -1,0 +1,127 @@
+"""The fast path against a plain forward pass, one sentence at a time."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from probing.encoders.arithmetic import Arithmetic, measure_machine
+from probing.encoders.batches import windows
+from probing.encoders.loading import load_encoder
+from probing.encoders.vectors import embed
+from probing.store.machine import Device
+from probing.studies.models import resolve_models
+from tests import tiny
+
+FORMS = [sentence.forms for sentence in tiny.sentences(tiny.DEV)[:12]]
+LAYERS = list(range(tiny.BLOCKS + 1))
+CPU = Arithmetic(torch.device("cpu"))
+
+
+def encoder_of(home, folder, arithmetic=CPU):
+    return load_encoder(home, resolve_models(home, [folder])[0][folder], arithmetic)
+
+
+def fast(encoder, sentences, layers):
+    return embed(encoder, sentences, layers).gather(layers, np.arange(sum(map(len, sentences)))).float().cpu()
+
+
+@torch.no_grad()
+def plain_pieces(folder, splitter, sequences):
+    network = transformers.AutoModel.from_pretrained(folder).eval()
+    network = network.get_encoder() if network.config.is_encoder_decoder else network
+    for ids in sequences:
+        states = network(
+            torch.tensor([[*splitter.prefix, *ids, *splitter.suffix]]), output_hidden_states=True
+        )
+        yield torch.cat(states.hidden_states)[:, len(splitter.prefix) :][:, : len(ids)]
+
+
+def plain(folder, splitter, sentences):
+    split = splitter.split(sentences)
+    states = plain_pieces(folder, splitter, [pieces.ids.tolist() for pieces in split])
+    words = [w.mean(1) for s, p in zip(states, split, strict=True) for w in s.split(p.counts.tolist(), 1)]
+    return torch.stack(words, 1)
+
+
+@pytest.mark.parametrize("family", tiny.ARCHITECTURES)
+def test_batched_and_early_stopped_vectors_equal_a_plain_pass(home, model, family):
+    encoder = encoder_of(home, model(family))
+    encoder.budget = 150
+    expected = plain(model(family), encoder.splitter, FORMS)
+    assert encoder.tap.stops_early
+    for layers in (LAYERS, [0], [2], [tiny.BLOCKS]):
+        torch.testing.assert_close(fast(encoder, FORMS, layers), expected[layers], atol=2e-5, rtol=1e-4)
+
+
+def test_blocks_above_the_deepest_layer_never_run(home, model):
+    encoder, ran = encoder_of(home, model()), set()
+    for number, block in enumerate(encoder.network.encoder.layer, 1):
+        block.register_forward_hook(lambda *_, number=number: ran.add(number))
+    fast(encoder, FORMS, [1])
+    assert ran == {1}
+
+
+@pytest.mark.parametrize(("family", "room"), [("bert", 38), ("xlm-roberta", 37), ("gpt2", 39)])
+def test_a_long_sentence_goes_through_windows_and_its_neighbours_are_unchanged(home, model, family, room):
+    folder = model(family, positions=40)
+    encoder = encoder_of(home, folder)
+    long, short = sum(FORMS, ()), FORMS[0][:4]
+    found = fast(encoder, [long, short], LAYERS)
+    (pieces,) = encoder.splitter.split([long])
+    spans = windows(len(pieces.ids), room)
+    states = plain_pieces(folder, encoder.splitter, [pieces.ids[w.start : w.stop].tolist() for w in spans])
+    kept = [s[:, w.keep_start - w.start : w.keep_stop - w.start] for s, w in zip(states, spans, strict=True)]
+    expected = torch.stack([word.mean(1) for word in torch.cat(kept, 1).split(pieces.counts.tolist(), 1)], 1)
+    assert len(spans) > 3
+    torch.testing.assert_close(
+        found, torch.cat([expected, plain(folder, encoder.splitter, [short])], 1), atol=2e-5, rtol=1e-4
+    )
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(1, 400), st.integers(1, 60))
+def test_windows_keep_every_piece_once_and_give_it_context(pieces, room):
+    spans = windows(pieces, room)
+    assert [p for w in spans for p in range(w.keep_start, w.keep_stop)] == list(range(pieces))
+    assert all(w.start <= w.keep_start and w.keep_stop <= w.stop <= w.start + room for w in spans)
+    assert all(later.keep_start - later.start >= room // 4 for _, later in pairwise(spans))
+
+
+@pytest.mark.parametrize(("precision", "onednn", "error"), [("bf16", False, 0.02), ("fp32", True, 1e-5)])
+def test_other_arithmetic_gives_the_same_vectors(home, model, precision, onednn, error):
+    if onednn and "onednn" not in measure_machine().device("cpu").gflops:
+        pytest.skip("this build of torch has no oneDNN")
+    expected = fast(encoder_of(home, model()), FORMS, LAYERS)
+    found = fast(encoder_of(home, model(), Arithmetic(CPU.device, precision, onednn)), FORMS, LAYERS)
+    assert (found - expected).norm() / expected.norm() < error
+
+
+@pytest.mark.parametrize(
+    ("rates", "precision", "onednn"),
+    [
+        ({"fp32": 160, "onednn": 350, "bf16": 800}, "bf16", True),
+        ({"fp32": 286, "onednn": 290, "bf16": 157}, "fp32", False),
+        ({"fp32": 160, "onednn": 350, "bf16": 380}, "fp32", True),
+    ],
+)
+def test_arithmetic_is_chosen_by_what_was_measured(rates, precision, onednn):
+    device = Device("cpu", "CPU", 1, rates)
+    assert (device.best_precision, device.prefers_onednn) == (precision, onednn)
+
+
+def test_running_out_of_memory_halves_the_batch(home, model):
+    encoder = encoder_of(home, model())
+    expected = fast(encoder, FORMS, [2])
+
+    def limited(_module, _args, kwargs):
+        if kwargs["input_ids"].numel() > 200:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    encoder.network.register_forward_pre_hook(limited, with_kwargs=True)
+    torch.testing.assert_close(fast(encoder, FORMS, [2]), expected, atol=2e-5, rtol=1e-4)
+    assert encoder.budget <= 256

@@ -1,0 +1,69 @@
+"""A study on a real one-node Slurm, which .ci/slurm starts."""
+
+import os
+import subprocess
+
+import pytest
+
+from probing.jobs.marks import read_attempt
+from probing.jobs.progress import study_progress
+from probing.store.home import open_home
+from probing.store.status import read_status
+from probing.store.studies import load_study
+from tests import outside
+from tests.training import las, remember_cpu, train, wait_until
+
+
+@pytest.fixture(autouse=True)
+def _cluster():
+    # Never on a user's real cluster, just because sbatch is there.
+    outside.require(os.environ.get("TREEPROBE_TEST_SLURM"), "needs the Slurm that .ci/slurm starts")
+
+
+def words(*models):
+    flags = [word for model in models for word in ("--model", model)]
+    return [
+        "rank",
+        "demo",
+        *flags,
+        "--seeds",
+        "1,2",
+        "--slurm",
+        "--partition",
+        "test",
+        "--cpus",
+        "1",
+        "--time",
+        "20m",
+    ]
+
+
+def test_three_models_with_one_task_killed_and_resumed_match_the_local_result(home, model, command, tmp_path):
+    models = [model(), model(seed=1), model(seed=2)]
+    status, answer = command(*words(*models), "--memory", "1G", "--detach")
+    study = load_study(home, answer["study"])
+    jobs = read_attempt(home, study.id).jobs
+    assert (status, [job.partition("_")[2] for job in jobs]) == (0, ["0", "1", "2"])
+    wait_until(lambda: read_status(home, study.id, 0).stage != "waiting")
+    subprocess.run(["scancel", "--signal=KILL", jobs[0]], check=True)
+    wait_until(lambda: not study_progress(home, study).active, 400)
+    progress = study_progress(home, study)
+    assert [task.finished_runs for task in progress.tasks] == [0, 2, 2]
+    assert progress.state in ("interrupted", "failed")
+
+    status, answer = command("resume", study.id)
+    assert [bool(job) for job in read_attempt(home, study.id).jobs] == [True, False, False]
+    local = train(remember_cpu(open_home(tmp_path / "local")), *models, seeds=(1, 2))
+    assert (status, [row["run"] for row in answer["results"]]) == (0, [run.id for run in local])
+    assert [row["las"] for row in answer["results"]] == pytest.approx(las(local), abs=0.3)
+
+
+def test_cancel_ends_the_jobs(home, model, command):
+    study_id = command(*words(model()), "--memory", "1G", "--detach")[1]["study"]
+    wait_until(lambda: command("cancel", study_id)[1]["state"] == "cancelled")
+    assert subprocess.run(["squeue", "-h", "-n", f"treeprobe-{study_id}"], capture_output=True).stdout == b""
+
+
+def test_a_request_that_no_node_can_meet_is_refused(model, command):
+    status, answer = command(*words(model()), "--memory", "9T")
+    assert (status, "Slurm refused the study" in answer["error"]) == (2, True)

@@ -1,0 +1,107 @@
+"""Fetching models, from a stand-in for the Hub on loopback."""
+
+import hashlib
+import http.server
+import json
+import threading
+import time
+from pathlib import Path
+
+import huggingface_hub
+import pytest
+
+from probing.store import model_files
+from tests.training import plan, train, work
+
+COMMITS = {"main": "a" * 40, "old": "b" * 40}
+
+
+class Hub(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        parts = self.path.partition("?")[0].strip("/").split("/")
+        asks_api = parts[0] == "api"
+        _, name, _, revision, *file = parts[2:] if asks_api else parts
+        commit = COMMITS.get(revision, revision)
+        if name == "gated" and not asks_api:
+            return self.answer(401, b"", {"X-Error-Code": "GatedRepo"})
+        if name not in ("tiny", "gated"):
+            return self.answer(404, b"", {"X-Error-Code": "RepoNotFound"})
+        if commit not in COMMITS.values():
+            return self.answer(404, b"", {"X-Error-Code": "RevisionNotFound"})
+        folder = Path(self.server.folders[commit])
+        if asks_api:
+            siblings = [{"rfilename": path.name} for path in folder.iterdir()]
+            return self.answer(
+                200, json.dumps({"id": name, "sha": commit, "siblings": siblings}).encode(), {}
+            )
+        data = (folder / file[0]).read_bytes()
+        return self.answer(200, data, {"X-Repo-Commit": commit, "ETag": hashlib.sha256(data).hexdigest()})
+
+    do_HEAD = do_GET
+
+    def answer(self, status, data, headers):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": str(len(data))}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(data[:1000] if self.server.cut and "safetensors" in self.path else data)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(model, tmp_path, monkeypatch):
+    server = http.server.HTTPServer(("127.0.0.1", 0), Hub)
+    server.folders, server.cut = {COMMITS["main"]: model(), COMMITS["old"]: model(seed=1)}, False
+    address, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", address)
+    monkeypatch.setattr(time, "sleep", lambda _: None)  # between the client's retries
+    model_files._listing.cache_clear()
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    yield server
+    switch_off(server)
+
+
+def switch_off(server):
+    server.shutdown()
+    server.server_close()
+    model_files._listing.cache_clear()
+
+
+def test_a_revision_is_pinned_and_another_is_another_run(home, hub):
+    newest, old = train(home, "org/tiny", "org/tiny@old")
+    assert [run.model.weights.revision for run in (newest, old)] == list(COMMITS.values())
+    assert (newest.id != old.id, newest.history != old.history) == (True, True)
+    assert f"org/tiny=org/tiny@{COMMITS['main']}" in newest.command
+
+
+def test_each_failing_model_gets_one_sentence_and_the_others_go_on(home, hub):
+    study = plan(home, "org/tniy", "org/gated", "org/tiny@nope", "no such model", "./nowhere", "org/tiny")
+    causes = ["check its spelling", "is gated", "has no revision nope", "neither a folder nor", "no folder"]
+    assert [cause in failure.error for cause, failure in zip(causes, study.failed, strict=True)] == [True] * 5
+    assert work(home, study) == [""]
+
+
+def test_a_cut_download_gets_a_plain_message_and_is_fetched_again(home, hub):
+    study, hub.cut = plan(home, "org/tiny"), True
+    assert "not fully downloaded" in work(home, study)[0]
+    hub.cut = False
+    assert work(home, study) == [""]
+
+
+def test_without_a_network_cached_models_work_and_others_say_why_not(home, hub):
+    train(home, "org/tiny")
+    switch_off(hub)
+    study = plan(home, "org/tiny", "org/tiny@old", layers="1")
+    assert work(home, study) == [""]
+    assert ["the Hub does not answer" in failure.error for failure in study.failed] == [True]

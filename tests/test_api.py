@@ -1,0 +1,63 @@
+"""The public Python interface."""
+
+import conllu
+import pytest
+
+import probing
+from probing.treebank.writer import to_conllu
+from probing.worker import predicting
+from tests import tiny
+from tests.training import work
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture(autouse=True)
+def _in_this_process(monkeypatch):
+    monkeypatch.setattr("probing.api.run_here", lambda home, study: dict(enumerate(work(home, study))))
+    monkeypatch.setattr(
+        "probing.jobs.service.Service.predict",
+        lambda self, run, forms: list(predicting.predict(self._home, run, forms, "cpu")),
+    )
+
+
+def test_a_few_lines_rank_draw_and_predict(home, model):
+    train, dev = (conllu.parse(to_conllu(tiny.sentences(path)[:30])) for path in (tiny.TRAIN, tiny.DEV))
+    with pytest.warns(UserWarning, match="no folder ./nowhere"):
+        study = probing.rank(
+            train, [model(), model("gpt2"), "./nowhere"], dev=dev, layers=[1, 2], seeds=[1, 2]
+        )
+    results, ranking = study.results(), study.ranking()
+    assert ranking.set_index("model").score.to_dict() == pytest.approx(
+        results[results.layer == 2].groupby("model").las.mean().to_dict()
+    )
+    assert set(study.ranking(by=1).layer) == {1}
+    assert [failure["model"] for failure in study.failed] == ["./nowhere"]
+    name = next(name for name in study.figure_names() if name.startswith("layers"))
+    assert study.figure(name).get_figwidth() == pytest.approx(7.7 / 2.54, abs=0.01)
+    assert study.interactive_figure(name).data
+    assert probing.open_study(study.id).results().equals(results)
+
+    parsed = probing.predict(results.run[0], dev)
+    pairs = [pair for sentences in zip(dev, parsed, strict=True) for pair in zip(*sentences, strict=True)]
+    words = [(gold, found) for gold, found in pairs if isinstance(gold["id"], int)]
+    assert 100 * sum(g["head"] == f["head"] for g, f in words) / len(words) == pytest.approx(results.uas[0])
+
+
+def test_parsers_and_probes_meet_in_correlate(home, model):
+    probing.rank("demo", model(), seeds=[1], max_train=32)
+    study = probing.train_parsers("demo", model(), epochs=1, recipe="robust", seeds=[1], max_train=32)
+    assert list(study.results().method) == ["parser"]
+    assert probing.correlate()["n"] == 1
+    assert probing.evaluate(tiny.DEV, tiny.DEV)["las"] == 100
+
+
+def test_what_a_user_can_fix_raises_one_family(home):
+    with pytest.raises(probing.ModelError, match="no folder"):
+        probing.rank("demo", "./nowhere")
+    with pytest.raises(probing.TreeprobeError, match="not a recipe"):
+        probing.rank("demo", "./nowhere", recipe="best")
+
+
+def test_every_public_name_exists():
+    assert all(hasattr(probing, name) for name in probing.__all__)

@@ -1,0 +1,242 @@
+"""Each page without a browser, on an empty home and on a full one."""
+
+import html
+import subprocess
+import sys
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+from probing.jobs.service import Service
+from probing.store.home import open_home
+from probing.store.studies import list_studies
+from probing.store.tokens import BrokenWord, TokenReport
+from probing.ui.navigation import APP_FOLDER, PAGES
+from probing.ui.text import literal
+from tests import outside, tiny
+from tests.stored import make_study
+from tests.training import plan, remember_cpu, work
+from tests.treebank.test_input_cases import CASES
+
+
+@pytest.fixture(autouse=True)
+def _as_the_server_is_set(monkeypatch):
+    real = st.get_option
+    monkeypatch.setattr(st, "get_option", lambda key: "localhost" if key == "server.address" else real(key))
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    home = remember_cpu(open_home(tmp_path_factory.mktemp("full")))
+    for method in ("parser", "frozen-parser"):
+        make_study(home, method=method, treebanks=2, name=method)
+    return home, make_study(home, treebanks=2, controls=("random", "neighbour"), name="Probes")
+
+
+@pytest.fixture
+def full(stored, monkeypatch):
+    def tokens(_service, _model, sentences):
+        counts = tuple(1 + len(word) // 4 for forms in sentences for word in forms)
+        return TokenReport(counts, 2, 100, "LATIN", 80, (BrokenWord("<b>", ("<", "b", ">"), 1),))
+
+    monkeypatch.setenv("TREEPROBE_HOME", str(stored[0].root))
+    monkeypatch.setattr(Service, "tokens", tokens)
+    return stored[1]
+
+
+@pytest.fixture
+def trained_at_once(monkeypatch):
+    monkeypatch.setattr("probing.ui.launching.run_detached", work)
+    monkeypatch.setattr("probing.ui.progress.resume", work)
+
+
+def visit(name, **view):
+    app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=120)
+    app.query_params.update(view)
+    return checked(app.switch_page(f"pages/{name}.py").run())
+
+
+def checked(app):
+    assert [each.value for each in app.exception] == []
+    return app
+
+
+def click(app, label):
+    return checked(next(button for button in app.button if button.label == label).click().run())
+
+
+def text_of(app):
+    plain = [
+        each.value
+        for kind in ("markdown", "caption", "info", "success", "warning", "error")
+        for each in app.get(kind)
+    ]
+    return " ".join(plain).replace("\\", "") + html.unescape(
+        " ".join(each.proto.body for each in app.get("html"))
+    )
+
+
+def view_of(app):
+    return {key: value[0] if isinstance(value, list) else value for key, value in app.query_params.items()}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_on_an_empty_home_each_page_says_what_to_do(home, name):
+    expected = {
+        "start": "None yet",
+        "new_study": "Choose a treebank",
+        "tokens": "Choose a treebank",
+        "probe_vs_parser": "54 of 94",
+    }
+    app = visit(name)
+    assert expected.get(name, "There is no study yet") in text_of(app)
+    assert list(app.error) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "view", "charts", "phrase"),
+    [
+        ("start", {}, 1, "Probes"),
+        ("ranking", {}, 4, "org/model-1 is best"),
+        ("ranking", {"rule": "best", "metric": "uuas", "treebank": "Treebank-2"}, 4, "best on the others"),
+        ("layers", {}, 1, "random weights"),
+        ("layers", {"show": "alpha"}, 3, "α"),
+        ("layers", {"show": "relations"}, 1, "Treebank-1"),
+        ("probe_vs_parser", {"source": "mine"}, 2, "Over 6 points"),
+        ("probe_vs_parser", {"source": "csv"}, 0, "parser_las"),
+        ("trees", {"other": "org/model-3", "sentence": "7"}, 0, "Sentence 7 (dev-7)"),
+        ("trees", {"show": "errors"}, 3, "Treebank-1"),
+        ("trees", {"sentence": "99999", "layer": "x", "model": "?"}, 0, "Sentence 1 (dev-1)"),
+        ("tokens", {}, 2, "< · b · >"),
+        ("export", {}, 0, "provenance"),
+    ],
+)
+def test_on_a_full_home_each_page_draws(full, name, view, charts, phrase):
+    app = visit(name, study=full.id, **view)
+    assert (len(app.get("plotly_chart")), [each.value for each in app.error]) == (charts, [])
+    assert phrase in text_of(app)
+
+
+@pytest.mark.parametrize("name", ["ranking", "layers", "trees", "export"])
+def test_a_study_of_parsers_draws_too(full, stored, name):
+    parsers = next(study for study in list_studies(stored[0])[0] if study.name == "parser")
+    assert list(visit(name, study=parsers.id).error) == []
+
+
+def test_the_url_follows_the_view_and_the_view_follows_the_url(full):
+    app = visit("trees", study=full.id, model="org/model-2", layer="mix", sentence="4")
+    assert (app.selectbox("choose-model").value, app.select_slider("choose-layer").value) == (
+        "org/model-2",
+        "mix",
+    )
+    app = click(app, "Next").select_slider("choose-layer").set_value(3).run()
+    assert (
+        view_of(app).items()
+        >= {"study": full.id, "model": "org/model-2", "layer": "3", "sentence": "5"}.items()
+    )
+    assert "Sentence 5 (dev-5)" in text_of(app)
+
+
+def test_sentences_are_found_by_id_and_by_errors(full):
+    app = visit("trees", study=full.id)
+    assert "Sentence 42 (dev-42)" in text_of(app.text_input("find-id").input("dev-42").run())
+    assert "No sentence fits" in text_of(app.text_input("find-text").input("zebra").run())
+    app.text_input("find-id").input("")
+    app.text_input("find-text").input("")
+    assert view_of(checked(app.selectbox("order").set_value("errors").run()))["sentence"] != "1"
+
+
+def test_leaving_a_model_out_changes_the_statistics(home):
+    app = visit("probe_vs_parser")
+    assert "42 of 58" in text_of(app.multiselect[0].select("google/rembert").run())
+
+
+def test_a_csv_of_parser_scores_is_joined_to_my_probes(full):
+    rows = [f"Treebank-{t};org/model-{m};{90 - m},5" for t in (1, 2) for m in (1, 2, 3)]
+    data = "\n".join(["Treebank;Model;Parser_LAS", *rows]).encode()
+    app = visit("probe_vs_parser", source="csv").file_uploader("scores").upload("p.csv", data).run()
+    assert "6 of 6" in text_of(checked(app))
+
+
+def test_a_study_is_renamed_and_deleted(home):
+    study = make_study(home, models=1, layers="middle")
+    app = visit("start")
+    app.text_input(f"name-{study.id}").input("**x**")
+    assert f"**{literal('**x**')}**" in [each.value for each in click(app, "Save").markdown]
+    assert "None yet" in text_of(click(app, "Delete for good"))
+    assert home.ids("runs") == []
+
+
+@pytest.mark.usefixtures("trained_at_once")
+def test_an_upload_is_checked_estimated_and_ranked_and_parsers_follow(home, model):
+    app = visit("new_study")
+    app.file_uploader("upload-train").upload("$a$.conllu", tiny.TRAIN.read_bytes() + b"1\tbroken\n")
+    app = checked(app.file_uploader("upload-dev").upload("dev.conllu", tiny.DEV.read_bytes()).run())
+    assert "$a$.conllu: Left out" in text_of(app)
+    app.session_state["models-False"] = [model(), "./nowhere"]
+    app.run().text_input("layers").input("middle")
+    app = checked(app.text_input("seeds").input("1").run())
+    assert ("About" in text_of(app), "no folder ./nowhere" in text_of(app)) == (True, True)
+    assert "--layers middle --recipe paper --seeds 1" in app.code[0].value
+    assert "tiny-bert scores" in text_of(click(app, "Start the study"))
+
+    app = visit("ranking")
+    app.session_state["parsers"] = True
+    assert "About" in text_of(checked(app.run()))
+    app.session_state["parsers"] = True
+    click(app, "Train parsers")
+    assert [study.request.method for study in list_studies(home)[0]] == ["parser", "probe"]
+
+
+@pytest.mark.usefixtures("trained_at_once")
+def test_a_stopped_study_says_so_and_resumes(home, model):
+    plan(home, model())
+    app = visit("ranking")
+    assert "Interrupted: 0 of 1 run finished" in text_of(app)
+    assert "tiny-bert scores" in text_of(click(app, "Resume"))
+
+
+def test_each_input_case_gets_its_outcome_in_the_upload(home):
+    app = visit("new_study")
+    for name, expected in CASES.items():
+        app = checked(
+            app.file_uploader("upload-train")
+            .set_value((name, outside.shared("inputs", name).read_bytes(), "text/plain"))
+            .run()
+        )
+        assert bool(app.error) == (expected["outcome"] == "refuse"), name
+        if not app.error:
+            cells = "".join(f'<td class="number">{expected[key]}</td>' for key in ("sentences", "words"))
+            assert cells in text_of(app), name
+            assert (f"{name}: " in text_of(app)) == (expected["outcome"] == "warn"), name
+
+
+def test_the_whole_study_is_zipped_on_a_click(home):
+    make_study(home, models=1, layers="middle")
+    app = click(visit("export"), "Make the zip")
+    assert app.session_state["bundle"][1].startswith(b"PK")
+
+
+def test_reachable_from_other_machines_it_says_so_and_reads_no_path(home, model, monkeypatch):
+    real = st.get_option
+    monkeypatch.setattr(st, "get_option", lambda key: "0.0.0.0" if key == "server.address" else real(key))
+    app = visit("new_study")
+    assert "no login" in app.warning[0].value
+    assert "Folder" not in app.segmented_control("way").options
+    app.segmented_control("way").set_value("Demo")
+    for typed in (model(), f"mine={model()}", "tests", "../x"):
+        app.session_state["models-True"] = [typed]
+        assert "takes Hub names and no folders" in text_of(checked(app.run()))
+
+
+def test_no_page_imports_torch_to_show_results(full):
+    code = f"""
+import sys
+from streamlit.testing.v1 import AppTest
+for name in {[name for name in PAGES if name != "tokens"]}:
+    assert not AppTest.from_file(f"{APP_FOLDER.as_posix()}/pages/{{name}}.py", default_timeout=120).run().exception
+import probing.jobs.tokens, probing.figures.views.tokens
+assert not {{"torch", "transformers"}} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,111 @@
+"""Whole probe tasks: sweeps, the mix, folds, controls, and what each run records."""
+
+import shlex
+
+import numpy as np
+import pytest
+import torch
+
+from probing.encoders.arithmetic import measure_machine
+from probing.settings import Source
+from probing.store.files import write_json
+from probing.store.home import open_home
+from probing.store.machine import machine_path
+from probing.store.runs import load_predictions, load_weights
+from probing.treebank.splits import deal
+from probing.worker import embedding, probes, tokens
+from probing.worker.predicting import distances, predict
+from tests import tiny
+from tests.training import las, plan, remember_cpu, train
+
+
+def test_one_pass_serves_every_layer_seed_recipe_and_the_mix(home, model, monkeypatch):
+    loads, load = [], embedding.load_encoder
+    monkeypatch.setattr(embedding, "load_encoder", lambda *arguments: loads.append(1) or load(*arguments))
+    runs = train(home, model(), layers="all,mix", seeds=(1, 2), max_train=32)
+    assert [(run.layer, run.seed) for run in runs] == [(n, s) for n in (0, 1, 2, 3, "mix") for s in (1, 2)]
+    train(home, model(), seeds=(3,), max_train=32)
+    train(home, model(), recipe="robust", max_train=32)
+    assert len(loads) == 1
+    assert [sum(weights) for weights in runs[-1].alpha.values()] == pytest.approx([1, 1])
+    assert runs[-1].alpha["structure"] != runs[-1].alpha["relations"]
+    assert len(runs[-1].alpha["structure"]) == tiny.BLOCKS + 1
+
+
+def test_a_result_does_not_depend_on_the_probes_beside_it(home, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(probes, "_CPU_STACK", 3)
+    other = remember_cpu(open_home(tmp_path / "other"))
+    (alone,), sweep = train(other, model(), layers="2"), train(home, model(), layers="all")
+    assert sweep[2].id == alone.id
+    np.testing.assert_allclose(
+        load_weights(home, alone.id)["maps"], load_weights(other, alone.id)["maps"], atol=1e-4
+    )
+
+
+def test_a_probe_learns_and_records_how_it_came_about(home, model):
+    (run,) = train(home, model(), recipe="robust")
+    assert run.scores["dev"]["relacc"] > 35  # the commonest relation has 15%
+    assert (run.epochs, run.training.precision, run.dataset.train.sentences) == (150, "fp32", 120)
+    assert run.versions["torch"] == torch.__version__
+    assert min(run.seconds, run.embedding_seconds, run.parameters) > 0
+    assert shlex.split(run.command)[:5] == ["treeprobe", "rank", "demo", "--model", f"tiny-bert={model()}"]
+    matrix = np.array(distances(home, run.id, ["The", "dog", "barks"], "cpu"))
+    np.testing.assert_allclose(matrix, matrix.T, atol=1e-5)
+    assert matrix[0, 1] > matrix[0, 0] == pytest.approx(0, abs=1e-5)
+
+
+def test_a_small_file_is_scored_whole_by_five_folds_that_never_saw_the_sentence(home, model, monkeypatch):
+    seen, trainer = [], probes.train
+    monkeypatch.setattr(
+        probes, "train", lambda s, data, *rest: seen.append(data.sentences) or trainer(s, data, *rest)
+    )
+    (run,) = train(home, model(), source=Source(str(tiny.DEV)))
+    sentences, stored = tiny.sentences(tiny.DEV), load_predictions(home, run.id)
+    assert (run.dataset.folds, len(stored["dev.counts"]), len(seen)) == (True, len(sentences), 5)
+    assert all(number not in seen[fold] for number, fold in enumerate(deal(sentences)))
+    again = predict(home, run.id, [sentence.forms for sentence in sentences], "cpu")
+    assert [head for heads, _ in again for head in heads] == stored["dev.heads"].tolist()
+
+
+def test_a_test_set_is_scored_and_changes_nothing_in_training(home, model):
+    (plain,) = train(home, model())
+    (tested,) = train(home, model(), source=Source("demo", test=str(tiny.DEV)))
+    assert tested.scores == {"dev": plain.scores["dev"], "test": plain.scores["dev"]}
+
+
+def test_controls_are_runs_of_their_own(home, model):
+    trained, random, neighbour = train(home, model(seed=7), controls=("random", "neighbour"))
+    assert (random.model.control, random.parameters) == ("random", trained.parameters)
+    assert random.history != trained.history
+    gold = [(word, head, len(s)) for s in tiny.sentences(tiny.DEV) for word, head in enumerate(s.heads, 1)]
+    right = sum(head == (word + 1) % (length + 1) for word, head, length in gold)
+    assert neighbour.scores["dev"]["uas"] == pytest.approx(100 * right / len(gold))
+
+
+def test_bf16_is_recorded_and_scores_as_fp32_does(home, model):
+    exact, rounded = (train(home, model(), precision=each, seeds=(1, 2, 3)) for each in ("fp32", "bf16"))
+    assert {run.training.precision for run in rounded} == {"bf16"}
+    assert np.mean(las(rounded)) == pytest.approx(np.mean(las(exact)), abs=1.0)
+
+
+@pytest.mark.skipif(
+    not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
+)
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("settings", [{"layers": "all,mix"}, {"method": "parser", "epochs": 6}])
+def test_a_gpu_agrees_with_the_cpu(home, model, tmp_path, precision, settings):
+    other = open_home(tmp_path / "gpu")
+    write_json(machine_path(other), measure_machine())
+    common = {"recipe": "robust", "seeds": (1, 2, 3)} | settings
+    cpu, gpu = train(home, model(), **common), train(other, model(), precision=precision, **common)
+    assert not gpu[0].device.startswith("cpu")
+    assert np.mean(las(gpu)) == pytest.approx(np.mean(las(cpu)), abs=2.0)
+
+
+def test_the_token_report_counts_pieces_and_unknown_words(home, model):
+    (wordpiece, bytewise) = plan(home, model(), model("gpt2")).models
+    report = tokens.report(home, wordpiece, [["the", "λόγος", "thee"], ["the", "a"]])
+    assert (report.counts, report.unknown_words, report.script) == ((1, 1, 2, 1, 1), 1, "LATIN")
+    assert [(word.word, word.pieces) for word in report.most_broken] == [("thee", ("the", "##e"))]
+    assert 80 < report.script_share < 100
+    assert tokens.pieces_of(home, bytewise, ["the", "λ"]) == [["▁the"], ["▁", "\\xce", "\\xbb"]]
