@@ -1,6 +1,6 @@
 """How often the 95% intervals hold a known truth, and how often equal models get different ranks.
 
-    python benchmarks/coverage.py [--trials 2000] [--seeds 3]
+    python -m benchmarks.coverage [--trials 2000] [--seeds 3]
 
 Sentences differ in length and difficulty, models differ by sentence, and each seed shifts a whole run.
 All these effects are symmetric and add up, so the true score of a model is exactly its level.

@@ -1,6 +1,6 @@
 """Damages the demo treebank and a score table at random, and checks what the readers make of them.
 
-    python benchmarks/fuzz_reader.py [--seconds 60] [--seed 0]
+    python -m benchmarks.fuzz_reader [--seconds 60] [--seed 0]
 
 A case passes if it is refused with an InputError, or is read into trees that can be written and read back.
 The fast path must give what reading line by line gives.

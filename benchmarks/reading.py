@@ -1,6 +1,6 @@
 """Times the CoNLL-U reader on two generated files, to show its speed and that its cost is linear.
 
-    python benchmarks/reading.py [--words 300000 3000000] [--repeats 3]
+    python -m benchmarks.reading [--words 300000 3000000] [--repeats 3]
 
 Each reading has a process of its own, so that its peak memory is its own. Needs Linux or macOS.
 """

@@ -1,4 +1,4 @@
-"""What some tests need from outside the checkout. A missing thing skips on a user's machine and fails in CI."""
+"""What some tests need from outside the checkout. What is missing skips for a user, and fails in CI."""
 
 import os
 import shutil

@@ -33,7 +33,7 @@ def test_a_few_lines_rank_draw_and_predict(home, model):
     )
     assert set(study.ranking(by=1).layer) == {1}
     assert [failure["model"] for failure in study.failed] == ["./nowhere"]
-    name = next(name for name in study.figure_names() if name.startswith("layers"))
+    name = next(name for name in study.figure_names() if "layer" in name)
     assert study.figure(name).get_figwidth() == pytest.approx(7.7 / 2.54, abs=0.01)
     assert study.interactive_figure(name).data
     assert probing.open_study(study.id).results().equals(results)

@@ -30,7 +30,7 @@ def test_the_installed_command_ranks_the_demo_and_opens_the_dashboard(model, tmp
     install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index"]
     subprocess.run([*install, *(source / "dist").glob("*.whl")], check=True, capture_output=True)
     shutil.rmtree(source)
-    # The dependencies are borrowed; a folder named this way brings none of its own .pth files, so no checkout.
+    # The dependencies are borrowed; a folder named this way brings none of its .pth files, so no checkout.
     Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
     variables = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "TREEPROBE_HOME")}

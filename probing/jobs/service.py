@@ -11,11 +11,11 @@ from typing import Any, Self
 
 from probing.errors import InputError, ModelError
 from probing.jobs.workers import death_text, start_module
-from probing.store.files import digest, from_json, read_or_none, write_json
+from probing.store.files import from_json, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.records import Model
 from probing.store.runs import find_run
-from probing.store.tokens import TokenReport
+from probing.store.tokens import TokenReport, tokens_memo
 from probing.treebank.sentences import Message
 from probing.treebank.unpack import load
 from probing.treebank.writer import Tree, predicted_text
@@ -60,7 +60,7 @@ class Service:
 
     def tokens(self, model: Model, sentences: Forms) -> TokenReport:
         """Remembered in the home, so that only the first asking needs the worker."""
-        memo = self._home.memo("tokens", digest(model.tokenizer.identity, sentences))
+        memo = tokens_memo(self._home, model, sentences)
         report = read_or_none(memo, TokenReport)
         if report is None:
             report = from_json(TokenReport, self._ask("tokens", model, sentences))

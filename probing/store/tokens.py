@@ -1,6 +1,12 @@
 """How a tokenizer splits a set of sentences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+from probing.store.files import digest
+from probing.store.home import Home
+from probing.store.records import Model
 
 
 @dataclass(frozen=True)
@@ -41,3 +47,7 @@ class TokenReport:
             "script": self.script,
             "script_share": self.script_share,
         }
+
+
+def tokens_memo(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Path:
+    return home.memo("tokens", digest(model.tokenizer.identity, sentences))

@@ -67,6 +67,11 @@ def flops_a_piece(model: Model) -> int:
     return 8 * model.width**2 + 4 * model.width * model.inner_width
 
 
+def probe_flops_a_word(model: Model) -> int:
+    """Of one training step: both maps forward, and their gradients."""
+    return 4 * model.width * (PROBE_RANK + _LABELS)
+
+
 def _cost(home: Home, task: Task, device: Device, unsaved: Sentences) -> Cost:
     runs = missing_runs(home, task)
     if not runs or task.model.control == "neighbour":
@@ -103,7 +108,7 @@ def _probes(task: Task, runs: Sequence[PlannedRun], rate: float, bandwidth: floa
     small = sentences < 40 * PROBE_BATCH  # few steps an epoch: dev loss goes on falling for longer
     epochs = USUAL_EPOCHS if recipe.patience and not small else recipe.epochs_for(sentences)
     words = dataset.train.words * share + (dataset.dev.words / rounds / 2 if recipe.patience else 0)
-    probe = 4 * words * task.model.width * (PROBE_RANK + _LABELS) / (rate * _PROBE_SHARE)
+    probe = words * probe_flops_a_word(task.model) / (rate * _PROBE_SHARE)
     mix = 1.5 * probe + 3 * words * (task.model.blocks + 1) * task.model.width * 4 / bandwidth
     stacks = len({(run.seed, run.layer == "mix") for run in runs})
     work = sum(mix if run.layer == "mix" else probe for run in runs)

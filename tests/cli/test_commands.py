@@ -1,6 +1,5 @@
 """The commands, by their JSON and their exit status."""
 
-import json
 import subprocess
 import sys
 
@@ -38,7 +37,8 @@ def test_asking_again_starts_no_worker_and_loads_no_torch(home, model):
     code = (
         "import subprocess, sys; subprocess.Popen.__init__ = None; from probing.cli.main import main; "
         f"status = main(['rank', 'demo', '--model', {model()!r}, '--seeds', '1']); "
-        "sys.exit(status or sorted({'torch', 'transformers', 'streamlit', 'matplotlib'} & set(sys.modules)) or 0)"
+        "heavy = {'torch', 'transformers', 'streamlit', 'matplotlib'} & set(sys.modules); "
+        "sys.exit(status or sorted(heavy) or 0)"
     )
     answer = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, encoding="utf-8")
     assert answer.returncode == 0, answer.stderr
@@ -108,7 +108,7 @@ def test_flags_override_a_study_file_and_facts_about_the_data_stay_with_the_run(
     home, command, model, tmp_path
 ):
     runs = train(home, model(), source=Source(str(tiny.TRAIN), dev=str(tiny.TRAIN)), seeds=(5,))
-    text = f"models = [{json.dumps(model())}]\nseeds = [6]\n[[treebanks]]\npath = {json.dumps(str(tiny.TRAIN))}\n"
+    text = f"models = [{model()!r}]\nseeds = [6]\n[[treebanks]]\npath = {str(tiny.TRAIN)!r}\n"
     (tmp_path / "study.toml").write_text(text)
     _, answer = command("rank", "--study", tmp_path / "study.toml", "--seeds", "5", "--dev", tiny.TRAIN)
     assert [row["run"] for row in answer["results"]] == [runs[0].id]

@@ -52,7 +52,7 @@ def test_three_models_with_one_task_killed_and_resumed_match_the_local_result(ho
     assert progress.state in ("interrupted", "failed")
 
     status, answer = command("resume", study.id)
-    assert [bool(job) for job in read_attempt(home, study.id).jobs] == [True, False, False]
+    assert [job not in ("", *jobs) for job in read_attempt(home, study.id).jobs] == [True, False, False]
     local = train(remember_cpu(open_home(tmp_path / "local")), *models, seeds=(1, 2))
     assert (status, [row["run"] for row in answer["results"]]) == (0, [run.id for run in local])
     assert [row["las"] for row in answer["results"]] == pytest.approx(las(local), abs=0.3)

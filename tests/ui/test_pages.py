@@ -100,7 +100,7 @@ def test_on_an_empty_home_each_page_says_what_to_do(home, name):
         ("start", {}, 1, "Probes"),
         ("ranking", {}, 4, "org/model-1 is best"),
         ("ranking", {"rule": "best", "metric": "uuas", "treebank": "Treebank-2"}, 4, "best on the others"),
-        ("layers", {}, 1, "random weights"),
+        ("layers", {}, 1, "LAS by layer"),
         ("layers", {"show": "alpha"}, 3, "α"),
         ("layers", {"show": "relations"}, 1, "Treebank-1"),
         ("probe_vs_parser", {"source": "mine"}, 2, "Over 6 points"),
@@ -235,7 +235,8 @@ def test_no_page_imports_torch_to_show_results(full):
 import sys
 from streamlit.testing.v1 import AppTest
 for name in {[name for name in PAGES if name != "tokens"]}:
-    assert not AppTest.from_file(f"{APP_FOLDER.as_posix()}/pages/{{name}}.py", default_timeout=120).run().exception
+    app = AppTest.from_file(f"{APP_FOLDER.as_posix()}/pages/{{name}}.py", default_timeout=120)
+    assert not app.run().exception
 import probing.jobs.tokens, probing.figures.views.tokens
 assert not {{"torch", "transformers"}} & set(sys.modules)
 """
