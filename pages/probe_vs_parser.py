@@ -25,9 +25,6 @@ with page("probe_vs_parser", "Can I trust the probe?") as home:
     frozen = None
     if source == "published":
         pairs, frozen, slots = published_pairs(), published_frozen_pairs(), {}
-        st.caption(
-            "Published probe scores lie 4 to 5 points below treeprobe's, so the two never share a chart."
-        )
     elif source == "mine":
         metric = choose_metric(("las", "uuas"))
         pairs, frozen = stored_pairs(home, metric=metric), stored_frozen_pairs(home)

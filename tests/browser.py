@@ -38,11 +38,11 @@ def chromium(**options):
     from playwright.sync_api import expect, sync_playwright
 
     program = outside.program("chromium", "chromium-browser", "google-chrome")
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
         page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}} | options)
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(90_000)
         yield page
         browser.close()
 

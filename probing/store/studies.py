@@ -55,6 +55,8 @@ def list_studies(home: Home) -> tuple[list[Study], list[str]]:
     """The studies, newest first, and a message for each that cannot be read."""
     studies, problems = [], []
     for study_id in home.ids("studies"):
+        if not (home.study(study_id) / "study.json").exists():  # being made, or killed while it was
+            continue
         try:
             studies.append(load_study(home, study_id))
         except StoreError as error:

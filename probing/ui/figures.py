@@ -12,11 +12,12 @@ from probing.figures.files import MIME, Item, formats, relabel, render
 from probing.figures.items import drawn_text
 from probing.figures.tables import Table, is_bold, numeric_columns, plain_rows
 from probing.figures.text import is_right_to_left
-from probing.figures.tree_svg import tree_svg
+from probing.figures.tree_svg import svg_size, tree_svg
 from probing.figures.trees import TreeDiagram
 from probing.ui.text import GLOSSARY, caption, literal
 
 WIDTHS = {"column": "One column", "full": "Full width"}
+_LEAST_ZOOM = 0.75
 _FORMATS = {"tex": "LaTeX", "md": "Markdown", "conllu": "CoNLL-U"}
 
 
@@ -30,9 +31,10 @@ def show(item: Item, width: str = "column", *, key: str = "", clickable: bool = 
     key, item = key or item.name, relabel(item, None, short_names())
     clicked = None
     with st.container(gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.markdown(f"**{literal(item.title)}**" if item.title else "", width="stretch")
-            _download(item, width, key)
+            with st.container(width=115):
+                _download(item, width, key)
         if isinstance(item, Table):
             show_table(item)
         elif isinstance(item, TreeDiagram):
@@ -65,12 +67,17 @@ def _is_dark() -> bool:
 
 
 def _tree(tree: TreeDiagram) -> None:
-    """At its own size, and scrolled if need be: a long sentence shrunk to fit could not be read."""
-    source = base64.b64encode(tree_svg(tree, _is_dark()).encode()).decode()
+    """Shrunk to fit only while it can be read, and scrolled beyond that."""
+    svg = tree_svg(tree, _is_dark())
+    least = round(_LEAST_ZOOM * svg_size(svg)[0])
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     side = "rtl" if is_right_to_left(tree.words) else "ltr"
-    words = escape(" ".join(tree.words))
-    picture = f'<img alt="{words}" style="max-width: none" src="data:image/svg+xml;base64,{source}">'
-    st.html(f'<div class="tp-scroll" dir="{side}">{picture}</div>')
+    st.html(
+        f'<div class="tp-tree"><div class="tp-scroll" dir="{side}" tabindex="0">'
+        f'<img alt="{escape(" ".join(tree.words))}" style="min-width: {least}px" src="{source}"></div>'
+        f'<small class="tp-more tp-{least}">↔ Scroll sideways for the rest of the sentence.</small></div>'
+        f"<style>@container (width < {least}px) {{ .tp-more.tp-{least} {{ display: block; }} }}</style>"
+    )
 
 
 def _chart(chart: Chart, key: str, clickable: bool) -> str | None:

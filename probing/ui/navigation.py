@@ -32,9 +32,16 @@ def route() -> None:
 
 
 def ensure_menu() -> None:
-    """A deep link to a server that has just started runs its page without app.py."""
+    """A deep link to a server that has just started runs its page without app.py.
+
+    Declaring the menu hands later runs to app.py. The page is drawn only then, since its widgets would
+    otherwise change their identity, and lose the first thing that the user does.
+    """
     if not st.session_state.get("routed"):
         st.navigation([_page(name) for name in PAGES])
+        if not st.session_state.get("menu_declared"):
+            st.session_state["menu_declared"] = True
+            st.rerun()
 
 
 def link(name: str, label: str | None = None) -> None:

@@ -22,11 +22,14 @@ from probing.ui.text import GLOSSARY, literal
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.5rem clamp(1rem, 3vw, 3rem) 4rem; max-width: 84rem; }
 .tp-scroll { overflow-x: auto; }
+.tp-tree { container-type: inline-size; }
+.tp-tree img { max-width: 100%; }
+.tp-more { display: none; opacity: 0.7; }
+[data-testid="stSelectbox"] input { text-overflow: ellipsis; }
 .tp-table { border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }
 .tp-table th, .tp-table td { padding: 0.35rem 0.7rem; text-align: left; unicode-bidi: plaintext; }
 .tp-table th { border-bottom: 1.5px solid #8888; font-weight: 600; vertical-align: bottom; }
 .tp-table td { border-bottom: 1px solid #8883; }
-.tp-table td:first-child { min-width: 7rem; }
 .tp-table .number { text-align: right; }
 .tp-table td.number { white-space: nowrap; }
 .tp-table .rule td { border-top: 1.5px solid #8888; }
@@ -100,8 +103,7 @@ def choose_study(home: Home) -> Study | None:
 
     with st.sidebar:
         chosen = studies[view.choose("Study", "study", list(studies), names=name)]
-        if len(studies) == 1:
-            st.caption(f"Study: {literal(chosen.name)}")
+        st.caption(literal(f"{chosen.name} · {chosen.request.recipe} recipe"))
     return chosen
 
 
