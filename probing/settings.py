@@ -36,7 +36,9 @@ class ProbeRecipe:
     patience: int | None = None  # None: a fixed schedule that never looks at dev
     standardise: bool = False
     favour_near_pairs: bool = False
-    alpha_rate: float = 10.0  # α's learning rate, as a multiple of `rate`
+    alpha_rate: float = 1.0  # α's learning rate, as a multiple of `rate`
+    # Steps before α moves. Until the maps have found their scale, α only seeks layers that shrink distances.
+    alpha_wait: int = 0
 
     def epochs_for(self, sentences: int) -> int:
         steps = -(-sentences // PROBE_BATCH)
@@ -45,7 +47,15 @@ class ProbeRecipe:
 
 PROBE_RECIPES = {
     "paper": ProbeRecipe(rate=1e-3, epochs=30, patience=3),
-    "robust": ProbeRecipe(rate=3e-3, epochs=5, min_steps=600, standardise=True, favour_near_pairs=True),
+    "robust": ProbeRecipe(
+        rate=3e-3,
+        epochs=5,
+        min_steps=600,
+        standardise=True,
+        favour_near_pairs=True,
+        alpha_rate=10,
+        alpha_wait=120,
+    ),
 }
 
 

@@ -69,6 +69,7 @@ class TaskWorker:
 
     def __init__(self, home: Home, study_id: str, index: int, gpu: str | None = None) -> None:
         self._place, self.index, self.gpu = (home, study_id, index), index, gpu
+        write_status(*self._place, TaskStatus("loading"))  # the worker cannot say so until torch is imported
         path = log_path(*self._place)
         with writing(path), path.open("ab") as log:
             self._process = start_module(

@@ -10,7 +10,7 @@ from probing.encoders.vectors import Vectors
 from probing.probes.batches import TreeBatch
 from probing.probes.losses import gradient
 from probing.probes.probe import Probe, mix, mixed_outputs, standardised
-from probing.settings import PROBE_RANK
+from probing.settings import PROBE_RANK, ProbeRecipe
 
 Scaling = dict[int, tuple[Tensor, Tensor]]  # shift and scale by layer; empty for raw vectors
 _WEIGHT_DECAY = 0.01
@@ -113,11 +113,11 @@ class Mix(LayerStack):
         labels: int,
         seed: int,
         scaling: Scaling,
-        alpha_rate: float,
+        recipe: ProbeRecipe,
     ) -> None:
         super().__init__(vectors, layers, labels, seed, scaling)
         self._logits = _AdamW(torch.zeros(1, 2, len(layers), device=self._arithmetic.device), decay=0)
-        self._alpha_rate = alpha_rate
+        self._recipe, self._steps = recipe, 0
 
     def __len__(self) -> int:
         return 1
@@ -138,7 +138,9 @@ class Mix(LayerStack):
         of_alpha = of_mixed.flatten(1) @ inputs.flatten(1).T
         of_logits = alpha * (of_alpha - (alpha * of_alpha).sum(1, keepdim=True))
         self._maps.step(torch.cat([slope.T @ vector for slope, vector, _ in halves])[None], rates)
-        self._logits.step(of_logits[None], [rates[0] * self._alpha_rate])
+        self._steps += 1
+        multiple = self._recipe.alpha_rate if self._steps > self._recipe.alpha_wait else 0
+        self._logits.step(of_logits[None], [rates[0] * multiple])
 
     def snapshot(self, place: int) -> Probe:
         return Probe(self._layers, self._maps.values[place].clone(), self._shift, self._scale, self._alpha)

@@ -149,6 +149,10 @@ def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task
 
 
 def _name(request: Request, treebanks: Sequence[str], models: int) -> str:
-    where = " + ".join(name.removeprefix("UD_") for name in treebanks) if len(treebanks) < 3 else f"{len(treebanks)} treebanks"
+    where = (
+        " + ".join(name.removeprefix("UD_") for name in treebanks)
+        if len(treebanks) < 3
+        else f"{len(treebanks)} treebanks"
+    )
     what = {"probe": "probes", "parser": "parsers", "frozen-parser": "frozen parsers"}[request.method]
     return f"{where}: {what} of {models} model{'' if models == 1 else 's'}"

@@ -110,7 +110,7 @@ class _Trainer:
         for fold, ((own, held), scaling) in enumerate(zip(self._rounds, scalings, strict=True)):
             stack: LayerStack
             if runs[0].layer == "mix":
-                stack = Mix(vectors["train"], layers, self._labels, seed, scaling, self._recipe.alpha_rate)
+                stack = Mix(vectors["train"], layers, self._labels, seed, scaling, self._recipe)
             else:
                 stack = LayerStack(
                     vectors["train"], [int(r.layer) for r in runs], self._labels, seed, scaling

@@ -56,7 +56,7 @@ def test_steps_equal_autograd_with_torchs_adamw(near, mixed):
     vectors, targets = noise((1.0, 0.3)), Targets(GOLD, near, CPU)
     scaling = scaling_of(vectors, [0, 1], WORDS) if near else {}
     stack = (
-        Mix(vectors, [0, 1], len(LABELS), 5, scaling, 10)
+        Mix(vectors, [0, 1], len(LABELS), 5, scaling, ProbeRecipe(1e-3, 1, alpha_rate=10))
         if mixed
         else LayerStack(vectors, [0], len(LABELS), 5, scaling)
     )

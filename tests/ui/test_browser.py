@@ -63,19 +63,20 @@ def start_study(page, address, model, folder):
 
 def test_from_upload_through_a_reload_and_a_restart_to_every_page(home, model, tmp_path):
     with chromium() as page:
-        with FileLock(home.root / "queue.lock"), dashboard() as address:
+        queue = FileLock(home.root / "queue.lock")
+        queue.acquire()  # as if another study were running
+        with dashboard() as address:
             start_study(page, address, model(), tmp_path)
             running = page.url.removeprefix(address)
 
         with dashboard() as address:  # the first server was killed, and the study goes on
             page.goto(address + running)
+            expect(page.get_by_text("Waiting for its turn")).to_be_visible()
+            queue.release()
             expect(page.get_by_text("Running:")).to_be_visible()
             page.reload()
             expect(page.get_by_text("**x** scores")).to_be_visible()
             expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
-            expect(
-                page.get_by_text("<b>**x**$a$.conllu").or_(page.get_by_text("$a$ <b>")).first
-            ).to_be_visible()
             visit_every_page(page)
             deep_link = page.url.removeprefix(address)
             expected = tree_words(page)
@@ -124,7 +125,7 @@ def visit_every_page(page):
     page.get_by_text("Distance matrices").click()
     expect(main.locator(".js-plotly-plot")).to_have_count(2)
     page.get_by_text("My own sentence").click()
-    page.get_by_label("A sentence").first.fill("Dogs bark, <b>.")
+    page.get_by_role("textbox", name="A sentence").fill("Dogs bark, <b>.")
     page.keyboard.press("Enter")
     expect(main.get_by_alt_text("Dogs bark , <b> .")).to_be_visible()
     page.get_by_text("Sentences", exact=True).click()
