@@ -45,7 +45,7 @@ def _uploaded(home: Home) -> Source | None:
     paths: dict[str, str] = {}
     with st.container(horizontal=True):
         for split, label in labels.items():
-            if file := st.file_uploader(label, key=f"upload-{split}", help=hints[split], width=300):
+            if file := st.file_uploader(label, key=f"upload-{split}", help=hints[split], width=280):
                 saved = st.session_state.setdefault("uploads", {})
                 if file.file_id not in saved:
                     saved[file.file_id] = str(save_upload(home, file.name, file.getvalue()))
@@ -128,6 +128,7 @@ def ask_models(treebank: Treebank) -> tuple[str, ...]:
             key=key,
             help=hint,
             accept_new_options=True,
+            wrap=True,
             placeholder="Choose or type a name",
         )
     for text in models:

@@ -19,6 +19,7 @@ from probing.ui.navigation import PAGES, ensure_menu, link
 from probing.ui.progress import show_progress
 from probing.ui.text import GLOSSARY, literal
 
+_NAME_ROOM = 26  # characters that the sidebar's select box shows
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.5rem clamp(1rem, 3vw, 3rem) 4rem; max-width: 84rem; }
 .tp-scroll { overflow-x: auto; }
@@ -103,7 +104,8 @@ def choose_study(home: Home) -> Study | None:
 
     with st.sidebar:
         chosen = studies[view.choose("Study", "study", list(studies), names=name)]
-        st.caption(literal(f"{chosen.name} · {chosen.request.recipe} recipe"))
+        if len(studies) == 1 or len(name(chosen.id)) > _NAME_ROOM:
+            st.caption(literal(f"Study: {chosen.name}"))
     return chosen
 
 
