@@ -22,6 +22,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--words", type=int, default=KOREAN_GSD_WORDS)
+    parser.add_argument("--recipe", default="paper")
     options, targets = parser.parse_args(), Targets()
     with tempfile.TemporaryDirectory() as folder:
         model = write_bert(Path(folder, "model"), blocks=12, width=768)
@@ -33,7 +34,7 @@ def main() -> int:
                 "--layers",
                 "all,mix",
                 "--recipe",
-                "robust",
+                options.recipe,
                 "--device",
                 device,
                 "--precision",

@@ -6,6 +6,7 @@ from probing.analysis.layers import layer_curves
 from probing.figures.views import layers as views
 from probing.ui import view
 from probing.ui.figures import show
+from probing.ui.follow_up import offer_controls
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, nothing, page
 
 VIEWS = {"curves": "Curves", "alpha": "α weights", "relations": "Relations"}
@@ -46,6 +47,7 @@ with page("layers", "Where does each model keep syntax?") as home:
                 )
             )
             show(views.layer_table(results, treebank, metric, models=models, split=split), "full")
+        offer_controls(results)
     elif shown == "alpha":
         mixed = [curve.model.name for curve in curves if curve.alpha and not curve.model.control]
         if not mixed:

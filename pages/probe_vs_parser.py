@@ -20,7 +20,7 @@ CSV_HELP = (
 
 with page("probe_vs_parser", "Can I trust the probe?") as home:
     study = choose_study(home)
-    slots = {m.name: n for n, m in enumerate(m for m in study.models if not m.control)} if study else {}
+    slots = study.slots if study else {}
     source = view.choose("Source", "source", list(SOURCES), names=SOURCES.__getitem__, widget=view.tabs)
     frozen = None
     if source == "published":

@@ -8,8 +8,8 @@ from probing.analysis.rules import resolve_rule, rule_name, rules_of
 from probing.figures.views import ranking as views
 from probing.ui import view
 from probing.ui.figures import show
+from probing.ui.follow_up import offer_parsers
 from probing.ui.navigation import link
-from probing.ui.parsers import offer_parsers
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, page
 from probing.ui.text import caption, literal, show_messages
 
@@ -23,7 +23,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         rules = list(dict.fromkeys([usual, *rules_of(results)]))
         rule = view.choose("Rank by", "rule", rules, names=rule_name, help=RULE_HELP, widget=view.narrow)
         metric = choose_metric()
-        split = choose_split(results, treebank, "test")
+        split = choose_split(results, treebank, "test", key="ranked_on")
     ranking = rank_models(results, treebank, rule=rule, metric=metric, split=split)
     st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
     for note in ranking.notes:
@@ -40,7 +40,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
             with column:
                 show(chart(results, ranking))
     if len(results.treebanks) > 1:
-        across = overall(results, rule, metric)
+        across = overall(results, rule, metric, split if results.dataset(treebank).test else None)
         show(views.overall_table(results, across), "full")
         for note in across.notes:
             caption(note)

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probing.analysis.agreement import agree
 from probing.analysis.ranking import entry_row, rank_models
 from probing.analysis.results import Results, load_results, result_rows
-from probing.analysis.sources import chosen_pairs
+from probing.analysis.sources import chosen_pairs, report_of
 from probing.errors import InputError, ModelError
 from probing.export.bundle import bundle
 from probing.figures.tables import Table
@@ -21,7 +20,7 @@ from probing.jobs.runner import run_here
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
 from probing.jobs.workers import measured_machine
-from probing.settings import SEEDS, Request, Source
+from probing.settings import SEEDS, Request, Source, user_path
 from probing.store import records
 from probing.store.home import Home, open_home
 from probing.store.studies import find_study
@@ -93,7 +92,7 @@ class Study:
         """As `treeprobe export`. `short_names` maps a model to what figures call it."""
         made = bundle(self._results(), short_names)
         _warn(made.notes)
-        return made.save(Path(out).expanduser())
+        return made.save(user_path(out))
 
     def _figures(self) -> dict[str, Any]:
         return {item.name: item for item, _ in study_items(self._results()) if not isinstance(item, Table)}
@@ -113,6 +112,7 @@ def rank(
     dev: Sentences | None = None,
     test: Sentences | None = None,
     layers: str | int | Sequence[str | int] = "middle",
+    rank_by: str | int | None = None,
     recipe: str = "paper",
     seeds: Sequence[int] = SEEDS,
     controls: Sequence[str] = (),
@@ -129,6 +129,7 @@ def rank(
     request = Request(
         *(_sources(place, treebank, dev, test), _texts(models), "probe", recipe, ",".join(_texts(layers))),
         seeds=tuple(map(int, seeds)),
+        rank_by=None if rank_by is None else str(rank_by),
         controls=_texts(controls),
         max_train=max_train,
         max_dev=max_dev,
@@ -227,13 +228,14 @@ def correlate(
     csv: Place | None = None,
     exclude: str | Sequence[str] = (),
     metric: str = "las",
+    setting: int = 1,
     home: Place | None = None,
 ) -> dict[str, Any]:
     """Probe against parser, with the keys of `treeprobe correlate --json`."""
     pairs = chosen_pairs(
-        lambda: open_home(home), published, Path(csv) if csv else None, _texts(exclude), metric
+        lambda: open_home(home), published, Path(csv) if csv else None, _texts(exclude), metric, setting
     )
-    return agree(pairs).as_json()
+    return report_of(pairs)
 
 
 def _run(home: Home, request: Request) -> Study:

@@ -1,9 +1,11 @@
 """Recipes and study settings, as plain data."""
 
 import ipaddress
+import os
 import re
 import shlex
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from probing.errors import InputError
@@ -16,6 +18,7 @@ METHODS = ("probe", "parser", "frozen-parser")
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "fp32", "bf16")
 CONTROLS = ("random", "neighbour")
+PARENT_VARIABLE = "TREEPROBE_PARENT"  # the process whose end a worker shares
 TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker
 
 # Part of every run's and embedding's identity: raise one when a change to the code moves its results.
@@ -83,7 +86,10 @@ _PARSER_RECIPES = {
 
 def parser_recipe(method: str, recipe: str, epochs: int | None) -> TuningRecipe:
     chosen = replace(_PARSER_RECIPES[recipe], epochs=epochs or _PARSER_RECIPES[recipe].epochs)
-    return replace(chosen, frozen_epochs=0) if method == "frozen-parser" else chosen
+    # A fine-tuned parser tunes its encoder for at least one epoch.
+    return replace(
+        chosen, frozen_epochs=min(chosen.frozen_epochs, chosen.epochs - 1) if method == "parser" else 0
+    )
 
 
 def triangle(step: int, steps: int, peak: float) -> float:
@@ -184,6 +190,11 @@ def parse_seeds(text: str) -> tuple[int, ...]:
     if not re.fullmatch(r"\s*[0-9]{1,20}\s*(,\s*[0-9]{1,20}\s*)*", text):
         raise InputError(f"{text!r} is not a list of seeds, such as 692,710,932.")
     return tuple(map(int, text.split(",")))
+
+
+def user_path(text: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, a `~name` that is no user stays as typed."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def is_loopback(address: str | None) -> bool:

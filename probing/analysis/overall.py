@@ -27,13 +27,18 @@ class Overall:
     notes: tuple[str, ...]
 
 
-def overall(results: Results, rule: str | None = None, metric: str = "las") -> Overall:
+def overall(
+    results: Results, rule: str | None = None, metric: str = "las", split: str | None = None
+) -> Overall:
     """Means compare the models that were asked for on every treebank; others only show their scores.
 
     Ranks and gaps are those of each treebank's ranking, among all the models that it has.
     """
     rule = resolve_rule(results, rule)
-    rankings = tuple(rank_models(results, name, rule=rule, metric=metric) for name in results.treebanks)
+    split = None if split == "test" else split  # which means test wherever a treebank has one
+    rankings = tuple(
+        rank_models(results, name, rule=rule, metric=metric, split=split) for name in results.treebanks
+    )
     found: dict[str, dict[str, Entry]] = {m.name: {} for m in results.study.models if not m.control}
     for ranking in rankings:
         for entry in ranking.entries:

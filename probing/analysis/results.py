@@ -7,7 +7,7 @@ from probing.errors import InputError, StoreError
 from probing.settings import Layer
 from probing.store.home import Home
 from probing.store.records import Dataset, Model, Run, Study, Task
-from probing.store.runs import load_run
+from probing.store.runs import check_arrays, load_run
 
 METRICS = {"las": "LAS", "uas": "UAS", "uuas": "UUAS", "relacc": "RelAcc"}
 
@@ -77,9 +77,8 @@ class Results:
 
     def slot(self, model: str) -> int:
         """A model's place among the study's models, which fixes its colour. Controls count down from -1."""
-        names = [each.name for each in self.study.models if not each.control]
-        if model in names:
-            return names.index(model)
+        if model in (slots := self.study.slots):
+            return slots[model]
         controls = [each.name for each in self.study.models if each.control]
         return -1 - (controls.index(model) if model in controls else 0)
 
@@ -106,7 +105,9 @@ def load_results(home: Home, study: Study) -> Results:
             if not home.run(planned.id).exists():
                 continue
             try:
-                runs.append(Result(task, load_run(home, planned.id)))
+                run = load_run(home, planned.id)
+                check_arrays(home, run.id, "predictions.npz")
+                runs.append(Result(task, run))
             except StoreError as error:
                 problems.append(f"{task.model.name} on {task.dataset.name}: {error}")
     return Results(home, study, tuple(runs), tuple(problems))

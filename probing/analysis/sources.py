@@ -1,8 +1,11 @@
 """The one source of pairs that a command or a call asks for."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from probing.analysis.agreement import agree
 from probing.analysis.csv_pairs import csv_pairs
 from probing.analysis.pairs import Pairs, exclude
 from probing.analysis.published import published_pairs
@@ -13,7 +16,12 @@ from probing.treebank.unpack import load
 
 
 def chosen_pairs(
-    home: Callable[[], Home], published: bool, csv: str | Path | None, without: Sequence[str], metric: str
+    home: Callable[[], Home],
+    published: bool,
+    csv: str | Path | None,
+    without: Sequence[str],
+    metric: str,
+    setting: int,
 ) -> Pairs:
     if published and (csv or metric != "las"):
         raise InputError("The published pairs stand alone, and have LAS only.")
@@ -23,6 +31,18 @@ def chosen_pairs(
         pairs = csv_pairs(load(csv), Path(csv).name, home(), metric=metric)
     else:
         pairs = stored_pairs(home(), metric=metric)
+    if setting != 1:
+        if not 1 <= setting <= len(pairs.settings):
+            raise InputError(
+                f"There is no setting {setting}: these pairs have {max(len(pairs.settings), 1)}."
+            )
+        chosen = stored_pairs(home(), metric=metric, setting=pairs.settings[setting - 1])
+        pairs = replace(chosen, settings=pairs.settings)
     for text in without:
         pairs = exclude(pairs, text)
     return pairs
+
+
+def report_of(pairs: Pairs) -> dict[str, Any]:
+    about = {"source": pairs.source, "description": pairs.description, "settings": list(pairs.settings)}
+    return agree(pairs).as_json() | about

@@ -163,6 +163,7 @@ def _add_stored(command: Any) -> None:
         "--exclude", action="append", default=[], metavar="TEXT", help="models named with it"
     )
     correlate.add_argument("--metric", choices=("las", "uuas"), default="las", help="of the probe")
+    correlate.add_argument("--setting", type=int, default=1, metavar="N", help="of recipes; 1 has most pairs")
     cache = command("cache", "system:cache", "show or clear the embedding cache")
     cache.add_argument("--clear", action="store_true", help="remove all that is not in use")
     cache.add_argument("--cap", type=_gigabytes, metavar="GB", help="set the largest size (default: 30)")

@@ -12,6 +12,7 @@ from probing.errors import InputError
 from probing.figures.views.tokens import tokens_table
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
+from probing.settings import user_path
 from probing.store.files import write_output
 from probing.store.home import open_home
 from probing.treebank.reader import read_file
@@ -36,7 +37,7 @@ def check(arguments: Namespace) -> dict[str, Any]:
 
 
 def _other_than(source: str, out: str) -> Path:
-    path, read = Path(out).expanduser(), Path(source).expanduser()
+    path, read = user_path(out), user_path(source)
     if path.is_file() and read.exists() and path.samefile(read):
         raise InputError(f"--out names {source} itself, whose content would be lost. Name another file.")
     return path

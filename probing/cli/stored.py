@@ -1,12 +1,10 @@
 """The commands that work on what the home holds."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
-from probing.analysis.agreement import agree
 from probing.analysis.results import METRICS, load_results
-from probing.analysis.sources import chosen_pairs
+from probing.analysis.sources import chosen_pairs, report_of
 from probing.cli.output import say, show_table, warn
 from probing.cli.reporting import report
 from probing.errors import InputError
@@ -14,6 +12,7 @@ from probing.export.bundle import bundle
 from probing.figures.tables import Table
 from probing.figures.views.agreement import agreement_table
 from probing.jobs import progress
+from probing.settings import user_path
 from probing.store import archive
 from probing.store.files import new_file
 from probing.store.home import Home, open_home
@@ -81,7 +80,7 @@ def export(arguments: Namespace) -> dict[str, Any]:
         )
     names = {model: name for name, _, model in (pair.partition("=") for pair in arguments.short_name)}
     made = bundle(load_results(*_study(arguments)), names, arguments.width)
-    paths = made.save(Path(arguments.out).expanduser())
+    paths = made.save(user_path(arguments.out))
     for note in made.notes:
         warn(f"warning: {note}")
     say(arguments, f"Wrote {len(made.files)} files to {arguments.out}; all.tex shows every figure and table.")
@@ -90,7 +89,7 @@ def export(arguments: Namespace) -> dict[str, Any]:
 
 def pack(arguments: Namespace) -> dict[str, Any]:
     home, study = _study(arguments)
-    path = Path(arguments.out or study.id + archive.SUFFIX).expanduser()
+    path = user_path(arguments.out or study.id + archive.SUFFIX)
     with new_file(path) as file:
         archive.pack(home, study, file)
     say(
@@ -101,16 +100,18 @@ def pack(arguments: Namespace) -> dict[str, Any]:
 
 
 def unpack(arguments: Namespace) -> dict[str, Any]:
-    study = archive.unpack(open_home(), Path(arguments.file).expanduser(), arguments.file)
+    study = archive.unpack(open_home(), user_path(arguments.file), arguments.file)
     say(arguments, f"Opened {study.name} as study {study.id}.")
     return {"study": study.id}
 
 
 def correlate(arguments: Namespace) -> dict[str, Any]:
-    pairs = chosen_pairs(open_home, arguments.published, arguments.csv, arguments.exclude, arguments.metric)
-    found = agree(pairs)
+    pairs = chosen_pairs(
+        open_home, arguments.published, arguments.csv, arguments.exclude, arguments.metric, arguments.setting
+    )
+    found = report_of(pairs)
     if pairs.points:
         show_table(arguments, agreement_table(pairs))
-    for note in found.notes:
+    for note in found["notes"]:
         warn(f"note: {note}")
-    return found.as_json() | {"source": pairs.source, "description": pairs.description}
+    return found

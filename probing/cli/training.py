@@ -55,8 +55,14 @@ def _request(arguments: Namespace, method: str) -> Request:
                 "--dev and --test go with one treebank. For several, use folders or a study file."
             )
         values["treebanks"] = (dataclasses.replace(values["treebanks"][0], **files),)
-    frozen_by_file = method == "parser" and written.get("method") == "frozen-parser"
-    return Request(**values | {"method": "frozen-parser" if frozen_by_file else method})
+    stated = written.get("method", method)
+    if (stated == "probe") != (method == "probe"):
+        other = "rank" if stated == "probe" else "parser"
+        raise InputError(f"{arguments.study} asks for the method {stated}: run it with `treeprobe {other}`.")
+    # One file may serve both commands, each of which takes the settings that are its own.
+    others = ("epochs", "keep_weights") if method == "probe" else ("layers", "rank_by", "controls")
+    own = {key: value for key, value in values.items() if key not in others}
+    return Request(**own | {"method": stated if method == "parser" else method})
 
 
 def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None:

@@ -38,6 +38,7 @@ class Arithmetic:
         """[stack, m, k] × [stack, k, n] in fp32. A GPU keeps full precision here: probes cost it little."""
         if self.on_cpu and self.precision == "bf16":
             return torch.bmm(left.bfloat16(), right.bfloat16()).float()
+        left = left.float()
         if self.onednn:
             return torch.stack([_onednn_linear(a, b.T) for a, b in zip(left, right, strict=True)])
         return torch.bmm(left, right)
@@ -96,28 +97,29 @@ class _OneDnnLinear(nn.Linear):
 
 def measure_machine() -> Machine:
     devices = []
-    if torch.cuda.is_available():
-        devices.append(_measure("cuda", torch.cuda.get_device_name(), torch.cuda.device_count(), 16384))
-    if torch.backends.mps.is_available():
-        devices.append(_measure("mps", "Apple GPU", 1, 8192))
+    with contextlib.suppress(RuntimeError):  # a GPU that is full or broken must not block the CPU
+        if torch.cuda.is_available():
+            devices.append(_measure("cuda", torch.cuda.get_device_name(), torch.cuda.device_count(), 16384))
+        if torch.backends.mps.is_available():
+            devices.append(_measure("mps", "Apple GPU", 1, 8192))
     name = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
     return Machine((*devices, _measure("cpu", name, 1, 1024)))
 
 
 def _measure(kind: str, name: str, count: int, rows: int) -> Device:
     inputs, weight = torch.randn(rows, 768, device=kind), torch.randn(1536, 768, device=kind)
-    half = inputs.bfloat16(), weight.bfloat16()
-    ways: dict[str, Callable[[], Tensor]] = {
-        "fp32": lambda: nn.functional.linear(inputs, weight),
-        "bf16": lambda: nn.functional.linear(*half),
-    }
-    if kind == "cpu":
-        ways["onednn"] = lambda: _onednn_linear(inputs, weight)
-    rates = {}
-    for way, multiply in ways.items():
-        # This build of torch may lack the way; then it is never chosen.
-        with contextlib.suppress(RuntimeError, AttributeError, TypeError):
-            rates[way] = round(2 * rows * weight.numel() / _fastest(multiply) / 1e9, 1)
+
+    def rate(multiply: Callable[[Tensor, Tensor], Tensor], dtype: torch.dtype) -> float:
+        left, right = inputs.to(dtype), weight.to(dtype)
+        return round(2 * rows * weight.numel() / _fastest(lambda: multiply(left, right)) / 1e9, 1)
+
+    rates = {"fp32": rate(nn.functional.linear, torch.float32)}
+    # This build of torch may lack the other ways; then they are never chosen.
+    with contextlib.suppress(RuntimeError, TypeError):
+        rates["bf16"] = rate(nn.functional.linear, torch.bfloat16)
+    with contextlib.suppress(RuntimeError, AttributeError):
+        if kind == "cpu":
+            rates["onednn"] = rate(_onednn_linear, torch.float32)
     return Device(kind, name, count, rates)
 
 

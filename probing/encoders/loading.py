@@ -77,7 +77,20 @@ def load_encoder(home: Home, model: Model, arithmetic: Arithmetic, *, frozen: bo
         )
     if frozen:
         arithmetic.freeze(network)
+    if arithmetic.precision == "bf16":
+        _try_bf16(encoder)
     return encoder
+
+
+@torch.no_grad()
+def _try_bf16(encoder: Encoder) -> None:
+    """Some architectures, such as the first DeBERTa, mix number formats in ways that fail."""
+    try:
+        encoder.vectors(encoder.splitter.split([["a", "b"], ["a"]]), [encoder.model.blocks])
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
+        raise ModelError(f"{encoder.model.name} does not run in bf16. Use --precision fp32.") from error
 
 
 def _load_network(home: Home, model: Model) -> Any:

@@ -38,6 +38,10 @@ class Splitter:
         )
         self._control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         self.prefix, self.suffix = self._special_tokens(name)
+        # Byte-level vocabularies mark a word's start by the space before it. Llama 2's add the mark
+        # themselves, and would make a piece of its own of that space.
+        first, second, spaced, both = self._encode(["a", "b", " b", "a b"])
+        self._space = "" if first + spaced != both == first + second else " "
         self.padding: int = tokenizer.pad_token_id or 0
 
     def _special_tokens(self, name: str) -> tuple[list[int], list[int]]:
@@ -70,8 +74,8 @@ class Splitter:
                 self._known[text] = ids or [self.unknown]
 
     def split(self, sentences: Sequence[Sequence[str]]) -> list[Pieces]:
-        self._learn(text for forms in sentences for text in _spaced(forms))
-        found = ([self._known[text] for text in _spaced(forms)] for forms in sentences)
+        self._learn(text for forms in sentences for text in self._spaced(forms))
+        found = ([self._known[text] for text in self._spaced(forms)] for forms in sentences)
         return [
             Pieces(np.fromiter(chain.from_iterable(words), np.int32), np.fromiter(map(len, words), np.int32))
             for words in found
@@ -80,7 +84,5 @@ class Splitter:
     def spell(self, ids: Iterable[int]) -> list[str]:
         return list(self.tokenizer.convert_ids_to_tokens([int(piece) for piece in ids]))
 
-
-def _spaced(forms: Sequence[str]) -> list[str]:
-    """Byte-level vocabularies mark the start of a word by the space before it."""
-    return [forms[0], *(" " + form for form in forms[1:])]
+    def _spaced(self, forms: Sequence[str]) -> list[str]:
+        return [forms[0], *(self._space + form for form in forms[1:])]

@@ -1,6 +1,7 @@
 """The loop that trains a head, and with it perhaps its encoder, on any task; resumable after each epoch."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from probing.encoders.arithmetic import is_out_of_memory
 from probing.errors import ModelError, StoreError
 from probing.settings import TuningRecipe, triangle
 from probing.store.files import writing
@@ -77,14 +79,12 @@ def tune(
                 optimiser.param_groups, (recipe.head_rate, recipe.encoder_rate), strict=True
             ):
                 group["lr"] = rate * share
-            loss = summed_loss(numbers)
             # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
-            (loss * (per_epoch / predictions)).backward()
+            total += _backward(summed_loss, numbers, per_epoch / predictions, optimiser)
             if recipe.clip:
                 nn.utils.clip_grad_norm_(parameters.values(), recipe.clip)
             optimiser.step()
             optimiser.zero_grad()
-            total += loss.detach()
             report((step + 1) / steps)
         history.append([total.item() / predictions, time.perf_counter() - began])
         if not math.isfinite(history[-1][0]):
@@ -93,6 +93,30 @@ def tune(
             )
         _save(checkpoint, parameters, optimiser, history)
     return [loss for loss, _ in history], sum(seconds for _, seconds in history)
+
+
+def _backward(
+    summed_loss: Callable[[np.ndarray], Tensor],
+    numbers: np.ndarray,
+    weight: float,
+    optimiser: torch.optim.Optimizer,
+) -> Tensor:
+    """A batch that does not fit in memory goes through in parts, whose gradients add up to the same."""
+
+    def through(part: np.ndarray) -> Tensor:
+        loss = summed_loss(part)
+        (loss * weight).backward()
+        return loss.detach()
+
+    parts = 1
+    while True:
+        try:
+            return torch.stack([through(part) for part in np.array_split(numbers, parts)]).sum()
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error) or parts == len(numbers):
+                raise
+        optimiser.zero_grad()
+        parts = min(2 * parts, len(numbers))
 
 
 def _save(
@@ -114,6 +138,8 @@ def _save(
         except SafetensorError as error:
             scratch.unlink(missing_ok=True)
             raise StoreError(f"Cannot write {path} ({error}). Free some space, then ask again.") from error
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
         scratch.replace(path)
 
 

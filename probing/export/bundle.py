@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from probing.analysis.overall import overall
 from probing.analysis.ranking import ranking_rows
 from probing.analysis.results import Results
 from probing.errors import InputError, TreeprobeError
@@ -80,6 +81,9 @@ def bundle(results: Results, names: Mapping[str, str] | None = None, width: str 
         "provenance.json": json.dumps(data.provenance(results), indent=1, ensure_ascii=False) + "\n",
         "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
     }
+    notes += [
+        note for ranking in overall(results).rankings for note in ranking.notes if note.startswith("Left out")
+    ]
     planned = sum(len(task.runs) for task in results.study.tasks)
     if len(results.runs) < planned:
         notes.append(f"Only {len(results.runs)} of the study's {planned} runs are finished.")

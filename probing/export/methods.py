@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from probing.analysis.overall import overall
 from probing.analysis.results import Results
 from probing.analysis.rules import resolve_rule
 from probing.analysis.wording import counted, listed
@@ -50,6 +51,7 @@ ADAMW = _paper(
 )
 
 Paragraph = list[str | Work]
+_SPLITS = {"dev": "the development set", "test": "the test set", "5-fold": "the held-out folds"}
 _RULES = {
     "middle": "at their middle layer",
     "best": "at their best layer, which is chosen on other sentences than those that score it",
@@ -61,15 +63,20 @@ _RULES = {
 def paragraph(results: Results) -> Paragraph:
     study, runs = results.study, [result.run for result in results.runs]
     training, rule = study.tasks[0].training, resolve_rule(results)
-    done = {result.model for result in results.runs}
-    models = [model.name for model in study.models if not model.control and model.name in done]
+    rankings = [ranking for ranking in overall(results).rankings if ranking.entries]
+    by_models: dict[str, list[str]] = {}
+    for ranking in rankings:
+        names = listed(sorted((entry.model for entry in ranking.entries), key=results.slot))
+        by_models.setdefault(names, []).append(_data(results.dataset(ranking.treebank)))
+    tried = "; ".join(f"{names} on {listed(data)}" for names, data in by_models.items())
+    splits = listed(sorted({_SPLITS[ranking.split] for ranking in rankings} or {_SPLITS["dev"]}))
     seeds = sorted({run.seed for run in runs})
     versions = listed(sorted({run.versions.get("treeprobe", "") for run in runs}))
-    parts: Paragraph = [f"We evaluate {listed(models)} on {listed([_data(d) for d in study.datasets])}. "]
+    parts: Paragraph = [f"We evaluate {tried}. " if tried else "(No model has finished yet.) "]
     parts += _probe(results, training) if training.method == "probe" else _parser(training)
     parts.append(
-        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}. Scores count punctuation and ignore "
-        f"relation subtypes, and are {'means over' if len(seeds) > 1 else 'from'} "
+        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}, on {splits}. Scores count punctuation "
+        f"and ignore relation subtypes, and are {'means over' if len(seeds) > 1 else 'from'} "
         f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). The 95% intervals come from a paired "
         f"bootstrap over sentences{', with the variance between seeds added' if len(seeds) > 1 else ''}. "
         "A model's rank is one plus the number of models that beat it in Holm-corrected paired tests. "
@@ -102,6 +109,11 @@ def _probe(results: Results, training: Training) -> Paragraph:
         parts.append(
             "The layer mix is a softmax-weighted sum of all layers, with separate weights for the two maps. "
         )
+        if recipe.alpha_wait:
+            parts.append(
+                f"These are fixed for {recipe.alpha_wait} steps, and then learn at {recipe.alpha_rate:g} "
+                "times the rate of the maps. "
+            )
     parts += ["We use AdamW", ADAMW, f" with {PROBE_BATCH} sentences a batch"]
     if recipe.patience:
         return [

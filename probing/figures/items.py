@@ -16,16 +16,26 @@ SomeItem = TypeVar("SomeItem", bound=Item)
 def relabel(item: SomeItem, title: str | None, names: Mapping[str, str]) -> SomeItem:
     """The item with another title (`None` keeps it), and short names in its labels, cells and caption.
 
-    A name is replaced only where it stands whole, so `bert-base` leaves `bert-base-cased` alone.
+    A name is replaced only where it stands whole, so `bert-base` leaves `bert-base-cased` alone. One that
+    is an ordinary word, as a folder called `best` is, is replaced only where it is the label.
     The file's name and a tree's words and relations stay as they are.
     """
     short = {name: new for name, new in names.items() if name and new}
     if short:
         choices = "|".join(map(re.escape, sorted(short, key=len, reverse=True)))
         whole = re.compile(rf"(?<![\w/-])(?<!\w\.)(?:{choices})(?![\w/@-]|\.\w)")
+
+        def shortened(found: re.Match[str]) -> str:
+            name = found[0]
+            could_be_prose = name.isdecimal() or (name.isalpha() and name[1:] == name[1:].lower())
+            stands_alone = (
+                re.fullmatch(rf"{re.escape(name)}(, .*| \(.*)?", found.string) and not found.start()
+            )
+            return short[name] if stands_alone or not could_be_prose else name
+
         item = _rewrite(
             item,
-            lambda text: whole.sub(lambda found: short[found[0]], text),
+            lambda text: whole.sub(shortened, text),
             ("name", "words", "gold", "predicted"),
         )
     changed: Any = item

@@ -13,6 +13,7 @@ from probing.jobs.runner import run_detached
 from probing.store.files import is_locked, write_bytes
 from probing.store.home import Home
 from probing.store.records import Failure, Study, Task
+from probing.store.runs import missing_runs
 from probing.store.status import TaskStatus, read_status
 from probing.store.studies import delete_study, runner_lock
 from probing.studies.estimates import Cost, duration_text
@@ -77,7 +78,9 @@ def study_progress(home: Home, study: Study) -> Progress:
     for index, task, cost in zip(indices, study.tasks, costs, strict=True):
         finished = sum(home.run(run.id).exists() for run in task.runs)
         status = read_status(home, study.id, index)
-        if status.stage == "failed" and finished < len(task.runs):
+        if index in alive and finished == len(task.runs) and status.stage != "done":
+            finished -= len(missing_runs(home, task))  # damaged ones, which are being trained again
+        if status.stage == "failed" and not (attempt.slurm and index in alive) and finished < len(task.runs):
             tasks.append(TaskProgress(task, "failed", 1.0, finished, status.error))
         elif finished == len(task.runs):
             tasks.append(TaskProgress(task, "done", 1.0, finished))

@@ -19,6 +19,7 @@ from probing.store.studies import now, runner_lock
 
 _ALIVE = {"PENDING", "RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "REQUEUED", "RESIZING", "SIGNALING"}
 _ASK_EVERY = 2.0  # seconds; every user of the cluster shares its controller
+_GRACE = 1.0  # seconds
 _answers: dict[tuple[str, ...], tuple[float, dict[str, str]]] = {}
 
 
@@ -31,6 +32,9 @@ class _Job:
     def __call__(self) -> None:
         worker = TaskWorker(open_home(self.root), self.study_id, self.index)
         worker.ended(wait=None)
+        if worker.was_asked_to_end:
+            time.sleep(_GRACE)  # submitit's handler of the same signal may be about to queue the job again
+            raise ModelError("Slurm ended the worker.")
         if reason := worker.outcome():
             raise ModelError(reason)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import ModelError, StoreError
+from probing.settings import PARENT_VARIABLE
 from probing.store.files import writing
 from probing.store.home import Home
 from probing.store.machine import Machine, machine_path, remembered_machine
@@ -30,6 +31,7 @@ def start_module(
 ) -> subprocess.Popen[str]:
     """In a process group of its own, so that Ctrl-C reaches the parent alone."""
     environment = _DEFAULTS | dict(os.environ) | (variables or {}) | {"PYTHONIOENCODING": "utf-8"}
+    environment[PARENT_VARIABLE] = str(os.getpid())
     package = Path(__file__).parents[2]
     if (package / "app.py").exists():  # a checkout, which need not be installed
         environment["PYTHONPATH"] = os.pathsep.join(
@@ -84,6 +86,11 @@ class TaskWorker:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(wait)
         return self._process.returncode is not None
+
+    @property
+    def was_asked_to_end(self) -> bool:
+        """By the signals with which Slurm cancels, pre-empts or warns. That is no failure of the task."""
+        return sys.platform != "win32" and self._process.returncode in (-signal.SIGTERM, -signal.SIGUSR2)
 
     def outcome(self) -> str:
         """Once it has ended: why it failed, or nothing."""

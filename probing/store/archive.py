@@ -11,6 +11,7 @@ from typing import IO
 from probing.errors import InputError, StoreError
 from probing.store.files import to_json, write_bytes
 from probing.store.home import Home
+from probing.store.model_files import could_be_path
 from probing.store.records import PlannedRun, Study, Task
 from probing.store.runs import RUN_FILES, is_whole, parse_run, put_run, unpack_arrays
 from probing.store.studies import parse_study, readable_study, save_study
@@ -54,7 +55,7 @@ def unpack(home: Home, file: Path | IO[bytes], name: str, *, allow_folders: bool
     try:
         with zipfile.ZipFile(file) as archive:
             study, runs, treebanks = _check(home, archive, name)
-            if not allow_folders and any(m.weights.local or m.tokenizer.local for m in study.models):
+            if not allow_folders and _names_a_folder(study):
                 raise ValueError("it names model folders, and this dashboard reads no paths on its server")
             for file_id in treebanks:
                 if not is_stored(home, file_id):
@@ -70,6 +71,19 @@ def unpack(home: Home, file: Path | IO[bytes], name: str, *, allow_folders: bool
     if not (present := readable_study(home, study.id)):
         save_study(home, study)
     return present or study
+
+
+def _names_a_folder(study: Study) -> bool:
+    requests = [study.request, *(task.request for task in study.tasks)]
+    places = [place for task in study.tasks for place in (task.model.weights, task.model.tokenizer)]
+    typed = [
+        text
+        for r in requests
+        for text in (r.tokenizer, *r.models, *(m for s in r.treebanks for m in s.models))
+    ]
+    return any(place.local for place in places) or any(
+        could_be_path(text) for text in (*typed, *(place.source for place in places)) if text
+    )
 
 
 def _runs(study: Study) -> dict[str, tuple[Task, PlannedRun]]:

@@ -7,11 +7,13 @@ import hashlib
 import json
 import os
 import shutil
+import sys
+import time
 import types
 import typing
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -54,9 +56,19 @@ def new_file(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            scratch.replace(path)
+            _replace(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows refuses for the moment in which another process reads the old file."""
+    for _ in range(50 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(0.02)
+    scratch.replace(path)
 
 
 def write_bytes(path: Path, data: bytes, *, durable: bool = True) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import platformdirs
 
 from probing.errors import StoreError
+from probing.settings import user_path
 from probing.store.files import write_json
 
 FORMAT = 1
@@ -57,7 +58,7 @@ class Home:
 
 
 def open_home(root: str | os.PathLike[str] | None = None) -> Home:
-    home = Home(Path(root or _default_root()).expanduser().absolute())
+    home = Home(user_path(root or _default_root()).absolute())
     marker = home.root / "home.json"
     if not marker.exists():
         write_json(marker, {"format": FORMAT})

@@ -3,12 +3,14 @@
 import functools
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from probing.errors import ModelError
+from probing.settings import user_path
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.records import Location
@@ -39,9 +41,17 @@ def without_tokens(text: str) -> str:
     return re.sub(r"\bhf_\w{16,}|(?<=Bearer )\S+|(?<=://)[^/\s]+:[^/\s]+(?=@)", "[hidden]", text)
 
 
+def could_be_path(text: str) -> bool:
+    """Whether `pin` might look at this machine's files for a model typed so, with or without `NAME=`."""
+    for source in filter(None, (text.strip(), text.strip().partition("=")[2])):
+        if source[0] in "/\\.~" or ".." in source or ":" in source or os.path.exists(source):  # noqa: PTH110
+            return True
+    return False
+
+
 def pin(home: Home, text: str) -> Location:
     """Resolve `ID`, `ID@revision` or a folder. The local cache answers first, so this works offline."""
-    folder = Path(text).expanduser()
+    folder = user_path(text)
     if folder.is_dir():
         return Location(str(folder.resolve()), _fingerprint(home, folder), local=True)
     if folder.exists():
@@ -75,12 +85,15 @@ def hub_file(location: Location, name: str) -> Path | None:
         return Path(hf_hub_download(location.source, name, revision=location.revision))
 
 
-def _cached(location: Location, name: str) -> Path | None:
+def _in_cache(location: Location, name: str) -> object:
+    """A path, a marker where the file is known not to exist, or None where the cache cannot tell."""
     from huggingface_hub import try_to_load_from_cache
 
-    found = (
-        None if location.local else try_to_load_from_cache(location.source, name, revision=location.revision)
-    )
+    return try_to_load_from_cache(location.source, name, revision=location.revision)
+
+
+def _cached(location: Location, name: str) -> Path | None:
+    found = None if location.local else _in_cache(location, name)
     return Path(found) if isinstance(found, str) else None
 
 
@@ -103,13 +116,21 @@ def hub_answers() -> bool:
 
 def tokenizer_folder(home: Home, location: Location) -> Path:
     _check_unchanged(home, location)
-    if whole := _cached(location, "tokenizer.json"):
+    # Without its settings a tokenizer loads all the same, and may then lower-case a cased model's text.
+    settings_known = not location.local and _in_cache(location, "tokenizer_config.json") is not None
+    if settings_known and (whole := _cached(location, "tokenizer.json")):
         return whole.parent
+    memo = home.memo("tokenizer", digest(location.identity))
+    fetched = [_cached(location, name) for name in (read_or_none(memo, str) or "").split()]
+    if fetched and fetched[0] and all(fetched):
+        return fetched[0].parent
     try:
         found = [path for name in _TOKENIZER if (path := find_file(location, name))]
+        if found and not location.local:
+            write_json(memo, " ".join(path.name for path in found), durable=False)
     except ModelError:  # offline, the cache may hold all there is
         found = [path for name in _VOCABULARIES if (path := _cached(location, name))]
-        if not found:
+        if not (found and settings_known):
             raise
     if not found:
         raise NoTokenizerError(
@@ -123,14 +144,19 @@ def weights_folder(home: Home, location: Location) -> Path:
     cached = [name for name in _WEIGHTS if _cached(location, name)]
     for name in cached or _WEIGHTS:
         if path := find_file(location, name):
-            shards = (
-                set(json.loads(path.read_bytes())["weight_map"].values()) if name.endswith("json") else ()
-            )
+            shards = _shards(path) if name.endswith("json") else set()
             if lacking := [shard for shard in sorted(shards) if not find_file(location, shard)]:
                 raise ModelError(f"{location.source} lacks part of its weights ({lacking[0]}).")
             find_file(location, "config.json")
             return path.parent
     raise ModelError(f"{location.source} has no PyTorch weights (model.safetensors or pytorch_model.bin).")
+
+
+def _shards(index: Path) -> set[str]:
+    try:
+        return set(json.loads(index.read_bytes())["weight_map"].values())
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelError(f"{index} is damaged: copy or download it again.") from error
 
 
 def _check_unchanged(home: Home, location: Location) -> None:

@@ -108,7 +108,9 @@ class Failure:
 
     @property
     def sentence(self) -> str:
-        """The error, led by the model's name unless it names the model itself."""
+        """The error, led by what it is about unless it says so itself."""
+        if self.treebank:
+            return f"{self.model} on {self.treebank}: {self.error}"
         return self.error if self.model in self.error else f"{self.model}: {self.error}"
 
 
@@ -120,7 +122,14 @@ class Study:
     request: Request  # with revisions and precision pinned
     tasks: tuple[Task, ...]
     failed: tuple[Failure, ...] = ()  # models refused before any work began
+    palette: tuple[str, ...] = ()  # the models of the study that this one follows, which keep their colours
     format: int = FORMAT
+
+    @property
+    def slots(self) -> dict[str, int]:
+        """Each model's place in the order of colours. Controls have none."""
+        names = dict.fromkeys([*self.palette, *(model.name for model in self.models if not model.control)])
+        return {name: place for place, name in enumerate(names)}
 
     @property
     def datasets(self) -> list[Dataset]:

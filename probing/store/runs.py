@@ -57,7 +57,7 @@ def reading_run(run_id: str) -> Iterator[None]:
         yield
     except (OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
         raise DamagedRunError(
-            f"Run {run_id} is damaged ({error}). Resume its study to train it again."
+            f"Run {run_id} is damaged. Resume its study (treeprobe resume STUDY) to train it again."
         ) from error
 
 
@@ -105,13 +105,17 @@ def _sound_archive(path: Path, _stamp: int) -> None:
             raise ValueError(f"{path.name} fails its checksum")
 
 
+def check_arrays(home: Home, run_id: str, name: str) -> None:
+    path = home.run(run_id) / name
+    with reading_run(run_id):
+        _sound_archive(path, path.stat().st_mtime_ns)
+
+
 def is_whole(home: Home, run_id: str) -> bool:
     try:
         load_run(home, run_id)
-        with reading_run(run_id):
-            for name in RUN_FILES[1:]:
-                path = home.run(run_id) / name
-                _sound_archive(path, path.stat().st_mtime_ns)
+        for name in RUN_FILES[1:]:
+            check_arrays(home, run_id, name)
     except DamagedRunError:
         return False
     return True
@@ -122,7 +126,7 @@ def missing_runs(home: Home, task: Task) -> list[PlannedRun]:
 
 
 def find_run(home: Home, prefix: str) -> Run:
-    found = home.ids("runs", prefix)
+    found = home.ids("runs", prefix) if prefix else []
     if len(found) != 1:
         problem = f"{len(found)} runs start with" if found else "There is no run"
         raise InputError(f"{problem} {prefix!r} in {home.root}. `treeprobe show STUDY --runs` lists run ids.")

@@ -3,6 +3,7 @@
 import functools
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +11,8 @@ from pathlib import Path
 from probing.errors import InputError, StoreError
 from probing.store.files import from_json, is_locked, scratch_name, write_json
 from probing.store.home import Home, check_format
-from probing.store.records import Study
+from probing.store.records import Run, Study
+from probing.store.runs import load_run
 
 
 def now() -> str:
@@ -66,11 +68,25 @@ def list_studies(home: Home) -> tuple[list[Study], list[str]]:
 
 def find_study(home: Home, text: str) -> Study:
     """By id, the start of an id, or name."""
-    found = home.ids("studies", text) or [study.id for study in list_studies(home)[0] if study.name == text]
+    named = [study.id for study in list_studies(home)[0] if study.name == text]
+    found = sorted({*named, *home.ids("studies", text)}) if text else []
     if len(found) != 1:
         problem = f"{len(found)} studies match" if found else "There is no study"
         raise InputError(f"{problem} {text!r} in {home.root}. `treeprobe studies` lists them.")
     return load_study(home, found[0])
+
+
+def located_run(home: Home, run_id: str) -> Run:
+    """A run whose model folder has moved, with the folder in which a later study found the same model."""
+    run = load_run(home, run_id)
+    if run.model.weights.local or run.model.tokenizer.local:
+        models = [run.model, *(task.model for study in list_studies(home)[0] for task in study.tasks)]
+        for model in (model for model in models if model.identity == run.model.identity):
+            if all(
+                not place.local or Path(place.source).is_dir() for place in (model.weights, model.tokenizer)
+            ):
+                return replace(run, model=model)
+    return run
 
 
 def rename_study(home: Home, study: Study, name: str) -> None:
@@ -97,6 +113,9 @@ def delete_study(home: Home, study: Study) -> None:
         _remove(home.run(run_id))
         shutil.rmtree(home.checkpoint(run_id), ignore_errors=True)
     used = {part.file for task in kept for part in task.dataset.parts.values()}
+    for run_id in {r.id for t in study.tasks for r in t.runs} & set(home.ids("runs")):
+        with suppress(StoreError):  # a shared run names the copy of the study that first asked for it
+            used |= {part.file for part in load_run(home, run_id).dataset.parts.values()}
     for file_id in {part.file for task in study.tasks for part in task.dataset.parts.values()} - used:
         home.treebank(file_id).unlink(missing_ok=True)
 

@@ -1,12 +1,12 @@
-"""What to run next: parsers for a study's models, on the sentences that the home already holds."""
+"""What to run next on the sentences that the home already holds: parsers, or controls."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from probing.settings import SMALL_TREEBANK, Source
+from probing.settings import SMALL_TREEBANK, Request, Source, middle_layer
 from probing.store.home import Home
 from probing.store.machine import Machine
-from probing.store.records import Dataset, Study
+from probing.store.records import Study
 from probing.store.treebanks import load_sentences
 from probing.studies.models import pinned_text
 from probing.studies.planning import Plan, plan_study
@@ -26,30 +26,48 @@ def plan_parsers(
     seeds: int = 1,
     keep_weights: bool = False,
 ) -> list[Plan]:
-    """The parsers come last. Where the probes used folds, probes on the parsers' split come before them."""
+    """The parsers come last. Before them come middle-layer probes on their split, if those are missing."""
     tasks = [
         t
         for t in study.tasks
         if t.dataset.name == treebank and t.model.name in models and not t.model.control
     ]
-    dataset, asked = tasks[0].dataset, tasks[0].request
-    common = replace(
+    asked = tasks[0].request
+    probes = replace(
         asked, models=tuple(pinned_text(task.model) for task in tasks), rank_by=None, layers="middle"
     )
     requests = [
-        replace(common, method=method, recipe=recipe, seeds=asked.seeds[:seeds], keep_weights=keep_weights)
+        replace(probes, method=method, recipe=recipe, seeds=asked.seeds[:seeds], keep_weights=keep_weights)
     ]
-    if dataset.folds:  # a limit on dev, even one that cuts nothing, asks for a held-out part
-        requests.insert(0, replace(common, max_dev=SMALL_TREEBANK))
-    return [plan_study(home, request, machine, lambda s: _stored(home, dataset, s)) for request in requests]
+    if tasks[0].dataset.folds:  # a limit on dev, even one that cuts nothing, asks for a held-out part
+        requests.insert(0, replace(probes, max_dev=SMALL_TREEBANK))
+    elif any(middle_layer(task.model.blocks) not in {run.layer for run in task.runs} for task in tasks):
+        requests.insert(0, probes)
+    return [_plan_after(home, study, request, machine) for request in requests]
 
 
-def _stored(home: Home, dataset: Dataset, source: Source) -> Treebank:
-    corpora = {
-        split: Corpus(dataset.name, load_sentences(home, part)) for split, part in dataset.parts.items()
-    }
-    notes = tuple(
-        message for message in dataset.messages if not (dataset.folds and "five folds" in message.text)
+def plan_controls(
+    home: Home, study: Study, controls: tuple[str, ...], machine: Callable[[], Machine]
+) -> Plan:
+    """The same study with these controls. It shares every run that it can."""
+    return _plan_after(
+        home, study, replace(study.request, controls=controls, name=f"{study.name}, with controls"), machine
     )
-    dev = None if dataset.folds else corpora["dev"]
-    return Treebank(dataset.name, source, corpora["train"], dev, corpora.get("test"), notes)
+
+
+def _plan_after(home: Home, study: Study, request: Request, machine: Callable[[], Machine]) -> Plan:
+    datasets = {task.request.treebanks[0]: task.dataset for task in study.tasks}
+
+    def stored(source: Source) -> Treebank:
+        dataset = datasets[replace(source, models=())]
+        corpora = {
+            split: Corpus(dataset.name, load_sentences(home, part)) for split, part in dataset.parts.items()
+        }
+        notes = tuple(m for m in dataset.messages if not (dataset.folds and "five folds" in m.text))
+        dev = None if dataset.folds else corpora["dev"]
+        return Treebank(dataset.name, source, corpora["train"], dev, corpora.get("test"), notes)
+
+    if request.device not in {device.kind for device in machine().devices}:  # it came from another machine
+        request = replace(request, device="auto")
+    plan = plan_study(home, request, machine, stored)
+    return replace(plan, study=replace(plan.study, palette=tuple(study.slots)))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError, ModelError
+from probing.settings import user_path
 from probing.store.home import Home
 from probing.store.model_files import NoTokenizerError, find_file, pin, tokenizer_folder
 from probing.store.records import Failure, Location, Model
@@ -33,9 +34,9 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
     specs, folders = {}, {}
     for text in texts:
         name, equals, source = text.strip().partition("=")
-        named = equals and name and source and not Path(text).expanduser().exists()
+        named = equals and name and source and not user_path(text).exists()
         specs[text] = Spec(name, source) if named else Spec(text.strip(), text.strip())
-        if not named and text.strip() and (folder := Path(text.strip()).expanduser()).is_dir():
+        if not named and text.strip() and (folder := user_path(text.strip())).is_dir():
             folders[text] = Path(os.path.normpath(folder.absolute())).parts
     for text, parts in folders.items():
         others = [other for other in folders.values() if other != parts]

@@ -65,7 +65,9 @@ def plan_study(
     name = request.name or _name(request, names, len(set(models.values())))
     study = Study(study_id, name, now(), settled, tuple(tasks), tuple(failed))
     if earlier := readable_study(home, study_id):
-        study = replace(study, name=request.name or earlier.name, created=earlier.created)
+        study = replace(
+            study, name=request.name or earlier.name, created=earlier.created, palette=earlier.palette
+        )
     for task in tasks:
         check_room(home, task, layers_needed(task, missing_runs(home, task)))
     return Plan(study, sentences)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError
-from probing.settings import Request, Source
+from probing.settings import Request, Source, user_path
 from probing.store.files import from_json
 from probing.treebank.sources import DATA, parse_source
 
@@ -15,7 +15,7 @@ _SHIPPED = {"paper": DATA / "sort-by-structure.toml"}
 
 def read_study_file(name: str) -> dict[str, Any]:
     """The fields of a `Request` that the file sets. Its paths count from the file's own folder."""
-    path = _SHIPPED[name] if name in _SHIPPED and not Path(name).is_file() else Path(name).expanduser()
+    path = _SHIPPED[name] if name in _SHIPPED and not Path(name).is_file() else user_path(name)
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

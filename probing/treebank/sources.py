@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from probing.errors import InputError
-from probing.settings import FOLDS, SMALL_TREEBANK, Source
+from probing.settings import FOLDS, SMALL_TREEBANK, Source, user_path
 from probing.treebank.reader import read_file
 from probing.treebank.sentences import Corpus, Message, Sentence
 from probing.treebank.splits import hold_out, sample
@@ -59,7 +59,7 @@ class Splits:
 def parse_source(text: str, dev: str | None = None, test: str | None = None) -> Source:
     """Read `NAME=` off the front of a treebank, unless it is part of a path that exists."""
     name, equals, path = text.partition("=")
-    if equals and name and path and not os.path.lexists(_path(text)):
+    if equals and name and path and not os.path.lexists(user_path(text)):
         return Source(path, dev, test, name)
     return Source(text, dev, test)
 
@@ -77,15 +77,8 @@ def open_treebank(source: Source, downloads: Path) -> Treebank:
         ) from None
 
 
-def _path(text: str) -> Path:
-    try:
-        return Path(text).expanduser()
-    except RuntimeError:  # a name that starts with ~ and is no user's
-        return Path(text)
-
-
 def _open(source: Source, downloads: Path) -> Treebank:
-    path = _path(source.path)
+    path = user_path(source.path)
     folder, notes = None, []
     if source.path == "demo":
         name, files = "demo", {split: [DATA / f"demo-{split}.conllu"] for split in ("train", "dev")}
@@ -100,7 +93,7 @@ def _open(source: Source, downloads: Path) -> Treebank:
             name, folder, files = path.resolve().name, path, _files_of(path)
         else:
             name, files = _name_of(path), {"train": [path]}
-    dev, test = (str(_path(file).absolute()) if file else None for file in (source.dev, source.test))
+    dev, test = (str(user_path(file).absolute()) if file else None for file in (source.dev, source.test))
     if dev:
         files = {"train": files.get("train") or _largest(files, (dev, test), name), "dev": [Path(dev)]}
     elif "train" not in files or "dev" not in files:

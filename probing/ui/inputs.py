@@ -2,15 +2,15 @@
 
 import functools
 from collections import Counter
-from pathlib import Path
 from statistics import median
 
 import streamlit as st
 
 from probing.errors import InputError
 from probing.figures.tables import Cell, Table
-from probing.settings import Source
+from probing.settings import Source, user_path
 from probing.store.home import Home
+from probing.store.model_files import could_be_path
 from probing.store.treebanks import save_upload
 from probing.studies.suggestions import DEMO, guess_language, languages, suggested_models
 from probing.treebank.download import licence
@@ -76,7 +76,7 @@ def _release(_: Home) -> Source | None:
 def _stamps(source: Source) -> tuple[object, ...]:
     """Changes when a file does, so that an edited treebank is read again."""
     try:
-        path = Path(source.path).expanduser()
+        path = user_path(source.path)
         files = sorted(path.iterdir()) if path.is_dir() else [path]
         return tuple((file.name, file.stat().st_mtime_ns) for file in files if file.is_file())
     except (OSError, ValueError, RuntimeError):  # opening it will say why
@@ -132,15 +132,12 @@ def ask_models(treebank: Treebank) -> tuple[str, ...]:
             placeholder="Choose or type a name",
         )
     for text in models:
-        check_no_path(text.partition("=")[2] or text)
         check_no_path(text)
     return tuple(models)
 
 
 def check_no_path(text: str) -> None:
-    """A Hub name that is also a folder beside the server would be read as that folder."""
-    text = text.strip()
-    if is_exposed() and text and (text[0] in "/\\.~" or ".." in text or ":" in text or Path(text).exists()):
+    if is_exposed() and could_be_path(text):
         raise InputError(
             "This dashboard can be reached from other machines, so it takes Hub names and no folders."
         )

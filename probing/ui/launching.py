@@ -26,7 +26,7 @@ RECIPE_HELP = (
     "and of GPT-2 or T5. Compare only scores of one recipe."
 )
 KEEP_HELP = "They are about as large as the model. Without them a parser cannot parse new sentences."
-_CONTROLS = {"random": "Random weights", "neighbour": "Attach to the neighbour"}
+CONTROL_NAMES = {"random": "Random weights", "neighbour": "Attach to the neighbour"}
 
 
 def ask_settings(treebank: Treebank, models: tuple[str, ...]) -> Request:
@@ -45,7 +45,7 @@ def ask_settings(treebank: Treebank, models: tuple[str, ...]) -> Request:
             more["layers"] = left.text_input("Layers", "all,mix", key="layers", help=hint)
             hint = "Shown beside the models, and never ranked."
             more["controls"] = tuple(
-                right.multiselect("Controls", CONTROLS, None, _CONTROLS.__getitem__, "controls", hint)
+                right.multiselect("Controls", CONTROLS, None, CONTROL_NAMES.__getitem__, "controls", hint)
             )
         else:
             more["epochs"] = left.number_input(

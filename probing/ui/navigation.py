@@ -5,6 +5,8 @@ from typing import NoReturn
 
 import streamlit as st
 
+from probing.ui.view import keep
+
 PAGES = {
     "start": ("Start", "home"),
     "new_study": ("New study", "add_circle"),
@@ -48,5 +50,7 @@ def link(name: str, label: str | None = None) -> None:
     st.page_link(_page(name), label=label)
 
 
-def go(name: str, **view: str) -> NoReturn:
-    st.switch_page(_page(name), query_params=view)
+def go(name: str, study: str | None = None) -> NoReturn:
+    if study:
+        keep("study", study)
+    st.switch_page(_page(name), query_params={"study": study} if study else {})

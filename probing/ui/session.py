@@ -104,6 +104,7 @@ def choose_study(home: Home) -> Study | None:
 
     with st.sidebar:
         chosen = studies[view.choose("Study", "study", list(studies), names=name)]
+        view.enter_study(chosen.id)
         if len(studies) == 1 or len(name(chosen.id)) > _NAME_ROOM:
             st.caption(literal(f"Study: {chosen.name}"))
     return chosen
@@ -135,5 +136,5 @@ def choose_metric(options: tuple[str, ...] = tuple(METRICS)) -> str:
     return view.choose("Score", "metric", options, names=METRICS.__getitem__, widget=view.buttons, help=hint)
 
 
-def choose_split(results: Results, treebank: str, default: str) -> str:
-    return view.choose("Split", "split", list(results.dataset(treebank).scored), default, widget=view.buttons)
+def choose_split(results: Results, treebank: str, default: str, key: str = "split") -> str:
+    return view.choose("Split", key, list(results.dataset(treebank).scored), default, widget=view.buttons)

@@ -49,12 +49,12 @@ def show_sentence(results: Results, shown: Runs, split: str) -> None:
 
 
 def show_errors(results: Results, models: Sequence[Runs], split: str) -> None:
-    left, right = st.columns(2, gap="medium")
-    with left:
-        show(mistakes.relation_errors(results, models[0], split=split))
-    with right:
-        show(mistakes.arc_length_chart(results, models, split=split))
-    show(mistakes.confusion_matrix(results, models[0], split=split), "full")
+    show(mistakes.arc_length_chart(results, models, split=split))
+    for number, (column, runs) in enumerate(zip(st.columns(len(models), gap="medium"), models, strict=True)):
+        with column:
+            show(mistakes.relation_errors(results, runs, split=split), key=f"errors-{number}")
+    for number, runs in enumerate(models):
+        show(mistakes.confusion_matrix(results, runs, split=split), "full", key=f"confusion-{number}")
 
 
 def show_typed(results: Results, shown: Runs) -> None:

@@ -11,14 +11,53 @@ import streamlit as st
 T = TypeVar("T")
 
 
+_OF_ONE_STUDY = (
+    "treebank",
+    "rule",
+    "split",
+    "ranked_on",
+    "layer",
+    "other",
+    "other_layer",
+    "seed",
+    "sentence",
+)
+
+
+def _chosen() -> dict[str, str]:
+    return st.session_state.setdefault("chosen", {})
+
+
+def _mirrored() -> dict[str, str]:
+    """What this session wrote into the URL. Anything else there came with a link."""
+    return st.session_state.setdefault("mirrored", {})
+
+
 def recall(key: str) -> str | None:
-    return st.query_params.get(key, st.session_state.get("view", {}).get(key))
+    """What the user or a link chose. A default is no choice, and is worked out again each time."""
+    if key in st.query_params and st.query_params[key] != _mirrored().get(key):
+        _chosen()[key] = st.query_params[key]
+    return _chosen().get(key)
+
+
+def _mirror(key: str, value: object) -> None:
+    _mirrored()[key] = str(value)
+    if st.query_params.get(key) != str(value):
+        st.query_params[key] = str(value)
 
 
 def keep(key: str, value: object) -> None:
-    st.session_state.setdefault("view", {})[key] = str(value)
-    if st.query_params.get(key) != str(value):
-        st.query_params[key] = str(value)
+    _chosen()[key] = str(value)
+    _mirror(key, value)
+
+
+def enter_study(study_id: str) -> None:
+    """Stay with this study when newer ones appear, and forget what was chosen inside another."""
+    keep("study", study_id)
+    if st.session_state.get("entered", study_id) != study_id:
+        for key in _OF_ONE_STUDY:
+            _chosen().pop(key, None)
+    st.session_state["entered"] = study_id
 
 
 def choose(
@@ -34,7 +73,7 @@ def choose(
     """A select box, or another widget that picks one option. With one option there is nothing to show."""
     fallback = default if default is not None and default in options else options[0]
     current = {str(option): option for option in options}.get(recall(key) or "", fallback)
-    keep(key, current)
+    _mirror(key, current)
     if len(options) > 1:
         state = f"choose-{key}"
         st.session_state[state] = current

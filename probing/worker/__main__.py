@@ -4,14 +4,22 @@ import gc
 import os
 import sys
 import threading
+from contextlib import suppress
 
+import psutil
+
+from probing.settings import PARENT_VARIABLE
 from probing.store.home import open_home
 
 
 def _end_with_parent() -> None:
     """The parent holds the other end of standard input, and the system closes it however the parent ends."""
-    while os.read(0, 1024):
-        pass
+    if sys.platform == "win32":  # where a read that waits on a pipe makes importing numpy hang
+        with suppress(psutil.Error):
+            psutil.Process(int(os.environ[PARENT_VARIABLE])).wait()
+    else:
+        while os.read(0, 1024):
+            pass
     os._exit(1)
 
 

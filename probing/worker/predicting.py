@@ -19,7 +19,8 @@ from probing.probes.probe import Probe, from_arrays, layers_read
 from probing.settings import parser_recipe
 from probing.store.home import Home
 from probing.store.records import Model, Run
-from probing.store.runs import load_run, load_weights
+from probing.store.runs import load_weights
+from probing.store.studies import located_run
 from probing.store.treebanks import load_sentences
 from probing.treebank.splits import folds_of
 from probing.worker.baseline import neighbour_trees
@@ -36,7 +37,7 @@ def _frozen_encoder(home: Home, model: Model, arithmetic: Arithmetic) -> Encoder
 
 @functools.lru_cache(maxsize=1)
 def _parser(home: Home, run_id: str, arithmetic: Arithmetic) -> tuple[BiaffineHead, Encoder]:
-    run, weights = load_run(home, run_id), load_weights(home, run_id)
+    run, weights = located_run(home, run_id), load_weights(home, run_id)
     if not weights:
         raise InputError(f"Run {run.id} did not keep its fine-tuned weights. Train it with --keep-weights.")
     recipe = parser_recipe(run.training.method, run.training.recipe, run.training.epochs)
@@ -66,7 +67,7 @@ def _probes(home: Home, run: Run, forms: Forms, arithmetic: Arithmetic) -> tuple
 
 def predict(home: Home, run_id: str, forms: Forms, device: str) -> Iterator[tuple[list[int], list[str]]]:
     """Heads and relations, by the same steps that scored the run."""
-    run = load_run(home, run_id)
+    run = located_run(home, run_id)
     arithmetic = _arithmetic(home, run, device)
     lengths = np.array([len(sentence) for sentence in forms])
     word_bytes = 4 * run.model.width * len(layers_read(run.layer, run.model.blocks))
@@ -97,7 +98,7 @@ def _parse(
 
 def distances(home: Home, run_id: str, words: Sequence[str], device: str) -> list[list[float]]:
     """What a probe predicts for every two words of one sentence."""
-    run = load_run(home, run_id)
+    run = located_run(home, run_id)
     if run.training.method != "probe" or run.model.control == "neighbour":
         raise InputError("Only a probe predicts distances.")
     arithmetic = _arithmetic(home, run, device)

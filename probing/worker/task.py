@@ -42,7 +42,8 @@ def _do(home: Home, task: Task, report: Reporter) -> None:
     with ExitStack() as locks:
         # The locks keep the embeddings from eviction, and two workers from training the same runs.
         with writing(home.embeddings):
-            for key in sorted(entries_of(task)):
+            tuned = task.training.method == "parser"  # which uses no embeddings
+            for key in sorted([run.id for run in task.runs] if tuned else entries_of(task)):
                 locks.enter_context(FileLock(entry_lock(home, key)))
         if runs := missing_runs(home, task):
             context = Context(home, task, report)

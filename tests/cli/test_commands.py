@@ -83,6 +83,7 @@ def test_check_gives_each_input_case_its_outcome(command, tmp_path, name):
         ("rank demo --model MODEL --recipe best", "invalid choice"),
         ("predict 123 file", "no run"),
         ("export ../x --out y", "no study"),
+        ("unpack ~nobody-here.zip", "Cannot read"),
         ("cache --cap 0", "not a size"),
     ],
 )
@@ -147,3 +148,18 @@ def test_doctor_measures_the_machine_and_asks_the_hub(home, command, monkeypatch
     assert (status, answer["home"], answer["hub"]) == (0, str(home.root), False)
     assert answer["devices"][-1]["name"] != "test CPU"
     assert answer["precision"] in answer["devices"][0]["gflops"]
+
+
+def test_a_name_that_starts_another_studys_id_or_no_name_at_all_deletes_nothing(home, command):
+    kept = make_study(home, models=1, layers="middle")
+    assert command("delete", "")[0] == 2
+    make_study(home, models=1, layers="mix", name=kept.id[:2])
+    assert command("delete", kept.id[:2])[0] == 2
+    assert len(home.ids("studies")) == 2
+
+
+def test_a_study_file_for_parsers_is_not_run_as_probes(command, model, tmp_path):
+    (path := tmp_path / "s.toml").write_text(
+        f'treebanks = ["demo"]\nmodels = [{model()!r}]\nmethod = "parser"'
+    )
+    assert "treeprobe parser" in command("rank", "--study", path)[1]["error"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from tokenizers import normalizers
 
 from probing.encoders.loading import _transformers
 from probing.encoders.pieces import Splitter
@@ -67,3 +68,12 @@ def test_a_word_without_pieces_gets_the_unknown_one():
 def test_a_decoder_gets_its_start_token():
     splitter = Splitter(tiny.tokenizer("bytes", bare=True), "model")
     assert (splitter.spell(splitter.prefix), splitter.suffix) == (["<s>"], [])
+
+
+def test_a_tokenizer_that_marks_every_text_itself_gets_no_second_mark():
+    tokenizer = tiny.tokenizer("unigram")
+    core = tokenizer.backend_tokenizer
+    core.pre_tokenizer = None
+    core.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    splitter = Splitter(tokenizer, "model")
+    assert splitter.spell(splitter.split([["the", "the"]])[0].ids) == ["▁the", "▁the"]

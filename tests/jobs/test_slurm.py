@@ -46,7 +46,10 @@ def test_three_models_with_one_task_killed_and_resumed_match_the_local_result(ho
     assert (status, [job.partition("_")[2] for job in jobs]) == (0, ["0", "1", "2"])
     wait_until(lambda: read_status(home, study.id, 0).stage != "waiting")
     subprocess.run(["scancel", "--signal=KILL", jobs[0]], check=True)
+    wait_until(lambda: read_status(home, study.id, 1).stage != "waiting")
+    subprocess.run(["scancel", "--signal=USR2", jobs[1]], check=True)  # the warning before a pre-emption
     wait_until(lambda: not study_progress(home, study).active, 400)
+    assert b"Restarts=1" in subprocess.run(["scontrol", "show", "job", jobs[1]], capture_output=True).stdout
     progress = study_progress(home, study)
     assert [task.finished_runs for task in progress.tasks] == [0, 2, 2]
     assert progress.state in ("interrupted", "failed")
@@ -60,7 +63,11 @@ def test_three_models_with_one_task_killed_and_resumed_match_the_local_result(ho
 
 def test_cancel_ends_the_jobs(home, model, command):
     study_id = command(*words(model()), "--memory", "1G", "--detach")[1]["study"]
-    wait_until(lambda: command("cancel", study_id)[1]["state"] == "cancelled")
+    wait_until(lambda: read_status(home, study_id, 0).stage != "waiting")
+    assert (
+        wait_until(lambda: (state := command("cancel", study_id)[1]["state"]) != "running" and state)
+        == "cancelled"
+    )
     assert subprocess.run(["squeue", "-h", "-n", f"treeprobe-{study_id}"], capture_output=True).stdout == b""
 
 

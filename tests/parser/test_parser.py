@@ -4,13 +4,13 @@ import io
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from udtools.validator import Validator
 
 from probing.encoders import tuning
 from probing.errors import InputError
 from probing.parser.head import BiaffineHead
 from probing.store.home import open_home
-from probing.store.runs import load_weights
 from probing.treebank.scoring import evaluate_files
 from probing.treebank.writer import predicted_text
 from probing.worker.predicting import predict
@@ -59,16 +59,31 @@ def test_fine_tuning_lowers_the_loss_and_keeps_no_weights_unasked(home, model, t
         predicted_file(home, run, tmp_path)
 
 
-@pytest.mark.parametrize(("recipe", "epochs", "changed"), [("paper", 1, False), ("paper", 2, True)])
-def test_the_papers_recipe_freezes_the_encoder_for_the_first_epoch(home, model, recipe, epochs, changed):
-    from safetensors.numpy import load_file
-
-    (run,) = train(
-        home, model(), method="parser", recipe=recipe, epochs=epochs, max_train=32, keep_weights=True
-    )
-    name = "encoder.layer.0.output.dense.weight"
+@pytest.mark.parametrize(("epochs", "changed"), [(1, [True]), (2, [False, True])])
+def test_the_papers_recipe_freezes_the_encoder_first_but_never_throughout(
+    home, model, monkeypatch, epochs, changed
+):
+    name, seen = "encoder.layer.0.output.dense.weight", []
     before = load_file(f"{model()}/model.safetensors")[name]
-    assert (load_weights(home, run.id)[f"encoder.{name}"] != before).any() == changed
+    monkeypatch.setattr(
+        tuning, "_save", lambda _, named, *__: seen.append(not named[f"encoder.{name}"].equal(before))
+    )
+    train(home, model(), method="parser", epochs=epochs, max_train=32)
+    assert seen == changed
+
+
+def test_a_batch_that_runs_out_of_memory_goes_through_in_parts(home, model, monkeypatch):
+    loss, sizes = BiaffineHead.loss, []
+
+    def limited(head, vectors, padding, *gold):
+        if len(padding.lengths) > 4:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        sizes.append(len(padding.lengths))
+        return loss(head, vectors, padding, *gold)
+
+    monkeypatch.setattr(BiaffineHead, "loss", limited)
+    train(home, model(), method="parser", **QUICK | {"epochs": 1})
+    assert sizes == [4] * 12
 
 
 @pytest.mark.parametrize(("damaged", "epochs_run"), [(False, [2]), (True, [0, 1, 2])])

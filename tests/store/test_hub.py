@@ -105,3 +105,12 @@ def test_without_a_network_cached_models_work_and_others_say_why_not(home, hub):
     study = plan(home, "org/tiny", "org/tiny@old", layers="1")
     assert work(home, study) == [""]
     assert ["the Hub does not answer" in failure.error for failure in study.failed] == [True]
+
+
+def test_a_tokenizer_whose_settings_are_not_cached_is_completed_or_refused(home, hub, tmp_path):
+    huggingface_hub.hf_hub_download("org/tiny", "tokenizer.json")
+    plan(home, "org/tiny")
+    (settings,) = (tmp_path / "hub").rglob("tokenizer_config.json")
+    settings.unlink()
+    switch_off(hub)
+    assert "not fully downloaded" in plan(home, "org/tiny").failed[0].error

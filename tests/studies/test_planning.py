@@ -107,6 +107,13 @@ def test_parsers_after_folds_come_with_probes_on_their_split(home, model, tmp_pa
     assert parsers.study.tasks[0].runs == fresh.tasks[0].runs
 
 
+def test_parsers_keep_their_models_colours_and_get_a_middle_layer_probe(home, model):
+    study = plan(home, f"a={model()}", f"b={model(seed=1)}", layers="mix")
+    probes, parsers = plan_parsers(home, study, "demo", ["b"], lambda: measured_machine(home))
+    assert [run.layer for run in probes.study.tasks[0].runs] == [2]
+    assert parsers.study.slots["b"] == study.slots["b"] == 1
+
+
 def test_the_shipped_study_file_names_the_papers_46_pairs():
     request = Request(**read_study_file("paper"))
     pairs = {(source.name, model) for source in request.treebanks for model in request.models + source.models}

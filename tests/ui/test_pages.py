@@ -196,6 +196,12 @@ def test_a_stopped_study_says_so_and_resumes(home, model):
     assert "Interrupted: 0 of 1 run finished" in text_of(app)
     assert "tiny-bert scores" in text_of(click(app, "Resume"))
 
+    app = visit("layers")
+    app.session_state["add-controls"] = True
+    checked(app.run()).session_state["add-controls"] = True
+    click(app, "Train controls")
+    assert [each.control for each in list_studies(home)[0][0].models] == ["", "random", "neighbour"]
+
 
 def test_each_input_case_gets_its_outcome_in_the_upload(home):
     app = visit("new_study")
@@ -241,3 +247,22 @@ import probing.jobs.tokens, probing.figures.views.tokens
 assert not {{"torch", "transformers"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_default_does_not_carry_over_as_if_it_were_a_choice(home):
+    mixed = make_study(home, layers="mix", name="Mix only")
+    tested = make_study(home, test=True, name="With a test set", controls=("neighbour",))
+    app = checked(visit("ranking", study=mixed.id).selectbox("choose-study").set_value(tested.id).run())
+    assert view_of(app).items() >= {"rule": "middle", "ranked_on": "test"}.items()
+    app = checked(app.switch_page("pages/trees.py").run())
+    for model in ("Next word", "org/model-2"):
+        app = checked(app.selectbox("choose-model").set_value(model).run())
+    assert view_of(app).items() >= {"study": tested.id, "layer": "2", "split": "dev"}.items()
+
+
+def test_damaged_predictions_are_named_and_resume_is_offered(home):
+    study = make_study(home, layers="middle")
+    (home.run(study.tasks[0].runs[0].id) / "predictions.npz").write_bytes(b"x")
+    app = visit("ranking")
+    assert "is damaged" in text_of(app)
+    assert "Resume" in [button.label for button in app.button]

@@ -1,22 +1,24 @@
 """Whole probe tasks: sweeps, the mix, folds, controls, and what each run records."""
 
 import shlex
+import shutil
 
 import numpy as np
 import pytest
 import torch
 
-from probing.encoders.arithmetic import measure_machine
+from probing.encoders.arithmetic import Arithmetic, measure_machine
 from probing.settings import Source
 from probing.store.files import write_json
 from probing.store.home import open_home
 from probing.store.machine import machine_path
 from probing.store.runs import load_predictions, load_weights
+from probing.store.studies import delete_study
 from probing.treebank.splits import deal
 from probing.worker import embedding, probes, tokens
 from probing.worker.predicting import distances, predict
 from tests import tiny
-from tests.training import las, plan, remember_cpu, train
+from tests.training import las, plan, remember_cpu, train, work
 
 
 def test_one_pass_serves_every_layer_seed_recipe_and_the_mix(home, model, monkeypatch):
@@ -92,7 +94,9 @@ def test_bf16_is_recorded_and_scores_as_fp32_does(home, model):
     not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
 )
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
-@pytest.mark.parametrize("settings", [{"layers": "all,mix"}, {"method": "parser", "epochs": 6}])
+@pytest.mark.parametrize(
+    "settings", [{"layers": "all,mix"}, {"recipe": "paper"}, {"method": "parser", "epochs": 6}]
+)
 def test_a_gpu_agrees_with_the_cpu(home, model, tmp_path, precision, settings):
     other = open_home(tmp_path / "gpu")
     write_json(machine_path(other), measure_machine())
@@ -109,3 +113,21 @@ def test_the_token_report_counts_pieces_and_unknown_words(home, model):
     assert [(word.word, word.pieces) for word in report.most_broken] == [("thee", ("the", "##e"))]
     assert 80 < report.script_share < 100
     assert tokens.pieces_of(home, bytewise, ["the", "λ"]) == [["▁the"], ["▁", "\\xce", "\\xbb"]]
+
+
+@pytest.mark.parametrize("recipe", ["paper", "robust"])
+def test_bf16_vectors_train_in_fp32_as_on_a_gpu(home, model, monkeypatch, recipe):
+    monkeypatch.setattr(Arithmetic, "on_cpu", False)
+    runs = train(home, model(), precision="bf16", layers="2,mix", recipe=recipe, max_train=8)
+    assert min(run.scores["dev"]["relacc"] for run in runs) > 10
+
+
+def test_a_run_still_predicts_after_its_model_moved_and_its_first_study_went(home, model, tmp_path):
+    old = shutil.copytree(model(), tmp_path / "old")
+    first = plan(home, old, source=Source(str(tiny.DEV)))
+    work(home, first)
+    (copy := tmp_path / "copy.conllu").write_text(f"# note\n{tiny.DEV.read_text('utf-8')}", "utf-8")
+    (run,) = train(home, old.rename(tmp_path / "new"), source=Source(str(copy)))
+    delete_study(home, first)
+    assert run.id == first.tasks[0].runs[0].id
+    assert len(list(predict(home, run.id, [["Dogs", "bark"]], "cpu"))) == 1

@@ -117,11 +117,13 @@ def _lines(
     treebank = models[0][0].treebank
     names = {group.name for each in groups for group in each}
     categories = sorted(names, key=lambda name: int(name.rstrip("+").partition("–")[0]))
-    lines = []
+    lines: list[Line] = []
     for runs, each in zip(models, groups, strict=True):
         scores = {group.name: getattr(group, metric) for group in each}
         values = [scores.get(name) for name in categories]
-        lines.append(Line(subject(runs[0]), categories, values, results.slot(runs[0].model)))
+        slot = results.slot(runs[0].model)
+        again = any(line.style == slot for line in lines)  # another layer of the same model
+        lines.append(Line(subject(runs[0]), categories, values, slot, muted=again))
     origin = source_of_runs(results, [result for runs in models for result in runs], split)
     return LineChart(
         name=file_name(f"{metric} by {topic}", treebank, split),

@@ -95,7 +95,7 @@ def _mistakes(results: Results, ranked: Ranking) -> _Plan:
 
 def _against_parsers(results: Results) -> _Plan:
     home, study = results.home, results.study
-    slots = {model.name: results.slot(model.name) for model in study.models if not model.control}
+    slots = study.slots
     if study.request.method != "frozen-parser" and (pairs := stored_pairs(home, study=study)).points:
         yield partial(agreement.agreement_scatter, pairs, slots), "full"
         yield partial(agreement.agreement_table, pairs), "full"

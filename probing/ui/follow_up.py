@@ -1,12 +1,12 @@
-"""Checking a ranking with parsers, from the Ranking page."""
+"""Going on from a study: parsers that check its ranking, and controls for its curves."""
 
 import streamlit as st
 
 from probing.analysis.ranking import Ranking
 from probing.analysis.results import Results
 from probing.settings import RECIPES
-from probing.studies.follow_up import plan_parsers
-from probing.ui.launching import KEEP_HELP, METHODS, machine_of, show_outlook, start
+from probing.studies.follow_up import plan_controls, plan_parsers
+from probing.ui.launching import CONTROL_NAMES, KEEP_HELP, METHODS, machine_of, show_outlook, start
 from probing.ui.session import plain_errors
 from probing.ui.text import literal
 from probing.ui.view import buttons
@@ -38,9 +38,24 @@ def offer_parsers(results: Results, ranking: Ranking) -> None:
             st.error(literal(failure.sentence))
         if plans[-1].study.tasks:
             if len(plans) > 1:
-                st.caption(
-                    "Parsers are scored on a held-out tenth, so the probes are trained again on that split."
-                )
+                st.caption("Middle-layer probes on the parsers' split are trained too, to compare them with.")
             show_outlook(home, plans)
             if st.button("Train parsers", type="primary"):
                 start(home, plans)
+
+
+def offer_controls(results: Results) -> None:
+    home, study = results.home, results.study
+    lacking = [control for control in CONTROL_NAMES if control not in study.request.controls]
+    if not lacking or not (box := st.expander("Add controls", key="add-controls", on_change="rerun")).open:
+        return
+    with box, plain_errors():
+        st.write("Controls show how much of a score needs no pretraining. A new study shares these runs.")
+        if added := st.multiselect("Controls", lacking, lacking, CONTROL_NAMES.__getitem__):
+            plan = plan_controls(home, study, (*study.request.controls, *added), machine_of(home))
+            for failure in plan.study.failed:
+                st.error(literal(failure.sentence))
+            if plan.study.tasks:
+                show_outlook(home, [plan])
+                if st.button("Train controls", type="primary"):
+                    start(home, [plan], "layers")
