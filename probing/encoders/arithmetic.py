@@ -38,7 +38,7 @@ class Arithmetic:
         """[stack, m, k] × [stack, k, n] in fp32. A GPU keeps full precision here: probes cost it little."""
         if self.on_cpu and self.precision == "bf16":
             return torch.bmm(left.bfloat16(), right.bfloat16()).float()
-        left = left.float()
+        left, right = left.float(), right.float()
         if self.onednn:
             return torch.stack([_onednn_linear(a, b.T) for a, b in zip(left, right, strict=True)])
         return torch.bmm(left, right)

@@ -15,7 +15,7 @@ from matplotlib.transforms import Affine2D
 
 from probing.figures.legends import Legend, Pen
 from probing.figures.paper_fonts import Fonts
-from probing.figures.styles import LIGHT, marker_scale
+from probing.figures.styles import GREY, LIGHT, marker_scale
 from probing.figures.text import wrap
 
 SIZE = 8
@@ -118,6 +118,14 @@ def strokes(pen: Pen, size: float = 3.4) -> list[dict[str, Any]]:
 
 def fill(pen: Pen) -> dict[str, Any]:
     hatch = (pen.hatch or "") * (4 if pen.hatch == "." else 6)
+    if pen.colour == GREY:  # pale, since in greyscale every model's colour is about as dark as this one
+        return {
+            "facecolor": "#E4E4E4",
+            "hatch": hatch,
+            "hatchcolor": GREY,
+            "edgecolor": GREY,
+            "linewidth": 0.4,
+        }
     return {"facecolor": pen.colour, "hatch": hatch, "hatchcolor": "white", "linewidth": 0}
 
 

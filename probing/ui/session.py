@@ -19,7 +19,7 @@ from probing.ui.navigation import PAGES, ensure_menu, link
 from probing.ui.progress import show_progress
 from probing.ui.text import GLOSSARY, literal
 
-_NAME_ROOM = 26  # characters that the sidebar's select box shows
+_NAME_ROOM = 30  # characters that the sidebar's select box shows
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.5rem clamp(1rem, 3vw, 3rem) 4rem; max-width: 84rem; }
 .tp-scroll { overflow-x: auto; }

@@ -121,7 +121,7 @@ def test_unfinished_and_damaged_runs_hide_no_other_model(home):
     (first[1] / "run.json").write_text("{")
     (first[2] / "predictions.npz").write_bytes(b"PK\x03\x04")
     results = load_results(home, study)
-    assert (len(results.runs), len(results.problems)) == (10, 1)
+    assert (len(results.runs), len(results.problems)) == (9, 2)
     ranking = rank_models(results, BANK)
     assert [entry.model for entry in ranking.entries] == ["org/model-4"]
     assert all(f"org/model-{number}" in " ".join(ranking.notes) for number in (1, 2, 3))

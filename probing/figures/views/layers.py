@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from probing.analysis.layers import Curve, finished_layers, layer_curves, relations_by_layer
 from probing.analysis.results import METRICS, Results
-from probing.analysis.ties import unbeaten
+from probing.analysis.ties import near_best
 from probing.errors import InputError, StoreError
 from probing.figures.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
 from probing.figures.tables import Cell, Score, Table
@@ -85,7 +85,7 @@ def layer_table(
         title=f"{METRICS[metric]} by layer on {treebank}",
         caption=(
             f"{METRICS[metric]} by layer: mean ± standard deviation over seeds. Bold: each model's best "
-            "layer, and those too close to tell from it in Holm-corrected paired tests. "
+            "layer, and those whose gap to it has zero in its 95% interval. "
             f"{source(results, treebank, split)}"
         ),
         columns=["Layer", *(curve.model.name for curve in curves)],
@@ -197,7 +197,7 @@ def _column(results: Results, treebank: str, curve: Curve, metric: str, split: s
     finished = finished_layers(results, results.task(treebank, curve.model.name))
     rivals = [[result.run for result in finished[layer]] for layer in curve.layers]
     try:
-        bold = unbeaten(results.home, rivals, metric, split)
+        bold = near_best(results.home, rivals, metric, split)
     except StoreError:  # the scores are still known, but cannot be tested
         bold = [False] * len(rivals)
     cells: dict[Layer, Score] = {
