@@ -201,7 +201,7 @@ def _annotations(chart: ScatterChart, theme: Theme, height: float) -> list[Json]
     places = [(across.fraction(point.x), down.fraction(point.y)) for point in points]
     # In a crowd only labels with room beside their point are written; the pointer shows the others.
     steps = 4 if len(texts) > 12 else 16
-    spots = place_labels(places, sizes, (_ACROSS - 10, 300), (1400, height - 60), 7, steps)
+    spots = place_labels(places, sizes, (_ACROSS - 10, 300), (1400, height - 60), 11, steps)
     return [
         {
             "x": math.log10(points[i].x) if chart.log_x else float(points[i].x),

@@ -79,7 +79,7 @@ LIGHT = Theme(
     ramp=("#EEF5D6", "#A8DBB9", "#4FB3BF", "#2A7AB0", "#23408E", "#121C4D"),
 )
 DARK = Theme(
-    *("#0E1117", "#ECEEF2", "#A6ADBB", "#2A2F3A", "#FF9152", "#BFA3FF"),
+    *("#171614", "#ECEEF2", "#A6ADBB", "#33322F", "#FF9152", "#BFA3FF"),
     ramp=("#1D2850", "#24508F", "#2A86B3", "#55B9BE", "#AEDDB8", "#F3F7D0"),
 )
 

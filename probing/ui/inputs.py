@@ -107,30 +107,29 @@ def show_treebank(treebank: Treebank) -> None:
 
 def ask_models(treebank: Treebank) -> tuple[str, ...]:
     guess, choices = guess_language(treebank), [None, *languages()]
-    with st.container(horizontal=True):
-        hint = "The models that the Sort by Structure and GREEK-BERT papers tried."
-        language = st.selectbox(
-            "Suggestions for",
-            choices,
-            choices.index(guess),
-            lambda name: name or "Any language",
-            help=hint,
-            width=180,
-        )
-        demo = list(DEMO.models) if treebank.source.path == "demo" else []
-        key = f"models-{bool(demo)}"
-        options = list(dict.fromkeys([*demo, *suggested_models(language), *st.session_state.get(key, [])]))
-        hint = "Any Hugging Face name, NAME@revision, or a folder. Write SHORT=NAME to give it a short name."
-        models = st.multiselect(
-            "Models",
-            options,
-            demo,
-            key=key,
-            help=hint,
-            accept_new_options=True,
-            wrap=True,
-            placeholder="Choose or type a name",
-        )
+    hint = "The models that the Sort by Structure and GREEK-BERT papers tried."
+    language = st.selectbox(
+        "Suggestions for",
+        choices,
+        choices.index(guess),
+        lambda name: name or "Any language",
+        help=hint,
+        width=180,
+    )
+    demo = list(DEMO.models) if treebank.source.path == "demo" else []
+    key = f"models-{bool(demo)}"
+    options = list(dict.fromkeys([*demo, *suggested_models(language), *st.session_state.get(key, [])]))
+    hint = "Any Hugging Face name, NAME@revision, or a folder. Write SHORT=NAME to give it a short name."
+    models = st.multiselect(
+        "Models",
+        options,
+        demo,
+        key=key,
+        help=hint,
+        accept_new_options=True,
+        wrap=True,
+        placeholder="Choose or type a name",
+    )
     for text in models:
         check_no_path(text)
     return tuple(models)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import streamlit as st
 
@@ -19,22 +20,8 @@ from probing.ui.navigation import PAGES, ensure_menu, link
 from probing.ui.progress import show_progress
 from probing.ui.text import GLOSSARY, literal
 
-_NAME_ROOM = 30  # characters that the sidebar's select box shows
-_STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3.5rem clamp(1rem, 3vw, 3rem) 4rem; max-width: 84rem; }
-.tp-scroll { overflow-x: auto; }
-.tp-tree { container-type: inline-size; }
-.tp-tree img { max-width: 100%; }
-.tp-more { display: none; opacity: 0.7; }
-[data-testid="stSelectbox"] input { text-overflow: ellipsis; }
-.tp-table { border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }
-.tp-table th, .tp-table td { padding: 0.35rem 0.7rem; text-align: left; unicode-bidi: plaintext; }
-.tp-table th { border-bottom: 1.5px solid #8888; font-weight: 600; vertical-align: bottom; }
-.tp-table td { border-bottom: 1px solid #8883; }
-.tp-table .number { text-align: right; }
-.tp-table td.number { white-space: nowrap; }
-.tp-table .rule td { border-top: 1.5px solid #8888; }
-</style>"""
+_NAME_ROOM = 20  # characters that the sidebar's select box shows
+_STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
 class Nothing(Exception):
@@ -46,11 +33,14 @@ def page(name: str, question: str) -> Iterator[Home]:
     """The one place where the dashboard catches what a user can fix."""
     title = "treeprobe" if name == "start" else PAGES[name][0]
     st.set_page_config(
-        page_title=title if name == "start" else f"{title} · treeprobe", page_icon="🌳", layout="wide"
+        page_title=title if name == "start" else f"{title} · treeprobe",
+        page_icon="🌳",
+        layout="wide",
+        initial_sidebar_state=230,
     )
     os.environ.pop(TRUST_VARIABLE, None)  # the dashboard never runs a model's own code
     ensure_menu()
-    st.html(_STYLE)
+    st.html(f"<style>{_STYLE}</style>")
     st.title(title, anchor=False)
     st.write(question)
     if is_exposed():

@@ -140,6 +140,10 @@ def alpha_heatmap(
         column_labels=[str(layer) for layer in range(width)],
         values=[[*row, *[None] * (width - len(row))] for row in weights],
         value_label="Weight (%)",
+        value_range=(
+            0,
+            max((max(row) for row in weights), default=100),
+        ),  # from 0, or noise looks like a peak
         show_values=True,
         decimals=0,
     )
