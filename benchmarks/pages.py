@@ -2,11 +2,12 @@
 
     python -m benchmarks.pages
 
-A page's time is that of its script on the server, without the browser's painting. It is taken at a first
-visit, when none of that page's results are in memory yet, and again as the median of later visits; then
-once more while another study trains. Libraries are loaded beforehand, on a small study.
+A page's time is that of its script on the server, without the browser's painting. The pages are visited in
+turn, starting with nothing of the study in memory; each is timed at that first visit and as the median of
+later ones. Then all that again while another study trains. Libraries are loaded beforehand.
 """
 
+import logging
 import os
 import sys
 import tempfile
@@ -15,7 +16,6 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-import streamlit.config
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.generated import write_bert, write_treebank
@@ -32,6 +32,7 @@ from tests.stored import make_study
 
 VIEWS = [(name, {}) for name in PAGES] + [
     ("ranking", {"rule": "best"}),
+    ("layers", {"table": "True"}),
     ("layers", {"show": "alpha"}),
     ("layers", {"show": "relations"}),
     ("trees", {"show": "errors"}),
@@ -70,13 +71,19 @@ def opened(study: Study, name: str, view: dict[str, str]) -> AppTest:
     return app.switch_page(f"pages/{name}.py")
 
 
+def forget() -> None:
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("probing.") else ():
+            if hasattr(value, "cache_clear"):
+                value.cache_clear()
+
+
 def time_pages(study: Study, targets: Targets, allowance: int) -> None:
+    forget()
     for name, view in VIEWS:
         app = opened(study, name, view)
         first, *later = (seconds(app.run) for _ in range(4))
-        targets.check(
-            f"{name} {' '.join(view.values())}, later {median(later):.2f} s, first", first, most=allowance
-        )
+        targets.check(f"{name} {view or ''}, later {median(later):.2f} s, first", first, most=allowance)
     app = opened(study, "trees", {}).run()
     steps = [seconds(next(b for b in app.button if b.label == "Next").click().run) for _ in range(9)]
     targets.check("next sentence", median(steps), most=0.3 * allowance)
@@ -84,7 +91,7 @@ def time_pages(study: Study, targets: Targets, allowance: int) -> None:
 
 def main() -> int:
     targets = Targets()
-    streamlit.config.set_option("logger.level", "error")
+    logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _, small = stored(folder / "small", models=4, sentences=20)

@@ -46,7 +46,8 @@ with page("layers", "Where does each model keep syntax?") as home:
                     controls=controls,
                 )
             )
-            show(views.layer_table(results, treebank, metric, models=models, split=split), "full")
+            if view.choose("The numbers as a table", "table", [False, True], widget=view.switch):
+                show(views.layer_table(results, treebank, metric, models=models, split=split), "full")
         offer_controls(results)
     elif shown == "alpha":
         mixed = [curve.model.name for curve in curves if curve.alpha and not curve.model.control]

@@ -127,16 +127,14 @@ def _part_sums(counts: np.ndarray) -> np.ndarray:
     """[rows, sentences] to [parts, rows, 1 + resamples], with the real sentences first."""
     # Sums of small whole numbers are exact in float32, so the order of additions cannot change a result.
     draws = _draws(counts.shape[1])
-    return np.stack(
-        [counts[:, part::PARTS].astype(np.float32) @ draws[part].astype(np.float32) for part in range(PARTS)]
-    )
+    return np.stack([counts[:, part::PARTS].astype(np.float32) @ draws[part] for part in range(PARTS)])
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=4)
 def _draws(sentences: int) -> list[np.ndarray]:
     """For each part, how often its sentences are drawn: [sentences, 1 + resamples], the same every time."""
     generator = np.random.default_rng(sentences)
     draws = np.ones((1 + RESAMPLES, sentences), np.uint8)
     for row in draws[1:]:
         row[:] = np.bincount(generator.integers(sentences, size=sentences), minlength=sentences)
-    return [draws[:, part::PARTS].T.copy() for part in range(PARTS)]
+    return [draws[:, part::PARTS].T.astype(np.float32, order="C") for part in range(PARTS)]

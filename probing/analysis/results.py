@@ -7,7 +7,7 @@ from probing.errors import InputError, StoreError
 from probing.settings import Layer
 from probing.store.home import Home
 from probing.store.records import Dataset, Model, Run, Study, Task
-from probing.store.runs import check_arrays, load_run
+from probing.store.runs import glance_at_run
 
 METRICS = {"las": "LAS", "uas": "UAS", "uuas": "UUAS", "relacc": "RelAcc"}
 
@@ -105,9 +105,7 @@ def load_results(home: Home, study: Study) -> Results:
             if not home.run(planned.id).exists():
                 continue
             try:
-                run = load_run(home, planned.id)
-                check_arrays(home, run.id, "predictions.npz")
-                runs.append(Result(task, run))
+                runs.append(Result(task, glance_at_run(home, planned.id)))
             except StoreError as error:
                 problems.append(f"{task.model.name} on {task.dataset.name}: {error}")
     return Results(home, study, tuple(runs), tuple(problems))

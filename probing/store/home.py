@@ -1,5 +1,6 @@
 """Where the home is, and which format it has."""
 
+import functools
 import json
 import os
 import re
@@ -23,7 +24,7 @@ class Home:
     root: Path
 
     def run(self, run_id: str) -> Path:
-        return self.root / "runs" / _checked(run_id)
+        return _run_folder(self.root, run_id)
 
     def study(self, study_id: str) -> Path:
         return self.root / "studies" / _checked(study_id)
@@ -85,6 +86,11 @@ def _default_root() -> str | Path:
     if (_CHECKOUT / "pyproject.toml").exists() and (_CHECKOUT / "app.py").exists():
         return _CHECKOUT / "cache"
     return platformdirs.user_data_path("treeprobe")
+
+
+@functools.lru_cache(maxsize=20_000)  # a page asks for each of hundreds several times
+def _run_folder(root: Path, run_id: str) -> Path:
+    return root / "runs" / _checked(run_id)
 
 
 def _checked(name: str) -> str:

@@ -76,21 +76,10 @@ def _record(path: Path, _stamp: int) -> Run:
     return parse_run(path.read_bytes(), path.parent.name)
 
 
-@functools.lru_cache(maxsize=1024)
-def _predictions(path: Path, _stamp: int) -> Arrays:
-    return unpack_arrays(path)
-
-
 def load_run(home: Home, run_id: str) -> Run:
     path = home.run(run_id) / "run.json"
     with reading_run(run_id):
         return _record(path, path.stat().st_mtime_ns)
-
-
-def load_predictions(home: Home, run_id: str) -> Arrays:
-    path = home.run(run_id) / "predictions.npz"
-    with reading_run(run_id):
-        return _predictions(path, path.stat().st_mtime_ns)
 
 
 def load_weights(home: Home, run_id: str) -> Arrays:
@@ -105,17 +94,23 @@ def _sound_archive(path: Path, _stamp: int) -> None:
             raise ValueError(f"{path.name} fails its checksum")
 
 
-def check_arrays(home: Home, run_id: str, name: str) -> None:
-    path = home.run(run_id) / name
-    with reading_run(run_id):
-        _sound_archive(path, path.stat().st_mtime_ns)
+def glance_at_run(home: Home, run_id: str) -> Run:
+    """Also refuses predictions that are cut or gone. Unlike `is_whole`, it is quick enough for a page."""
+    run = load_run(home, run_id)
+    with reading_run(run_id), (home.run(run_id) / RUN_FILES[1]).open("rb", buffering=0) as file:
+        file.seek(-22, io.SEEK_END)
+        if file.read(4) != b"PK\5\6":  # the record that ends a zip file
+            raise ValueError("its predictions are cut")
+    return run
 
 
 def is_whole(home: Home, run_id: str) -> bool:
     try:
         load_run(home, run_id)
-        for name in RUN_FILES[1:]:
-            check_arrays(home, run_id, name)
+        with reading_run(run_id):
+            for name in RUN_FILES[1:]:
+                path = home.run(run_id) / name
+                _sound_archive(path, path.stat().st_mtime_ns)
     except DamagedRunError:
         return False
     return True

@@ -100,3 +100,7 @@ def tabs(label: str, options: Sequence[Any], **settings: Any) -> Any:
 
 def narrow(label: str, options: Sequence[Any], **settings: Any) -> Any:
     return st.selectbox(label, options, width=180, **settings)
+
+
+def switch(label: str, _options: Sequence[bool], format_func: object, **settings: Any) -> Any:
+    return st.toggle(label, **settings)

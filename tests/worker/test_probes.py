@@ -12,7 +12,7 @@ from probing.settings import Source
 from probing.store.files import write_json
 from probing.store.home import open_home
 from probing.store.machine import machine_path
-from probing.store.runs import load_predictions, load_weights
+from probing.store.runs import load_weights, unpack_arrays
 from probing.store.studies import delete_study
 from probing.treebank.splits import deal
 from probing.worker import embedding, probes, tokens
@@ -62,7 +62,7 @@ def test_a_small_file_is_scored_whole_by_five_folds_that_never_saw_the_sentence(
         probes, "train", lambda s, data, *rest: seen.append(data.sentences) or trainer(s, data, *rest)
     )
     (run,) = train(home, model(), source=Source(str(tiny.DEV)))
-    sentences, stored = tiny.sentences(tiny.DEV), load_predictions(home, run.id)
+    sentences, stored = tiny.sentences(tiny.DEV), unpack_arrays(home.run(run.id) / "predictions.npz")
     assert (run.dataset.folds, len(stored["dev.counts"]), len(seen)) == (True, len(sentences), 5)
     assert all(number not in seen[fold] for number, fold in enumerate(deal(sentences)))
     again = predict(home, run.id, [sentence.forms for sentence in sentences], "cpu")
