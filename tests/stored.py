@@ -13,7 +13,7 @@ from probing.store.runs import save_run
 from probing.store.studies import now, save_study
 from probing.store.treebanks import describe, save_sentences
 from probing.treebank.scoring import count_correct, scores
-from probing.treebank.sentences import Sentence
+from probing.treebank.sentences import Sentence, source_of
 
 LABELS = ("root", "nsubj", "obj", "det", "amod", "case", "obl", "punct")
 WORDS = ("the", "river", "carries", "old", "boats", "to", "a", "quiet", "town", "and", "sleeps", "today")
@@ -101,7 +101,7 @@ def _sentence(generator: np.random.Generator, words: Sequence[str], sent_id: str
     relations = tuple(LABELS[label] if head else "root" for head, label in zip(heads, labels, strict=True))
     rows = (f"{at + 1}\t{forms[at]}\t_\t_\t_\t_\t{heads[at]}\t{relations[at]}\t_\t_" for at in range(length))
     lines = (f"# sent_id = {sent_id}", f"# text = {' '.join(forms)}", *rows)
-    return Sentence(forms, heads, relations, lines, sent_id=sent_id)
+    return Sentence(forms, heads, relations, source_of(lines), sent_id=sent_id)
 
 
 def _dataset(

@@ -15,7 +15,7 @@ from probing.treebank.columns import STANDARD, Columns, declared_names, find_col
 from probing.treebank.decode import Text, count_lines, decode
 from probing.treebank.regular import take_regular
 from probing.treebank.report import Report
-from probing.treebank.sentences import Corpus, Sentence, sent_id_in
+from probing.treebank.sentences import Corpus, Sentence, sent_id_in, source_of
 from probing.treebank.trees import NO_HEAD, NUMBERS, Fault, base_relation, check_forms, check_tree
 from probing.treebank.unpack import load, unpack
 
@@ -133,7 +133,7 @@ def _entry(block: Block, columns: Columns) -> Entry:
     heads = tuple([NUMBERS.get(cell, NO_HEAD) for cell in head_cells])
     relations = tuple(map(base_relation, _column(block, columns, "DEPREL")))
     sentence = Sentence(
-        forms, heads, relations, _lines(block, columns), block.line, sent_id_in(block.comments)
+        forms, heads, relations, source_of(_lines(block, columns)), block.line, sent_id_in(block.comments)
     )
     return Entry(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
 

@@ -65,27 +65,25 @@ def _runs(chunk: bytes, first_line: int) -> Iterator[_Run]:
     if not good.any():
         return
 
-    texts = chunk.decode().split("\n")
-    for at in np.flatnonzero(lines.padded_comment).tolist():
-        texts[at] = texts[at].rstrip(" \t")
-    rows, heads = tuple(texts), tuple(words.heads.tolist())
+    heads = tuple(words.heads.tolist())
     forms = tuple(normalize("NFC", words.column(_FORM)).split("\t"))
     written = words.column(_DEPREL).split("\t")
     relations = itemgetter(*written)({cell: base_relation(cell) for cell in set(written)})
     bodies = opens + np.bincount(lines.paragraph[lines.comment], minlength=len(opens))
     closes = opens + np.bincount(lines.paragraph[~lines.blank], minlength=len(opens))
-    spans = np.stack([opens, bodies, closes, words.first, words.first + words.sizes], axis=1)
+    places = lines.starts[[opens, bodies, closes]]
+    spans = np.stack([first_line + opens, *places, words.first, words.first + words.sizes], axis=1)
     for first, last in np.flatnonzero(np.diff(good, prepend=False)).reshape(-1, 2).tolist():
         sentences = [
             Sentence(
                 forms[a:b],
                 heads[a:b],
                 relations[a:b],
-                rows[top:end],
-                first_line + top,
-                sent_id_in(rows[top:body]),
+                chunk[top : end - 1],
+                line,
+                sent_id_in(chunk[top:body].decode().split("\n")),
             )
-            for top, body, end, a, b in spans[first:last].tolist()
+            for line, top, body, end, a, b in spans[first:last].tolist()
         ]
         start, end = lines.starts[opens[[first, last]]].tolist()
         yield _Run(sentences, start, end, first_line + int(opens[last]))
@@ -105,7 +103,7 @@ class _Lines:
         ends = self.marks[last_marks]
         self.starts = np.append(0, ends[:-1] + 1)
         self.blank, self.comment = self.starts == ends, data[self.starts] == _HASH
-        self.padded_comment = self.comment & (data[ends - 1] <= _SPACE)
+        padded_comment = self.comment & (data[ends - 1] <= _SPACE)
         self.opens = ~self.blank & np.append(True, self.blank[:-1])
         self.paragraph = self.opens.cumsum() - 1
 
@@ -115,6 +113,7 @@ class _Lines:
         touching = np.zeros_like(row)
         touching[np.searchsorted(ends, low[1:][np.diff(low) == 1])] = True
         self.irregular = (row & (touching | ~self.row)) | (self.comment & np.append(False, row[:-1]))
+        self.irregular |= padded_comment
 
     def number(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The short number at each place, -1 where there is none or it has a leading zero, and its end."""

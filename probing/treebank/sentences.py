@@ -12,12 +12,22 @@ class Sentence:
     forms: tuple[str, ...]  # NFC
     heads: tuple[int, ...] = ()  # from 1, 0 for the root; empty where the sentence has no tree
     relations: tuple[str, ...] = ()  # lower case, no subtype; empty where the sentence has no tree
-    lines: tuple[str, ...] = ()  # ten-column CoNLL-U: comments, ranges, words and empty nodes
+    # Ten-column CoNLL-U in UTF-8: comments, ranges, words and empty nodes. One piece of bytes, since most
+    # sentences are only ever copied, and a string for each line doubles the time and memory of reading.
+    source: bytes = b""
     line: int = 0  # where the sentence starts in its file
     sent_id: str = ""
 
     def __len__(self) -> int:
         return len(self.forms)
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return tuple(self.source.decode().split("\n")) if self.source else ()
+
+
+def source_of(lines: Iterable[str]) -> bytes:
+    return "\n".join(lines).encode()
 
 
 def sent_id_in(comments: Iterable[str]) -> str:

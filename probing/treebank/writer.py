@@ -8,19 +8,19 @@ from probing.treebank.blocks import Block
 from probing.treebank.columns import STANDARD, Columns, declared_names
 from probing.treebank.reader import account_for, read_entries
 from probing.treebank.report import Report, quote
-from probing.treebank.sentences import Message, Sentence
+from probing.treebank.sentences import Message, Sentence, source_of
 from probing.treebank.trees import base_relation
 
 Tree = tuple[Sequence[int], Sequence[str]]  # heads and relations
 
 
 def to_conllu(sentences: Iterable[Sentence]) -> str:
-    return "".join("\n".join(lines_of(sentence)) + "\n\n" for sentence in sentences)
+    return b"".join((each.source or source_of(lines_of(each))) + b"\n\n" for each in sentences).decode()
 
 
 def lines_of(sentence: Sentence) -> tuple[str, ...]:
     """The sentence's own lines, or plain ones where it came from no file."""
-    if sentence.lines:
+    if sentence.source:
         return sentence.lines
     for cell in (*sentence.forms, *sentence.relations):
         if not cell or cell != cell.strip(" ") or any(mark in cell for mark in "\t\n\r\0"):
@@ -45,7 +45,7 @@ def with_tree(sentence: Sentence, heads: Sequence[int], relations: Sequence[str]
         sentence,
         heads=tuple(map(int, heads)),
         relations=tuple(base_relation(str(relation)) for relation in relations),
-        lines=tuple(_patch(sentence.lines, STANDARD, (heads, relations))),
+        source=source_of(_patch(sentence.lines, STANDARD, (heads, relations))),
     )
 
 
