@@ -4,6 +4,7 @@ It only recognises. All that it is not sure of is handed back as text, to be rea
 result is the same with or without it.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import itemgetter
@@ -19,6 +20,7 @@ from probing.treebank.trees import base_relation
 CHUNK_BYTES = 2**20
 
 _LARGEST_CHUNK = 2**23  # past this there are hardly any blank lines, and the arrays would be large
+_USUAL_ID = re.compile(rb"# sent_id = (.*)")
 _DIGITS = 3
 _TAB, _NEWLINE, _SPACE, _HASH, _DASH, _DOT, _ZERO, _UNDERSCORE = b"\t\n #-.0_"
 _FORM, _HEAD, _DEPREL = 1, 6, 7
@@ -81,12 +83,18 @@ def _runs(chunk: bytes, first_line: int) -> Iterator[_Run]:
                 relations[a:b],
                 chunk[top : end - 1],
                 line,
-                sent_id_in(chunk[top:body].decode().split("\n")),
+                _sent_id(chunk, top, body),
             )
             for line, top, body, end, a, b in spans[first:last].tolist()
         ]
         start, end = lines.starts[opens[[first, last]]].tolist()
         yield _Run(sentences, start, end, first_line + int(opens[last]))
+
+
+def _sent_id(chunk: bytes, start: int, end: int) -> str:
+    if usual := _USUAL_ID.match(chunk, start, end):
+        return usual[1].decode().strip()
+    return sent_id_in(chunk[start:end].decode().split("\n"))
 
 
 class _Lines:
