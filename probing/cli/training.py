@@ -62,7 +62,8 @@ def _request(arguments: Namespace, method: str) -> Request:
     # One file may serve both commands, each of which takes the settings that are its own.
     others = ("epochs", "keep_weights") if method == "probe" else ("layers", "rank_by", "controls")
     own = {key: value for key, value in values.items() if key not in others}
-    return Request(**own | {"method": stated if method == "parser" else method})
+    own["method"] = stated if method == "parser" else method
+    return Request(**own)
 
 
 def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None:
