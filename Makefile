@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Compiling all of torch and transformers takes longer than compiling, later, the little that is used.
-INSTALL := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet $(PIP_FLAGS) --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: run setup test lint
 
