@@ -12,9 +12,10 @@ from probing.treebank.sources import DATA, Treebank
 
 _UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
 
+# Of one width: on so few words a wider model overfits more, and the demo would rank by width.
 DEMO = Request(
     treebanks=(Source("demo"),),
-    models=("sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilbert-base-uncased"),
+    models=("sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L12-v2"),
     recipe="robust",
     layers="all,mix",
     name="Demo",
