@@ -196,7 +196,7 @@ def _scatter(chart: ScatterChart, theme: Theme) -> tuple[list[Json], Json]:
 def _annotations(chart: ScatterChart, theme: Theme, height: float) -> list[Json]:
     across, down = scales.scatter_scales(chart)
     points = scales.drawable(chart)
-    texts = {i: wrap(point.label, 170, 11) for i, point in enumerate(points) if point.label}
+    texts = {i: wrap(point.label, 115, 11) for i, point in enumerate(points) if point.label}
     sizes = {i: (max(sans_width(t, 11) for t in text) + 5, 14.5 * len(text) + 3) for i, text in texts.items()}
     places = [(across.fraction(point.x), down.fraction(point.y)) for point in points]
     # In a crowd only labels with room beside their point are written; the pointer shows the others.

@@ -55,11 +55,16 @@ def show_table(table: Table) -> None:
     rows = []
     for number, (cells, texts) in enumerate(zip(table.rows, plain_rows(table), strict=True)):
         shown = (
-            f"<b>{escape(t)}</b>" if is_bold(c) else escape(t) for c, t in zip(cells, texts, strict=True)
+            f"<b>{escape(t)}</b>" if is_bold(c) else _breakable(t) for c, t in zip(cells, texts, strict=True)
         )
         row = "".join(f"<td{style}>{text}</td>" for style, text in zip(classes, shown, strict=True))
         rows.append(f'<tr class="{"rule" if number in table.rules else ""}">{row}</tr>')
     st.html(f'<div class="tp-scroll"><table class="tp-table"><tr>{head}</tr>{"".join(rows)}</table></div>')
+
+
+def _breakable(text: str) -> str:
+    """Model names have no spaces, and may wrap after their slash."""
+    return escape(text).replace("/", "/<wbr>")
 
 
 def _is_dark() -> bool:

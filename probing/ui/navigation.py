@@ -28,9 +28,16 @@ def _page(name: str) -> st.Page:
     )
 
 
+def _menu() -> st.Page:
+    st.set_page_config(
+        layout="wide", initial_sidebar_state=230
+    )  # the sidebar takes its width when first drawn
+    return st.navigation([_page(name) for name in PAGES])
+
+
 def route() -> None:
     st.session_state["routed"] = True
-    st.navigation([_page(name) for name in PAGES]).run()
+    _menu().run()
 
 
 def ensure_menu() -> None:
@@ -40,7 +47,7 @@ def ensure_menu() -> None:
     otherwise change their identity, and lose the first thing that the user does.
     """
     if not st.session_state.get("routed"):
-        st.navigation([_page(name) for name in PAGES])
+        _menu()
         if not st.session_state.get("menu_declared"):
             st.session_state["menu_declared"] = True
             st.rerun()

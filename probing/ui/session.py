@@ -35,8 +35,6 @@ def page(name: str, question: str) -> Iterator[Home]:
     st.set_page_config(
         page_title=title if name == "start" else f"{title} · treeprobe",
         page_icon="🌳",
-        layout="wide",
-        initial_sidebar_state=230,
     )
     os.environ.pop(TRUST_VARIABLE, None)  # the dashboard never runs a model's own code
     ensure_menu()

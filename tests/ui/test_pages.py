@@ -73,7 +73,7 @@ def text_of(app):
         for each in app.get(kind)
     ]
     return " ".join(plain).replace("\\", "") + html.unescape(
-        " ".join(each.proto.body for each in app.get("html"))
+        " ".join(each.proto.body.replace("<wbr>", "") for each in app.get("html"))
     )
 
 
