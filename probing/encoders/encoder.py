@@ -9,13 +9,17 @@ from torch import Tensor, nn
 
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
 from probing.encoders.batches import Batch, group_by_budget, lay_out
+from probing.encoders.lanes import side_by_side
 from probing.encoders.layers import LayerTap
 from probing.encoders.pieces import Pieces, Splitter
 from probing.store.records import Model
 
 # Pieces in one call. A CPU is fastest while the activations stay in its cache; a GPU needs filling.
 _CPU_BUDGET, _GPU_BUDGET, _LEAST_BUDGET = 1024, 32768, 64
+_FEW = 64  # sentences, for which a second lane costs more than it saves
 _BLOCK = 8192  # sentences that are tokenized, and sorted by length, together
+
+_Group = tuple[np.ndarray, list[Pieces]]  # sentence numbers, and their pieces unless they are skipped
 
 
 class Encoder:
@@ -62,6 +66,17 @@ class Encoder:
 
         Groups that lie wholly within the first `skip_words` words of that order come without vectors.
         """
+
+        def work(lane: Encoder, group: _Group) -> tuple[np.ndarray, Tensor | None]:
+            numbers, chosen = group
+            return numbers, lane._within_memory(chosen, layers) if chosen else None
+
+        groups = self._groups(sentences, skip_words)
+        if self.arithmetic.on_cpu and len(sentences) > _FEW:
+            return side_by_side(work, self, [self.splitter, *self.network.parameters()], groups)
+        return (work(self, group) for group in groups)
+
+    def _groups(self, sentences: Sequence[Sequence[str]], skip_words: int) -> Iterator[_Group]:
         starts = range(0, len(sentences), _BLOCK)
         with ThreadPoolExecutor(1) as tokenizing:  # one block ahead of the encoder
             ahead = tokenizing.submit(self.splitter.split, sentences[:_BLOCK])
@@ -74,10 +89,7 @@ class Encoder:
                 for group in group_by_budget((lengths[order] + specials).tolist(), self.budget):
                     chosen = [pieces[index] for index in order[group]]
                     skip_words -= sum(len(sentence.counts) for sentence in chosen)
-                    yield (
-                        order[group] + start,
-                        self._within_memory(chosen, layers) if skip_words < 0 else None,
-                    )
+                    yield order[group] + start, chosen if skip_words < 0 else []
 
     @torch.no_grad()
     def _within_memory(self, sentences: Sequence[Pieces], layers: Sequence[int]) -> Tensor:

@@ -58,6 +58,22 @@ def test_batched_and_early_stopped_vectors_equal_a_plain_pass(home, model, famil
         torch.testing.assert_close(fast(encoder, FORMS, layers), expected[layers], atol=2e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize("family", tiny.ARCHITECTURES)
+def test_two_lanes_give_the_vectors_of_one_and_hand_the_threads_back(home, model, family):
+    encoder, seen, before = encoder_of(home, model(family)), set(), torch.get_num_threads()
+    encoder.budget = 150
+    expected = fast(encoder, FORMS, [1, tiny.BLOCKS]).repeat(1, 6, 1)
+    encoder.network.register_forward_pre_hook(lambda net, _: seen.add((id(net), torch.get_num_threads())))
+    torch.set_num_threads(2)
+    try:
+        found = fast(encoder, FORMS * 6, [1, tiny.BLOCKS])
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
+    assert [threads for _, threads in seen] == [1, 1]
+    torch.testing.assert_close(found, expected, atol=2e-5, rtol=1e-4)
+
+
 def test_blocks_above_the_deepest_layer_never_run(home, model):
     encoder, ran = encoder_of(home, model()), set()
     for number, block in enumerate(encoder.network.encoder.layer, 1):
