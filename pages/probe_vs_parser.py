@@ -3,6 +3,7 @@
 import streamlit as st
 
 from probing.analysis.csv_pairs import csv_pairs
+from probing.analysis.own_study import own_pairs
 from probing.analysis.published import published_frozen_pairs, published_pairs
 from probing.analysis.stored_pairs import stored_frozen_pairs, stored_pairs
 from probing.figures.views.paper import frozen_table, treebank_tables
@@ -12,7 +13,12 @@ from probing.ui.figures import show
 from probing.ui.session import Nothing, choose_metric, choose_study, nothing, page
 from probing.ui.text import caption
 
-SOURCES = {"published": "The paper's 46 pairs", "mine": "My runs", "csv": "My own CSV"}
+SOURCES = {
+    "published": "The paper's 46 pairs",
+    "treeprobe": "treeprobe's study",
+    "mine": "My runs",
+    "csv": "My own CSV",
+}
 CSV_HELP = (
     "The columns treebank, model and parser_las. Without a column probe_las, the rows are joined to your "
     "probes by treebank and model."
@@ -25,6 +31,8 @@ with page("probe_vs_parser", "Can I trust the probe?") as home:
     frozen = None
     if source == "published":
         pairs, frozen, slots = published_pairs(), published_frozen_pairs(), {}
+    elif source == "treeprobe":
+        pairs, slots = own_pairs(choose_metric(("las", "uuas"))), {}
     elif source == "mine":
         metric = choose_metric(("las", "uuas"))
         pairs, frozen = stored_pairs(home, metric=metric), stored_frozen_pairs(home)

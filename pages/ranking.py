@@ -7,6 +7,7 @@ from probing.analysis.ranking import rank_models
 from probing.analysis.rules import resolve_rule, rule_name, rules_of
 from probing.figures.views import ranking as views
 from probing.ui import view
+from probing.ui.choice import offer_choice
 from probing.ui.figures import show
 from probing.ui.follow_up import offer_parsers
 from probing.ui.navigation import link
@@ -31,6 +32,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
     show_messages(results.dataset(treebank).messages)
     if ranking.entries:
         show(views.ranking_table(results, ranking), "full")
+        offer_choice(results, ranking)
         show(views.ranking_chart(results, ranking))
     if len(ranking.entries) > 1:
         show(views.gap_chart(results, ranking))

@@ -10,7 +10,17 @@ from probing.errors import InputError, ModelError, StoreError, TreeprobeError
 from probing.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from probing.api import Study, correlate, evaluate, open_study, predict, rank, tokens, train_parsers
+    from probing.api import (
+        Study,
+        choose,
+        correlate,
+        evaluate,
+        open_study,
+        predict,
+        rank,
+        tokens,
+        train_parsers,
+    )
 
 __all__ = [
     "InputError",
@@ -19,6 +29,7 @@ __all__ = [
     "Study",
     "TreeprobeError",
     "__version__",
+    "choose",
     "correlate",
     "evaluate",
     "open_study",

@@ -1,9 +1,9 @@
 """The public Python interface. `probing` offers these names; everything else in the package is private."""
 
-import dataclasses
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +15,13 @@ from probing.export.bundle import bundle
 from probing.figures.tables import Table
 from probing.figures.trees import TreeDiagram
 from probing.figures.views.study import study_items
+from probing.jobs import choosing
 from probing.jobs.progress import failures_of
 from probing.jobs.runner import run_here
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
 from probing.jobs.workers import measured_machine
-from probing.settings import SEEDS, Request, Source, user_path
+from probing.settings import SEEDS, Request, Source, parse_duration, user_path
 from probing.store import records
 from probing.store.home import Home, open_home
 from probing.store.studies import find_study
@@ -60,7 +61,7 @@ class Study:
 
     @property
     def failed(self) -> list[dict[str, Any]]:
-        return [dataclasses.asdict(each) for each in failures_of(self._home, self._record, self._reasons)]
+        return [asdict(each) for each in failures_of(self._home, self._record, self._reasons)]
 
     def results(self) -> "pandas.DataFrame":
         """One row a run."""
@@ -126,19 +127,14 @@ def rank(
 ) -> Study:
     """Train DepProbe on each model, as `treeprobe rank` does, and wait for the results."""
     place = open_home(home)
-    request = Request(
-        *(_sources(place, treebank, dev, test), _texts(models), "probe", recipe, ",".join(_texts(layers))),
-        seeds=tuple(map(int, seeds)),
-        rank_by=None if rank_by is None else str(rank_by),
-        controls=_texts(controls),
-        max_train=max_train,
-        max_dev=max_dev,
-        tokenizer=os.fspath(tokenizer) if tokenizer else None,
-        device=device,
-        precision=precision,
-        name=name,
+    request = _request(
+        *(_sources(place, treebank, dev, test), models, "probe", recipe),
+        *(seeds, max_train, max_dev, tokenizer, device, precision, name),
     )
-    return _run(place, request)
+    rule = None if rank_by is None else str(rank_by)
+    return _run(
+        place, replace(request, layers=",".join(_texts(layers)), rank_by=rule, controls=_texts(controls))
+    )
 
 
 def train_parsers(
@@ -162,24 +158,45 @@ def train_parsers(
 ) -> Study:
     """Train a biaffine parser on each model, as `treeprobe parser` does, and wait for the results."""
     place = open_home(home)
-    request = Request(
-        *(
-            _sources(place, treebank, dev, test),
-            _texts(models),
-            "frozen-parser" if frozen else "parser",
-            recipe,
-        ),
-        seeds=tuple(map(int, seeds)),
-        epochs=epochs,
-        keep_weights=keep_weights,
-        max_train=max_train,
-        max_dev=max_dev,
-        tokenizer=os.fspath(tokenizer) if tokenizer else None,
-        device=device,
-        precision=precision,
-        name=name,
+    request = _request(
+        *(_sources(place, treebank, dev, test), models, "frozen-parser" if frozen else "parser", recipe),
+        *(seeds, max_train, max_dev, tokenizer, device, precision, name),
     )
-    return _run(place, request)
+    return _run(place, replace(request, epochs=epochs, keep_weights=keep_weights))
+
+
+def choose(
+    treebank: Sentences | Sequence[Place],
+    models: Place | Sequence[Place],
+    *,
+    budget: str | None = None,
+    dev: Sentences | None = None,
+    recipe: str = "paper",
+    seeds: Sequence[int] = SEEDS,
+    max_train: int | None = None,
+    max_dev: int | None = None,
+    tokenizer: Place | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    home: Place | None = None,
+) -> dict[str, Any]:
+    """The best encoder for a parser, with the keys of `treeprobe choose --json`. `budget` is like "10m"."""
+    place = open_home(home)
+    request = _request(
+        *(_sources(place, treebank, dev, None), models, "probe", recipe),
+        *(seeds, max_train, max_dev, tokenizer, device, precision, None),
+    )
+
+    def run(study: records.Study) -> dict[int, str]:
+        if not study.decides:
+            _warn_of(message for dataset in study.datasets for message in dataset.messages)
+        return run_here(place, study)
+
+    outcome = choosing.choose(place, request, None if budget is None else parse_duration(str(budget)), run)
+    if not outcome.choices:
+        raise ModelError(" ".join(failure.sentence for failure in outcome.failed))
+    _warn(failure.sentence for failure in outcome.failed)
+    return outcome.as_json()
 
 
 def open_study(study: str, *, home: Place | None = None) -> Study:
@@ -236,6 +253,31 @@ def correlate(
         lambda: open_home(home), published, Path(csv) if csv else None, _texts(exclude), metric, setting
     )
     return report_of(pairs)
+
+
+def _request(
+    sources: tuple[Source, ...],
+    models: Place | Sequence[Place],
+    method: str,
+    recipe: str,
+    seeds: Sequence[int],
+    max_train: int | None,
+    max_dev: int | None,
+    tokenizer: Place | None,
+    device: str,
+    precision: str,
+    name: str | None,
+) -> Request:
+    return Request(
+        *(sources, _texts(models), method, recipe),
+        seeds=tuple(map(int, seeds)),
+        max_train=max_train,
+        max_dev=max_dev,
+        tokenizer=os.fspath(tokenizer) if tokenizer else None,
+        device=device,
+        precision=precision,
+        name=name,
+    )
 
 
 def _run(home: Home, request: Request) -> Study:

@@ -26,6 +26,7 @@ ALGORITHMS = {"embedding": 1, "probe": 1, "parser": 1, "frozen-parser": 1}
 
 FOLDS = 5
 SMALL_TREEBANK = 2000  # sentences
+CHOICE_TRAIN, CHOICE_DEV = 1000, 800  # the sentences that `choose` samples, unless told otherwise
 PROBE_RANK = 128
 PROBE_BATCH = 32  # sentences
 USUAL_EPOCHS = 16  # until the paper's recipe stops; for estimates only
@@ -190,6 +191,13 @@ def parse_seeds(text: str) -> tuple[int, ...]:
     if not re.fullmatch(r"\s*[0-9]{1,20}\s*(,\s*[0-9]{1,20}\s*)*", text):
         raise InputError(f"{text!r} is not a list of seeds, such as 692,710,932.")
     return tuple(map(int, text.split(",")))
+
+
+def parse_duration(text: str) -> float:
+    """Seconds. A bare number is minutes, as with Slurm."""
+    if not (found := re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*(s|m|min|h|d)?\s*", text)):
+        raise InputError(f"{text!r} is not a time such as 90s, 10m or 2h.")
+    return float(found[1]) * {"s": 1, "h": 3600, "d": 86400}.get(found[2], 60)
 
 
 def user_path(text: str | os.PathLike[str]) -> Path:

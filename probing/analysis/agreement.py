@@ -7,9 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from probing.analysis.correlation import pearson, tau_p_value, weighted_tau
-from probing.analysis.pairs import Pair, Pairs
+from probing.analysis.pairs import Pair, Pairs, by_treebank
 
 MIN_POINTS = 4
+CLOSE = 0.5  # LAS; two parsers no further apart may well swap places with another seed
 
 
 @dataclass(frozen=True)
@@ -57,25 +58,31 @@ def agree(pairs: Pairs) -> Agreement:
     else:
         rho, tau, p_value = pearson(x, y), weighted_tau(x, y), tau_p_value(x, y)
 
-    within = _within(points, lambda point: point.predictor)
+    inside = within(points)
     sized = bool(points) and all(point.parameters is not None for point in points)
-    if points and not within.treebanks:
+    if points and not inside.treebanks:
         notes.append("There are too few models to compare inside a treebank: none has two.")
     elif points and not sized:
         notes.append("Taking the bigger model cannot be scored without the size of each (params_m).")
-    by_size = _within(points, lambda point: point.parameters or 0) if sized else None
+    by_size = within(points, lambda point: point.parameters or 0) if sized else None
     p_better = None if tau is None else (tau + 1) / 2
-    return Agreement(len(points), rho, tau, p_better, p_value, within, by_size, tuple(notes))
+    return Agreement(len(points), rho, tau, p_better, p_value, inside, by_size, tuple(notes))
 
 
-def _within(points: Sequence[Pair], predict: Callable[[Pair], float]) -> Within:
-    by_treebank: dict[str, list[Pair]] = {}
-    for point in points:
-        by_treebank.setdefault(point.treebank, []).append(point)
+def is_clear(one: Pair, other: Pair) -> bool:
+    return round(abs(one.parser - other.parser), 6) > CLOSE
+
+
+def within(
+    points: Sequence[Pair],
+    predict: Callable[[Pair], float] = lambda point: point.predictor,
+    counts: Callable[[Pair, Pair], bool] = lambda one, other: one.parser != other.parser,
+) -> Within:
+    """`counts` says which pairs of models are scored."""
     right, picks, lost = [], [], []
-    for rivals in (rivals for rivals in by_treebank.values() if len(rivals) > 1):
+    for rivals in (rivals for rivals in by_treebank(points).values() if len(rivals) > 1):
         for one, other in combinations(rivals, 2):
-            if one.parser != other.parser:
+            if counts(one, other):
                 lead = (predict(one) - predict(other)) * (one.parser - other.parser)
                 right.append(0.5 if lead == 0 else float(lead > 0))
         best, highest = max(point.parser for point in rivals), max(map(predict, rivals))

@@ -1,5 +1,6 @@
 """Points for probe against parser: one treebank × model each, and all from one source."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from probing.analysis.wording import listed
@@ -32,6 +33,13 @@ class Pairs:
     left_out: tuple[Pair, ...] = ()  # by `exclude`
     notes: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()  # those that the stored runs offer, the one in use first
+
+
+def by_treebank(points: Iterable[Pair]) -> dict[str, list[Pair]]:
+    groups: dict[str, list[Pair]] = {}
+    for point in points:
+        groups.setdefault(point.treebank, []).append(point)
+    return groups
 
 
 def exclude(pairs: Pairs, text: str) -> Pairs:

@@ -1,11 +1,12 @@
 """Every command and flag. A handler is named as `module:function` and imported only when it runs."""
 
 import argparse
+import math
 import re
 from typing import Any, NoReturn
 
 from probing.errors import InputError
-from probing.settings import DEVICES, PRECISIONS, RECIPES, parse_seeds
+from probing.settings import DEVICES, PRECISIONS, RECIPES, parse_duration, parse_seeds
 from probing.version import VERSION
 
 _TREEBANK = "a CoNLL-U file, a folder of *-train and *-dev files, a UD release (UD_Korean-GSD@2.9), or demo"
@@ -22,9 +23,16 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def _minutes(text: str) -> int:
-    if not (found := re.fullmatch(r"([1-9]\d*)([mhd]?)", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90m, 4h or 2d")
-    return int(found[1]) * {"h": 60, "d": 1440}.get(found[2], 1)
+    if not (seconds := _seconds(text)):
+        raise argparse.ArgumentTypeError("a job needs more time than none")
+    return math.ceil(seconds / 60)
+
+
+def _seconds(text: str) -> float:
+    try:
+        return parse_duration(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from error
 
 
 def _gigabytes(text: str) -> float:
@@ -75,7 +83,8 @@ def _add_trust(parser: argparse.ArgumentParser) -> None:
 def _add_training(command: Any) -> None:
     rank = command("rank", "training:rank", "train probes, and rank the models by them")
     parser = command("parser", "training:parser", "train biaffine parsers, and rank the models by them")
-    for each in (rank, parser):
+    choose = command("choose", "training:choose", "name the best encoder for a parser, within a time budget")
+    for each in (rank, parser, choose):
         each.add_argument("treebanks", nargs="*", metavar="TREEBANK", help=_TREEBANK)
         _add_models(each)
         each.add_argument("--recipe", choices=RECIPES, help="default: paper; robust suits small data")
@@ -87,7 +96,13 @@ def _add_training(command: Any) -> None:
     parser.add_argument(
         "--keep-weights", action="store_true", default=None, help="so that predict can use them"
     )
-    for each in (rank, parser):
+    choose.add_argument(
+        "--budget",
+        type=_seconds,
+        metavar="TIME",
+        help="such as 10m or 2h, probes included; default: a third of fine-tuning all, and at least 10m",
+    )
+    for each in (rank, parser, choose):
         each.add_argument("--dev", metavar="FILE", help="score on this file")
         each.add_argument("--test", metavar="FILE", help="also score what dev chose on this file")
         each.add_argument("--study", metavar="FILE", help="the request as TOML, or paper; flags override it")
@@ -97,6 +112,7 @@ def _add_training(command: Any) -> None:
         each.add_argument("--max-dev", type=int, metavar="N", help="likewise")
         each.add_argument("--device", choices=DEVICES, help="default: auto")
         each.add_argument("--precision", choices=PRECISIONS, help="default: auto, the faster on this device")
+    for each in (rank, parser):
         each.add_argument("--estimate", action="store_true", help="only say what time and disk it needs")
         _add_placing(each)
     resume = command("resume", "training:resume", "finish a study that stopped")

@@ -7,6 +7,7 @@ from typing import Any
 from probing.analysis.overall import overall
 from probing.analysis.ranking import entry_row
 from probing.analysis.results import Results, load_results, result_rows
+from probing.analysis.trust import size_warning, track_record
 from probing.cli.output import say, show_table, warn
 from probing.figures.views.layers import layer_table
 from probing.figures.views.ranking import overall_table, ranking_table
@@ -23,7 +24,7 @@ def report(
     for problem in results.problems:
         warn(f"warning: {problem}")
     if results.runs:
-        across = overall(results)
+        across, probes = overall(results), study.request.method == "probe"
         for ranked in across.rankings:
             ranking += [entry_row(ranked, entry) for entry in ranked.entries]
             say(arguments, f"{ranked.treebank}: {ranked.verdict}", "bold")
@@ -34,6 +35,10 @@ def report(
                 show_table(arguments, layer_table(results, ranked.treebank))
             for note in ranked.notes:
                 warn(f"note: {note}")
+            if probes and (warning := size_warning(results, ranked)):
+                warn(f"warning: {warning}")
+        if probes and any(len(ranked.entries) > 1 for ranked in across.rankings):
+            say(arguments, f"{track_record()} See: treeprobe choose", "dim")
         if len(across.rankings) > 1:
             show_table(arguments, overall_table(results, across))
         say(arguments, f"Study {study.id}. Next: treeprobe ui, or treeprobe show {study.id} --runs")

@@ -1,15 +1,16 @@
-"""The commands that train: rank, parser and resume."""
+"""The commands that train: rank, parser, choose and resume."""
 
 import dataclasses
 import time
 from argparse import Namespace
 from typing import Any
 
-from probing.cli.output import say, warn, warn_of
+from probing.cli.output import say, show_table, warn, warn_of
 from probing.cli.reporting import report
 from probing.cli.watching import watching
 from probing.errors import InputError
-from probing.jobs import slurm
+from probing.figures.views.choice import choice_table
+from probing.jobs import choosing, slurm
 from probing.jobs.marks import Slurm, read_attempt
 from probing.jobs.progress import study_progress
 from probing.jobs.runner import run_detached, run_here
@@ -18,7 +19,7 @@ from probing.settings import Request
 from probing.store.home import Home, open_home
 from probing.store.records import Study
 from probing.store.studies import find_study
-from probing.studies.estimates import estimate, outlook
+from probing.studies.estimates import duration_text, estimate, outlook
 from probing.studies.planning import Plan, plan_study, store_plan
 from probing.studies.study_file import read_study_file
 from probing.studies.suggestions import recipe_advice
@@ -31,6 +32,38 @@ def rank(arguments: Namespace) -> dict[str, Any]:
 
 def parser(arguments: Namespace) -> dict[str, Any]:
     return _train(arguments, _request(arguments, "frozen-parser" if arguments.frozen else "parser"))
+
+
+def choose(arguments: Namespace) -> dict[str, Any]:
+    home = open_home()
+
+    def run(study: Study) -> dict[int, str]:
+        if not study.decides:
+            _warn_of_data(study)
+        _announce(home, study)
+        try:
+            with watching(home, study) as tick:
+                return run_here(home, study, tick)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("Stopped. Finished work is kept; the same command goes on.") from None
+
+    outcome = choosing.choose(home, _request(arguments, "probe"), arguments.budget, run)
+    answer = outcome.as_json()
+    for choice, about in zip(outcome.choices, answer["choices"], strict=True):
+        say(
+            arguments,
+            f"{choice.treebank}: {choice.verdict} That took {duration_text(choice.seconds)}.",
+            "bold",
+        )
+        say(arguments)
+        show_table(arguments, choice_table(outcome.probes, choice, outcome.trials.get(choice.treebank)))
+        for note in choice.notes:
+            warn(f"note: {note}")
+        say(arguments, "To train the full parser:")
+        say(arguments, about["command"])
+    for failure in outcome.failed:
+        warn(f"failed: {failure.sentence}")
+    return answer
 
 
 def resume(arguments: Namespace) -> dict[str, Any]:
@@ -79,19 +112,27 @@ def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None
 def _train(arguments: Namespace, request: Request) -> dict[str, Any]:
     home, cluster = open_home(), _cluster(arguments)
     plan = plan_study(home, request, None if cluster else lambda: measured_machine(home))
-    for dataset in plan.study.datasets:
-        warn_of(dataset.messages)
+    _warn_of_data(plan.study)
     if advice := recipe_advice(plan.study):
         warn(f"note: {advice} Try --recipe robust.")
     if arguments.estimate and plan.study.tasks:
         return _estimate(arguments, home, plan)
     study = store_plan(home, plan)
     if study.tasks and not cluster:
-        device = measured_machine(home).device(request.device)
-        costs = estimate(home, study, device)
-        if any(cost.seconds for cost in costs):
-            warn(outlook(costs, device, study.request.precision).text)
+        _announce(home, study)
     return _finish(arguments, home, study, cluster)
+
+
+def _warn_of_data(study: Study) -> None:
+    for dataset in study.datasets:
+        warn_of(dataset.messages)
+
+
+def _announce(home: Home, study: Study) -> None:
+    device = measured_machine(home).device(study.request.device)
+    costs = estimate(home, study, device)
+    if any(cost.seconds for cost in costs):
+        warn(outlook(costs, device, study.request.precision).text)
 
 
 def _estimate(arguments: Namespace, home: Home, plan: Plan) -> dict[str, Any]:

@@ -109,24 +109,28 @@ def measure_machine() -> Machine:
 def _measure(kind: str, name: str, count: int, rows: int) -> Device:
     inputs, weight = torch.randn(rows, 768, device=kind), torch.randn(1536, 768, device=kind)
 
-    def rate(multiply: Callable[[Tensor, Tensor], Tensor], dtype: torch.dtype) -> float:
-        left, right = inputs.to(dtype), weight.to(dtype)
-        return round(2 * rows * weight.numel() / _fastest(lambda: multiply(left, right)) / 1e9, 1)
+    rates: dict[str, float] = {}
 
-    rates = {"fp32": rate(nn.functional.linear, torch.float32)}
-    # This build of torch may lack the other ways; then they are never chosen.
-    with contextlib.suppress(RuntimeError, TypeError):
-        rates["bf16"] = rate(nn.functional.linear, torch.bfloat16)
-    with contextlib.suppress(RuntimeError, AttributeError):
-        if kind == "cpu":
-            rates["onednn"] = rate(_onednn_linear, torch.float32)
+    def time_it(way: str, multiply: Callable[[Tensor, Tensor], Tensor], dtype: torch.dtype) -> None:
+        left, right = inputs.to(dtype), weight.to(dtype)
+        rate = 2 * rows * weight.numel() / _fastest(lambda: multiply(left, right)) / 1e9
+        rates[way] = max(rates.get(way, 0), round(rate, 1))
+
+    for _ in range(3):  # in turns, so that a busy moment does not count against one way alone
+        time_it("fp32", nn.functional.linear, torch.float32)
+        # This build of torch may lack the other ways; then they are never chosen.
+        with contextlib.suppress(RuntimeError, TypeError):
+            time_it("bf16", nn.functional.linear, torch.bfloat16)
+        with contextlib.suppress(RuntimeError, AttributeError):
+            if kind == "cpu":
+                time_it("onednn", _onednn_linear, torch.float32)
     return Device(kind, name, count, rates)
 
 
 def _fastest(multiply: Callable[[], Tensor]) -> float:
     """The best of several tries, which other work on the machine disturbs least."""
     times: list[float] = []
-    while len(times) < 2 or (len(times) < 20 and sum(times[1:]) < 0.15):
+    while len(times) < 2 or (len(times) < 20 and sum(times[1:]) < 0.1):
         start = time.perf_counter()
         multiply()[0, 0].item()  # reading a value waits for a GPU
         times.append(time.perf_counter() - start)

@@ -123,6 +123,7 @@ class Study:
     tasks: tuple[Task, ...]
     failed: tuple[Failure, ...] = ()  # models refused before any work began
     palette: tuple[str, ...] = ()  # the models of the study that this one follows, which keep their colours
+    decides: str = ""  # for the parsers of a choice, the study of probes that they decide among
     format: int = FORMAT
 
     @property

@@ -42,7 +42,12 @@ class Cost:
 
 def estimate(home: Home, study: Study, device: Device, unsaved: Sentences | None = None) -> list[Cost]:
     """For each task, what it still lacks. `unsaved` has the sentences of a study that is only planned."""
-    return [_cost(home, task, device, unsaved or {}) for task in study.tasks]
+    return [_cost(home, task, missing_runs(home, task), device, unsaved or {}) for task in study.tasks]
+
+
+def cold_seconds(home: Home, task: Task, device: Device, unsaved: Sentences | None = None) -> float:
+    """What a task takes in a home that has none of its runs and embeddings."""
+    return _cost(home, task, task.runs, device, unsaved or {}, cached=False).seconds
 
 
 @dataclass(frozen=True)
@@ -72,15 +77,21 @@ def probe_flops_a_word(model: Model) -> int:
     return 4 * model.width * (PROBE_RANK + _LABELS)
 
 
-def _cost(home: Home, task: Task, device: Device, unsaved: Sentences) -> Cost:
-    runs = missing_runs(home, task)
+def _cost(
+    home: Home,
+    task: Task,
+    runs: Sequence[PlannedRun],
+    device: Device,
+    unsaved: Sentences,
+    cached: bool = True,
+) -> Cost:
     if not runs or task.model.control == "neighbour":
         return Cost(_START_SECONDS if runs else 0.0)
     rate, layers = device.rate(task.training.precision) * 1e9, layers_needed(task, runs)
     bandwidth = _CPU_BYTES_A_SECOND if device.kind == "cpu" else _GPU_BYTES_A_SECOND
     block_words = 0.0
     for key, part in entries_of(task).items():
-        manifest = read_manifest(home, key)
+        manifest = read_manifest(home, key) if cached else None
         block_words += part.words * max(
             (n + 0.1 for n in layers if not (manifest and manifest.has(n))), default=0
         )

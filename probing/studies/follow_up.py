@@ -43,19 +43,20 @@ def plan_parsers(
         requests.insert(0, replace(probes, max_dev=SMALL_TREEBANK))
     elif any(middle_layer(task.model.blocks) not in {run.layer for run in task.runs} for task in tasks):
         requests.insert(0, probes)
-    return [_plan_after(home, study, request, machine) for request in requests]
+    return [plan_after(home, study, request, machine) for request in requests]
 
 
 def plan_controls(
     home: Home, study: Study, controls: tuple[str, ...], machine: Callable[[], Machine]
 ) -> Plan:
     """The same study with these controls. It shares every run that it can."""
-    return _plan_after(
+    return plan_after(
         home, study, replace(study.request, controls=controls, name=f"{study.name}, with controls"), machine
     )
 
 
-def _plan_after(home: Home, study: Study, request: Request, machine: Callable[[], Machine]) -> Plan:
+def plan_after(home: Home, study: Study, request: Request, machine: Callable[[], Machine]) -> Plan:
+    """A request on the sentences of this study, wherever its files are now."""
     datasets = {task.request.treebanks[0]: task.dataset for task in study.tasks}
 
     def stored(source: Source) -> Treebank:

@@ -24,7 +24,10 @@ def show_progress(home: Home, study: Study, progress: Progress, damaged: Sequenc
             for problem in damaged[:3]:
                 caption(problem)
             if st.button(
-                "Resume", icon=":material/play_arrow:", help="Trains only what is missing or damaged."
+                "Resume",
+                f"resume-{study.id}",
+                icon=":material/play_arrow:",
+                help="Trains only what is missing or damaged.",
             ):
                 with st.spinner("Starting…"):
                     resume(home, study)
@@ -40,7 +43,10 @@ def _live(home: Home, study: Study, finished_runs: int) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.progress(progress.fraction, literal(progress.summary))
             if st.button(
-                "Cancel", icon=":material/stop:", help="Finished work is kept, and Resume goes on from it."
+                "Cancel",
+                f"cancel-{study.id}",
+                icon=":material/stop:",
+                help="Finished work is kept, and Resume goes on from it.",
             ):
                 try:
                     cancel(home, study)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from probing.analysis.choice import decide, trial_of
 from probing.analysis.layers import layer_curves
 from probing.analysis.overall import overall
 from probing.analysis.ranking import Ranking
@@ -14,7 +15,7 @@ from probing.analysis.results import Results
 from probing.analysis.stored_pairs import stored_frozen_pairs, stored_pairs
 from probing.analysis.words import scored_of
 from probing.figures.items import Item
-from probing.figures.views import agreement, layers, mistakes, paper, ranking, trees
+from probing.figures.views import agreement, choice, layers, mistakes, paper, ranking, trees
 from probing.store.runs import DamagedRunError
 
 Width = Literal["column", "full"]
@@ -49,6 +50,11 @@ def _plan(results: Results) -> _Plan:
             yield from _ranking(results, each)
         if results.study.request.method == "probe":
             yield from _layers(results, each)
+            if trial := trial_of(results, each.treebank):
+                yield (
+                    partial(choice.choice_table, results, decide(results, each.treebank, trial), trial),
+                    "full",
+                )
         if each.entries:
             yield from _mistakes(results, each)
     yield from _against_parsers(results)

@@ -1,0 +1,158 @@
+"""Which encoder to take for a parser: by probe and capacity, and by fine-tuning where there was any."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from statistics import fmean
+from typing import Any
+
+from probing.analysis.agreement import CLOSE
+from probing.analysis.expectation import expectation
+from probing.analysis.ranking import Entry, rank_models
+from probing.analysis.results import Results, load_results
+from probing.analysis.rules import layers_for
+from probing.analysis.wording import counted, listed
+from probing.store.studies import list_studies
+
+_NEARLY, _SMALLER = 1.0, 0.7  # LAS behind the choice, and the share of its parameters
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`behind` is parser LAS behind the first: measured if it has a parser, and otherwise estimated."""
+
+    model: str
+    probe: Entry
+    expected: float  # parser LAS, up to a constant
+    contends: bool  # not ruled out by the estimate
+    behind: float
+    low: float | None
+    high: float | None
+    parser: Entry | None = None
+    estimate: float | None = None  # `expected`, at the level of the parsers that were trained
+
+
+@dataclass(frozen=True)
+class Choice:
+    treebank: str
+    candidates: tuple[Candidate, ...]  # best first
+    chosen: tuple[str, ...]  # several where it is too close to tell
+    smaller: str | None
+    verdict: str
+    seconds: float  # of the runs that it rests on
+    notes: tuple[str, ...]
+
+
+def trial_of(probes: Results, treebank: str) -> Results | None:
+    """The newest study of parsers that was started to decide among these probes."""
+    studies = (study for study in list_studies(probes.home)[0] if study.decides == probes.study.id)
+    study = next((study for study in studies if study.datasets[0].name == treebank), None)
+    return load_results(probes.home, study) if study else None
+
+
+def can_choose(probes: Results, treebank: str) -> bool:
+    tasks = [task for task in probes.tasks(treebank) if not task.model.control]
+    middle = bool(tasks) and all(layers_for(task, "middle") for task in tasks)
+    return probes.study.request.method == "probe" and middle
+
+
+def decide(probes: Results, treebank: str, trial: Results | None = None) -> Choice:
+    """On dev: a test set is not for choosing. A trial counts once two of its parsers have finished."""
+    ranking = rank_models(probes, treebank, rule="middle", split="dev")
+    notes = [note for note in ranking.notes if note.startswith("Left out")]
+    if not ranking.entries:
+        return Choice(treebank, (), (), None, ranking.verdict, 0.0, tuple(notes))
+    candidates = _expected(probes, treebank, ranking.entries)
+    parsers = rank_models(trial, treebank, split="dev").entries if trial else ()
+    parsers = tuple(entry for entry in parsers if entry.model in {each.model for each in candidates})
+    seconds = sum(entry.seconds for entry in ranking.entries + parsers)
+    if trial and len(parsers) > 1:
+        candidates = _with_parsers(candidates, parsers)
+        chosen = [c.model for c in candidates if c.parser and (c.parser.rank == 1 or c.behind <= CLOSE)]
+        task = trial.study.tasks[0]
+        evidence = (
+            f"Fine-tuning {len(parsers)} of the {len(candidates)} models decided, for "
+            f"{counted(task.training.epochs or 0, 'epoch')} on {task.dataset.train.sentences:,} sentences "
+            f"with {counted(len(task.runs), 'seed')}."
+        )
+        if untried := [each.model for each in candidates if each.contends and not each.parser]:
+            notes.append(f"Not ruled out, and not fine-tuned: {listed(untried, 6)}.")
+    else:
+        chosen = [each.model for each in candidates if each.behind <= expectation().error]
+        evidence = "Probes and capacity decided; no fine-tuning has checked it."
+    smaller = _smaller(candidates)
+    verdict = " ".join(filter(None, [_verdict(candidates, chosen), evidence, _offer(candidates[0], smaller)]))
+    name = smaller.model if smaller else None
+    return Choice(treebank, tuple(candidates), tuple(chosen), name, verdict, seconds, tuple(notes))
+
+
+def _expected(probes: Results, treebank: str, entries: Sequence[Entry]) -> list[Candidate]:
+    fitted = expectation()
+    models = [probes.task(treebank, entry.model).model for entry in entries]
+    values = [fitted.of(entry.score, m.blocks, m.width) for entry, m in zip(entries, models, strict=True)]
+    candidates = []
+    for entry, value in sorted(zip(entries, values, strict=True), key=lambda pair: -pair[1]):
+        behind, error = max(values) - value, fitted.error if candidates else 0.0
+        candidates.append(
+            Candidate(
+                entry.model, entry, value, behind <= fitted.margin, behind, behind - error, behind + error
+            )
+        )
+    return candidates
+
+
+def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry]) -> list[Candidate]:
+    tuned, error = {entry.model: entry for entry in parsers}, expectation().error
+    level = fmean(tuned[each.model].score - each.expected for each in candidates if each.model in tuned)
+    placed = []
+    for each in candidates:
+        estimate = min(max(each.expected + level, 0.0), 100.0)
+        behind = max(parsers[0].score - estimate, 0.0)
+        low, high = behind - error, behind + error
+        new = replace(each, estimate=estimate, behind=behind, low=low, high=high)
+        if parser := tuned.get(each.model):
+            new = replace(
+                new, parser=parser, behind=parser.gap or 0.0, low=parser.gap_low, high=parser.gap_high
+            )
+        placed.append(new)
+    return sorted(placed, key=lambda each: (each.behind, not each.parser))
+
+
+def _smaller(candidates: Sequence[Candidate]) -> Candidate | None:
+    most = _SMALLER * candidates[0].probe.parameters
+    near = (each for each in candidates if each.behind <= _NEARLY and each.probe.parameters <= most)
+    return min(near, key=lambda each: each.probe.parameters, default=None)
+
+
+def _verdict(candidates: Sequence[Candidate], chosen: Sequence[str]) -> str:
+    if len(candidates) == 1:
+        return f"{chosen[0]} is the only model."
+    if len(chosen) > 1:
+        return f"{chosen[0]} leads, but against {listed(chosen[1:], 3)} it is too close to tell."
+    second = candidates[1]
+    return f"Take {chosen[0]}: its parser is {_gap(second)} ahead of {second.model}'s."
+
+
+def _offer(first: Candidate, smaller: Candidate | None) -> str:
+    if smaller is None:
+        return ""
+    share = smaller.probe.parameters / first.probe.parameters
+    return f"{smaller.model} has {share:.0%} of the parameters, and is only {_gap(smaller)} behind."
+
+
+def _gap(candidate: Candidate) -> str:
+    return f"{'' if candidate.parser else 'an estimated '}{candidate.behind:.1f} LAS"
+
+
+def choice_rows(choice: Choice) -> list[dict[str, Any]]:
+    """`score` is always measured: a model's parser where it has one, and otherwise its probe."""
+    rows = []
+    for place, each in enumerate(choice.candidates, 1):
+        entry = asdict(each.parser or each.probe)
+        rows.append(
+            {key: entry[key] for key in ("model", "layer", "score", "low", "high")}
+            | {"rank": 1 if each.model in choice.chosen else place, "treebank": choice.treebank}
+            | {"method": "parser" if each.parser else "probe", "runs": list(entry["runs"])}
+            | {"probe": each.probe.score, "estimate": each.estimate, "dropped": not each.contends}
+            | {"gap": each.behind, "gap_low": each.low, "gap_high": each.high}
+        )
+    return rows

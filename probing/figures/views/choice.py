@@ -1,0 +1,50 @@
+"""The table behind a choice of encoder."""
+
+from probing.analysis.choice import Candidate, Choice
+from probing.analysis.expectation import LEVEL, expectation
+from probing.analysis.results import Results
+from probing.figures.tables import Cell, Score, Table, number_text
+from probing.figures.views.captions import file_name, source
+from probing.figures.views.ranking import millions
+
+
+def choice_table(probes: Results, choice: Choice, trial: Results | None = None) -> Table:
+    fitted, tuned = expectation(), any(each.parser for each in choice.candidates)
+    rows: list[list[Cell]] = [
+        [
+            each.model,
+            millions(each.probe.parameters),
+            each.probe.score,
+            *([each.estimate, each.parser and Score(each.parser.score, each.parser.std)] if tuned else []),
+            Score(each.behind, bold=each.model in choice.chosen),
+            _span(each) if place else None,
+            "fine-tuned" if each.parser else "estimated" if each.contends else "dropped",
+        ]
+        for place, each in enumerate(choice.candidates)
+    ]
+    caption = [
+        f"Behind: parser LAS behind the first, bold for the choice. Without a parser it is estimated as "
+        f"{fitted.per_probe:.2f} × probe LAS + {fitted.per_capacity:.1f} × log2(blocks × width²), fitted on "
+        f"the published pairs, with an {LEVEL:.0%} interval.",
+        f"Over {fitted.margin:.1f} behind, a model is dropped.",
+        source(probes, choice.treebank, "dev"),
+    ]
+    if trial and tuned:
+        caption += ["Parsers have paired 95% intervals:", source(trial, choice.treebank, "dev")]
+    return Table(
+        name=file_name("choice", choice.treebank),
+        title=f"Which encoder for {choice.treebank}",
+        caption=" ".join(caption),
+        columns=[
+            *("Model", "Params (M)", "Probe"),
+            *(("Estimate", "Parser") if tuned else ()),
+            *("Behind", "Interval", "Evidence"),
+        ],
+        rows=rows,
+    )
+
+
+def _span(each: Candidate) -> str | None:
+    if each.low is None or each.high is None:
+        return None
+    return f"{number_text(each.low, 1)} to {number_text(each.high, 1)}"

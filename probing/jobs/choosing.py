@@ -1,0 +1,85 @@
+"""`choose` from start to end: probe every model, fine-tune those that stay close, and decide."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from probing.analysis.choice import Choice, choice_rows, decide
+from probing.analysis.results import Results, load_results, result_rows
+from probing.errors import InputError
+from probing.jobs.marks import cancel_mark
+from probing.jobs.progress import failures_of
+from probing.jobs.workers import measured_machine
+from probing.settings import CHOICE_DEV, CHOICE_TRAIN, Request
+from probing.store.home import Home
+from probing.store.machine import Machine
+from probing.store.records import Failure, Study
+from probing.studies.estimates import cold_seconds
+from probing.studies.planning import plan_study, store_plan
+from probing.studies.trials import full_parser_command, plan_trial
+
+
+@dataclass(frozen=True)
+class Outcome:
+    probes: Results
+    trials: dict[str, Results]  # by treebank, for those on which anything was fine-tuned
+    choices: tuple[Choice, ...]
+    failed: tuple[Failure, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "study": self.probes.study.id if self.probes.study.tasks else None,
+            "results": [row for each in (self.probes, *self.trials.values()) for row in result_rows(each)],
+            "ranking": [row for choice in self.choices for row in choice_rows(choice)],
+            "failed": [asdict(failure) for failure in self.failed],
+            "choices": [self._about(choice) for choice in self.choices],
+        }
+
+    def _about(self, choice: Choice) -> dict[str, Any]:
+        trial = self.trials.get(choice.treebank)
+        return {
+            "treebank": choice.treebank,
+            "models": list(choice.chosen),
+            "smaller": choice.smaller,
+            "verdict": choice.verdict,
+            "evidence": "parser" if choice.candidates[0].parser else "estimate",
+            "seconds": choice.seconds,
+            "command": full_parser_command(self.probes, choice),
+            "parsers": trial.study.id if trial else None,
+            "notes": list(choice.notes),
+        }
+
+
+def choose(
+    home: Home, request: Request, budget: float | None, run: Callable[[Study], dict[int, str]]
+) -> Outcome:
+    """`budget` is in seconds, probes included, and shared evenly by the treebanks. `run` trains a study."""
+    if budget is not None and not budget >= 0:
+        raise InputError("A budget cannot be negative.")
+
+    def machine() -> Machine:
+        return measured_machine(home)
+
+    def finished(study: Study) -> Results:
+        failed.extend(failures_of(home, study, run(study)) if study.tasks else study.failed)
+        return load_results(home, study)
+
+    failed: list[Failure] = []
+    sample = {"max_train": request.max_train or CHOICE_TRAIN, "max_dev": request.max_dev or CHOICE_DEV}
+    request = replace(request, layers="middle", rank_by=None, controls=(), **sample)  # type: ignore[arg-type]
+    probes = finished(store_plan(home, plan_study(home, request, machine)))
+    trials, choices = {}, []
+    for treebank in probes.treebanks:
+        if not (choice := decide(probes, treebank)).candidates:
+            continue
+        device = machine().device(request.device)
+        spent = sum(cold_seconds(home, task, device) for task in probes.tasks(treebank))
+        share = None if budget is None else budget / len(probes.treebanks)
+        trial = plan_trial(probes, choice, machine, share, spent)
+        if trial.plan and not cancel_mark(home, probes.study.id).exists():
+            trials[treebank] = finished(store_plan(home, trial.plan))
+            choice = decide(probes, treebank, trials[treebank])
+        elif not trial.plan:
+            choice = replace(choice, notes=(*choice.notes, trial.text))
+        choices.append(choice)
+    return Outcome(probes, trials, tuple(choices), tuple(failed))

@@ -1,0 +1,98 @@
+"""Spending a time budget on fine-tuning the models that probes and capacity could not tell apart."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from probing.analysis.choice import Choice
+from probing.analysis.results import Results
+from probing.analysis.wording import counted
+from probing.settings import CHOICE_DEV, CHOICE_TRAIN, SEEDS, Request, parser_recipe
+from probing.store.files import digest
+from probing.store.machine import Machine
+from probing.store.records import Task
+from probing.store.studies import readable_study
+from probing.studies.estimates import cold_seconds, duration_text
+from probing.studies.follow_up import plan_after
+from probing.studies.models import pinned_text
+from probing.studies.planning import Plan
+
+_RECIPE = parser_recipe("parser", "robust", None)
+# Three and six epochs of 1,000 sentences. One epoch misleads, because some good models start slowly.
+_LEAST_STEPS, _ENOUGH_STEPS = 189, 378
+_LEAST_BUDGET, _USUAL_SHARE = 600, 1 / 3  # seconds, and of what fine-tuning every model would take
+
+
+@dataclass(frozen=True)
+class Trial:
+    plan: Plan | None  # None where there is nothing to decide, or no time for it
+    budget: float
+    text: str
+
+
+def plan_trial(
+    probes: Results, choice: Choice, machine: Callable[[], Machine], budget: float | None, spent: float = 0
+) -> Trial:
+    """First as many contenders as the budget holds, then more epochs, then more seeds.
+
+    Runs that the home already has count at their full cost, so that asking again plans the same.
+    """
+    home, contenders = probes.home, [each.model for each in choice.candidates if each.contends]
+    if len(contenders) < 2:
+        return Trial(None, budget or 0, "No other model is near enough to be worth fine-tuning.")
+    asked = _parsers(probes, choice.treebank, [each.model for each in choice.candidates])
+    everyone = plan_after(home, probes.study, asked, machine)
+    tasks = [task for task in everyone.study.tasks if task.model.name in contenders]
+    if len(tasks) < 2:
+        return Trial(None, budget or 0, " ".join(failure.sentence for failure in everyone.study.failed))
+    device = machine().device(everyone.study.request.device)
+
+    def seconds(some: list[Task], epochs: int, seeds: int = 1) -> float:
+        changed = (replace(t, training=replace(t.training, epochs=epochs), runs=t.runs[:seeds]) for t in some)
+        return sum(cold_seconds(home, task, device, everyone.sentences) for task in changed)
+
+    steps = math.ceil(tasks[0].dataset.train.sentences / _RECIPE.batch)
+    least, most = math.ceil(_LEAST_STEPS / steps), max(_RECIPE.epochs, math.ceil(_ENOUGH_STEPS / steps))
+    if budget is None:
+        budget = max(_LEAST_BUDGET, _USUAL_SHARE * seconds(list(everyone.study.tasks), most))
+    left = budget - spent
+    count = max((n for n in range(2, len(tasks) + 1) if seconds(tasks[:n], least) <= left), default=0)
+    if not count:
+        needed = math.ceil((spent + seconds(tasks[:2], least)) / 60)
+        text = f"The budget leaves no time to fine-tune: the first two models need {needed} min."
+        return Trial(None, budget, text)
+    tasks = tasks[:count]
+    epochs = max(n for n in range(least, most + 1) if seconds(tasks, n) <= left)
+    seeds = max(n for n in range(1, len(asked.seeds) + 1) if seconds(tasks, epochs, n) <= left)
+    request = _parsers(probes, choice.treebank, [task.model.name for task in tasks])
+    plan = plan_after(home, probes.study, replace(request, epochs=epochs, seeds=asked.seeds[:seeds]), machine)
+    study_id = digest(plan.study.id, probes.study.id)[:12]
+    name = f"{choice.treebank.removeprefix('UD_')}: choice among {count} models"
+    study = readable_study(home, study_id) or replace(
+        plan.study, id=study_id, name=name, decides=probes.study.id
+    )
+    text = (
+        f"{count} of the {len(contenders)} models that stay close are fine-tuned for "
+        f"{counted(epochs, 'epoch')} with {counted(seeds, 'seed')}, within {duration_text(budget)}."
+    )
+    return Trial(replace(plan, study=study), budget, text)
+
+
+def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
+    tasks = [probes.task(treebank, model) for model in models]
+    asked = tasks[0].request
+    return replace(
+        asked,
+        models=tuple(pinned_text(task.model) for task in tasks),
+        method="parser",
+        recipe="robust",
+        rank_by=None,
+        layers="middle",
+        max_train=asked.max_train or CHOICE_TRAIN,
+        max_dev=asked.max_dev or CHOICE_DEV,
+    )
+
+
+def full_parser_command(probes: Results, choice: Choice) -> str:
+    asked = _parsers(probes, choice.treebank, [choice.chosen[0]])
+    return replace(asked, max_train=None, max_dev=None, seeds=SEEDS[:1], keep_weights=True).command()

@@ -1,0 +1,88 @@
+"""On Ranking: how far probes alone can be trusted, and the answer to "Which should I use?"."""
+
+import math
+
+import streamlit as st
+
+from probing.analysis.choice import Choice, can_choose, decide, trial_of
+from probing.analysis.ranking import Ranking
+from probing.analysis.results import Results, load_results
+from probing.analysis.trust import size_warning, track_record
+from probing.figures.views.choice import choice_table
+from probing.jobs.progress import study_progress
+from probing.jobs.runner import run_detached
+from probing.store.studies import readable_study
+from probing.studies.estimates import duration_text
+from probing.studies.planning import store_plan
+from probing.studies.trials import full_parser_command, plan_trial
+from probing.ui import view
+from probing.ui.figures import show
+from probing.ui.launching import machine_of, show_outlook
+from probing.ui.progress import show_progress
+from probing.ui.session import plain_errors
+from probing.ui.text import caption, literal
+
+
+def offer_choice(results: Results, ranking: Ranking) -> None:
+    home, study, treebank = results.home, results.study, ranking.treebank
+    if study.decides:
+        if origin := readable_study(home, study.decides):
+            _show_choice(load_results(home, origin), treebank, results)
+        return
+    if study.request.method != "probe" or len(ranking.entries) < 2:
+        return
+    trial = trial_of(results, treebank)
+    if not trial or len(trial.runs) < 2:
+        caption(track_record())
+        if warning := size_warning(results, ranking):
+            st.warning(literal(warning), icon=":material/warning:")
+    if not trial and view.recall("choice") != study.id:
+        possible = can_choose(results, treebank)
+        hint = "Adds capacity, and fine-tunes the closest." if possible else "It needs the middle layer."
+        st.button(
+            "Which should I use?",
+            type="primary",
+            help=hint,
+            disabled=not possible,
+            on_click=view.keep,
+            args=("choice", study.id),
+        )
+        return
+    with st.container(border=True), plain_errors():
+        progress = study_progress(home, trial.study) if trial else None
+        if trial and progress:
+            show_progress(home, trial.study, progress, trial.problems)
+        _show_choice(results, treebank, trial)
+        if not (progress and progress.active) and not study_progress(home, study).active:
+            _offer_trial(results, decide(results, treebank), trial)
+
+
+def _show_choice(probes: Results, treebank: str, trial: Results | None) -> None:
+    choice = decide(probes, treebank, trial)
+    if not choice.candidates:
+        return
+    st.subheader("Which should I use?", anchor=False)
+    st.write(literal(f"{choice.verdict} That took {duration_text(choice.seconds)}."))
+    for note in choice.notes:
+        caption(note)
+    show(choice_table(probes, choice, trial), "full")
+    st.caption("This trains the full parser:")
+    st.code(full_parser_command(probes, choice), "sh", wrap_lines=True)
+
+
+def _offer_trial(probes: Results, choice: Choice, earlier: Results | None) -> None:
+    home, key = probes.home, f"budget-{probes.study.id}-{choice.treebank}"
+    minutes = st.session_state.get(key)
+    planned = plan_trial(probes, choice, machine_of(home), 60 * minutes if minutes else None)
+    if planned.budget:
+        usual = f"{math.ceil(planned.budget / 60)}"
+        st.number_input("Minutes for fine-tuning", 1, value=None, placeholder=usual, key=key, width=200)
+    if planned.plan and earlier and planned.plan.study.id == earlier.study.id:
+        return
+    caption(planned.text)
+    if planned.plan:
+        show_outlook(home, [planned.plan])
+        if st.button("Fine-tune the closest", type="primary"):
+            with st.spinner("Starting…"):
+                run_detached(home, store_plan(home, planned.plan))
+            st.rerun()

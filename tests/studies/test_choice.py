@@ -1,0 +1,140 @@
+"""From probes to a choice: the estimate, the budget, and the verdict."""
+
+from dataclasses import replace
+
+import pytest
+
+from probing.analysis.agreement import is_clear, within
+from probing.analysis.choice import decide, trial_of
+from probing.analysis.expectation import calibrate, capacity, expectation, fit, held_out
+from probing.analysis.pairs import Pair, by_treebank
+from probing.analysis.published import published_pairs
+from probing.analysis.ranking import rank_models
+from probing.analysis.results import load_results
+from probing.analysis.trust import size_warning, track_record
+from probing.jobs.workers import measured_machine
+from probing.store.studies import save_study
+from probing.studies.estimates import cold_seconds
+from probing.studies.trials import plan_trial
+from tests import tiny
+from tests.stored import make_study
+from tests.training import CPU, plan, work
+
+BANK = "Treebank-1"
+
+
+def probes_of(home, quality, **settings):
+    """Model n is n times as wide as the first."""
+    study = make_study(home, models=len(quality), quality=quality, layers="middle", sentences=200, **settings)
+    return load_results(home, study)
+
+
+def test_the_fit_finds_known_weights_whatever_the_level_of_each_treebank():
+    shapes = [(30, 6, 384), (50, 12, 768), (45, 24, 1024), (20, 12, 512)]
+    points = [
+        Pair(str(level), "", probe, level + 0.2 * probe + 1.5 * capacity(*shape), None, None, *shape)
+        for level in (10, 40)
+        for probe, *shape in shapes
+    ]
+    assert fit(points) == pytest.approx([0.2, 1.5])
+    assert calibrate(points).error == pytest.approx(0, abs=1e-9)
+
+
+def test_a_treebank_has_no_say_in_its_own_estimates():
+    points = published_pairs().points
+    changed = [replace(p, parser=100 - p.parser) if p.treebank == "KO-GSD" else p for p in points]
+    before, after = (by_treebank(held_out(each)) for each in (points, changed))
+    same = [
+        name for name in before if [p.predictor for p in before[name]] == [p.predictor for p in after[name]]
+    ]
+    assert same == ["KO-GSD"]
+
+
+def test_the_estimate_orders_three_in_four_published_pairs_and_its_margin_keeps_every_best_parser():
+    estimated = held_out(published_pairs().points)
+    found = within(estimated, counts=is_clear)
+    assert (found.pairs, found.pairs_right) == (72, 56)
+    assert "57%" in track_record()
+    for rivals in by_treebank(estimated).values():
+        best = max(rivals, key=lambda point: point.parser)
+        assert max(point.predictor for point in rivals) - best.predictor < expectation().margin
+
+
+def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_ranking_warns_of_it(home):
+    probes = probes_of(home, [0.8, 0.3, 0.3, 0.7])
+    choice = decide(probes, BANK)
+    assert choice.chosen == ("org/model-4",)
+    assert [each.model for each in choice.candidates if each.contends] == ["org/model-4"]
+    assert "no fine-tuning has checked it" in choice.verdict
+    assert "org/model-4" in size_warning(probes, rank_models(probes, BANK))
+    plain = probes_of(home, [0.3, 0.8], treebanks=["Other"])
+    assert size_warning(plain, rank_models(plain, "Other")) is None
+
+
+def test_parsers_overrule_the_estimate_and_set_its_level(home):
+    probes = probes_of(home, [0.7, 0.6, 0.6])
+    assert decide(probes, BANK).candidates[0].model == "org/model-3"
+    trial = make_study(home, models=2, quality=[0.9, 0.6], method="parser", sentences=200)
+    save_study(home, replace(trial, decides=probes.study.id))
+    choice = decide(probes, BANK, trial_of(probes, BANK))
+    tuned = [each for each in choice.candidates if each.parser]
+    assert choice.chosen == ("org/model-1",)
+    assert sum(each.estimate - each.parser.score for each in tuned) == pytest.approx(0)
+    assert choice.notes == ("Not ruled out, and not fine-tuned: org/model-3.",)
+
+
+def test_a_tie_is_named_and_a_smaller_model_offered(home):
+    probes = probes_of(home, [0.6, 0.6])
+    trial = make_study(home, models=2, quality=[0.995, 1.0], method="parser", sentences=200)
+    choice = decide(probes, BANK, load_results(home, trial))
+    assert (choice.chosen, choice.smaller) == (("org/model-2", "org/model-1"), "org/model-1")
+    assert "too close to tell" in choice.verdict
+
+
+def test_a_budget_buys_contenders_then_epochs_then_seeds_and_is_kept(home, model):
+    study = plan(home, *(model(seed=seed) for seed in range(3)), recipe="robust", seeds=(1, 2))
+    work(home, study)
+    probes = load_results(home, study)
+    bought = []
+    for budget in range(5, 160, 3):
+        trial = plan_trial(probes, decide(probes, "demo"), lambda: measured_machine(home), budget)
+        tasks = trial.plan.study.tasks if trial.plan else ()
+        assert sum(cold_seconds(home, task, CPU, trial.plan.sentences) for task in tasks) <= budget
+        bought.append((len(tasks), tasks[0].training.epochs, len(tasks[0].runs)) if tasks else (0, 0, 0))
+    batches = -(-len(tiny.sentences()) // 16)
+    assert bought == sorted(bought)
+    assert {count for count, _, _ in bought} == {0, 2, 3}
+    assert all(epochs * batches >= 189 for _, epochs, _ in bought if epochs)
+    assert bought[-1][1:] == (-(-378 // batches), 2)
+
+
+def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
+    home, model, command, monkeypatch
+):
+    monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, _: work(home, study) and {})
+    monkeypatch.setattr("probing.studies.trials._LEAST_STEPS", 1)
+    monkeypatch.setattr("probing.studies.trials._ENOUGH_STEPS", 1)
+    words = [
+        "choose",
+        "demo",
+        "--model",
+        model(),
+        "--model",
+        model(seed=1),
+        "--seeds",
+        "1",
+        "--max-train",
+        20,
+    ]
+    status, answer = command(*words, "--budget", "1s")
+    assert (status, answer["choices"][0]["evidence"], len(answer["results"])) == (0, "estimate", 2)
+    assert "no time to fine-tune" in answer["choices"][0]["notes"][0]
+    status, answer = command(*words)
+    (choice,) = answer["choices"]
+    assert (status, choice["evidence"], choice["models"][0]) == (0, "parser", answer["ranking"][0]["model"])
+    parsers = [row["las"] for row in answer["results"] if row["method"] == "parser"]
+    assert [row["score"] for row in answer["ranking"]] == pytest.approx(sorted(parsers, reverse=True))
+    assert choice["command"].startswith("treeprobe parser demo --model")
+    assert "--max-train" not in choice["command"]
+    assert command(*words) == (0, answer)
+    assert command(*words, "--budget", "soon")[0] == 2
