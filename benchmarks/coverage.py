@@ -76,7 +76,9 @@ def best_layer(regime: Regime, levels: list[float], trials: int) -> tuple[float,
     for _ in range(trials):
         words, right = simulate(generator, regime, levels)
         [sample] = resample([right], words)
-        truth = np.average(np.array(levels)[cross_fit(right)], weights=words)
+        truth = np.average(
+            np.array(levels)[cross_fit(right, np.broadcast_to(words, right.shape))], weights=words
+        )
         curve = 100 * right.mean(axis=1).sum(axis=1) / words.sum()
         naive = curve.max() - levels[curve.argmax()]
         outcomes.append((naive, sample.observed.mean() - truth, 100 * _holds(sample, truth)))

@@ -15,25 +15,26 @@ with page("layers", "Where does each model keep syntax?") as home:
     results = chosen_results(home)
     treebank = choose_treebank(results)
     if results.study.request.method != "probe":
-        raise nothing(
-            "This study has parsers, which read the last layer only. Layer curves come from probes."
-        )
+        raise nothing("This study has no probes, and layer curves come from those.")
     curves = layer_curves(results, treebank)
     names = [curve.model.name for curve in curves if not curve.model.control]
     if not names:
         raise nothing("No layer has finished all its seeds yet.", "ranking", "Go to the ranking")
-    shown = view.choose("Show", "show", list(VIEWS), names=VIEWS.__getitem__, widget=view.tabs)
+    parsing = results.study.request.task == "parsing"
+    shown = view.choose(
+        "Show", "show", list(VIEWS) if parsing else ["curves"], names=VIEWS.__getitem__, widget=view.tabs
+    )
 
     if shown == "curves":
         models = st.multiselect("Models", names, names)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            metric, split = choose_metric(), choose_split(results, treebank, "dev")
+            metric, split = choose_metric(results.metrics), choose_split(results, treebank, "dev")
             relative = st.toggle(
                 "Relative depth", help="From 0 to 1, which lines up models of different depths."
             )
             controls = any(curve.model.control for curve in curves) and st.toggle("Controls", value=True)
         if not any(len(curve.layers) > 1 for curve in curves):
-            st.info("This study has one layer a model. For curves, start a study with the layers `all,mix`.")
+            st.info("This study has one layer a model. For curves, start a study with the layers `all`.")
         if models:
             show(
                 views.layer_chart(
@@ -48,7 +49,8 @@ with page("layers", "Where does each model keep syntax?") as home:
             )
             if view.choose("The numbers as a table", "table", [False, True], widget=view.switch):
                 show(views.layer_table(results, treebank, metric, models=models, split=split), "full")
-        offer_controls(results)
+        if parsing:
+            offer_controls(results)
     elif shown == "alpha":
         mixed = [curve.model.name for curve in curves if curve.alpha and not curve.model.control]
         if not mixed:

@@ -23,7 +23,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         usual = resolve_rule(results)
         rules = list(dict.fromkeys([usual, *rules_of(results)]))
         rule = view.choose("Rank by", "rule", rules, names=rule_name, help=RULE_HELP, widget=view.narrow)
-        metric = choose_metric()
+        metric = choose_metric(results.metrics)
         split = choose_split(results, treebank, "test", key="ranked_on")
     ranking = rank_models(results, treebank, rule=rule, metric=metric, split=split)
     st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
@@ -46,6 +46,9 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         show(views.overall_table(results, across), "full")
         for note in across.notes:
             caption(note)
-    if ranking.entries and results.study.request.method == "probe":
+    if ranking.entries and results.study.request.is_depprobe:
         offer_parsers(results, ranking)
-    link("trees", "See the predicted trees")
+    if results.study.request.task == "parsing":
+        link("trees", "See the predicted trees")
+    else:
+        link("other_tasks", "See it beside the other methods")

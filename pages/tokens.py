@@ -32,7 +32,7 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         results = load_results(home, study)
         name = choose_treebank(results)
         dataset = results.dataset(name)
-        models = [task.model for task in results.tasks(name) if not task.model.control]
+        models = [task.model for task in results.tasks(name) if task.model.blocks and not task.model.control]
         split, sentences = dataset.split_name("dev"), [s.forms for s in load_sentences(home, dataset.dev)]
     else:
         treebank = ask_treebank(home)
@@ -48,12 +48,19 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         reports, broken = token_reports(service(home), models, sentences)
     for failure in failed + broken:
         st.error(literal(failure.sentence), icon=":material/error:")
+    if not models:
+        st.info("There is no model with a tokenizer here.")
     if not reports:
         raise Nothing
     slots = {model: results.slot(model) if results else place for place, model in enumerate(reports)}
     show(tokens_table(reports, name, split), "full")
     show(pieces_distribution(reports, slots, name, split))
-    if results and (entries := [e for e in rank_models(results, name).entries if e.model in reports]):
+    parsed = results and results.study.request.task == "parsing"
+    if (
+        results
+        and parsed
+        and (entries := [e for e in rank_models(results, name).entries if e.model in reports])
+    ):
         runs = [results.select(name, entry.model, entry.layer) for entry in entries]
         show(pieces_chart(results, runs, [reports[entry.model].counts for entry in entries]))
 

@@ -11,6 +11,8 @@ VIEWS = {"sentences": "Sentences", "errors": "Errors", "typed": "My own sentence
 
 with page("trees", "What does it get right and wrong?") as home:
     results = chosen_results(home)
+    if results.study.request.task != "parsing":
+        raise nothing("This study is of another task, and has no trees.", "other_tasks", "Go to Other tasks")
     treebank = choose_treebank(results)
     names = list(dict.fromkeys(result.model for result in results.select(treebank)))
     if not names:

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
         correlate,
         evaluate,
         open_study,
+        perplexity,
         predict,
         rank,
         tokens,
+        train_downstream,
         train_parsers,
     )
 
@@ -33,9 +35,11 @@ __all__ = [
     "correlate",
     "evaluate",
     "open_study",
+    "perplexity",
     "predict",
     "rank",
     "tokens",
+    "train_downstream",
     "train_parsers",
 ]
 

@@ -15,14 +15,17 @@ Layer = int | Literal["mix"]
 SEEDS = (692, 710, 932)
 RECIPES = ("paper", "robust")
 METHODS = ("probe", "parser", "frozen-parser")
+TASKS = ("parsing", "upos", "ner", "nli")
+TASK_METHODS = ("probe", "finetune", "baseline")  # of the tasks other than parsing
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "fp32", "bf16")
+UNCASED = "+uncased"  # after a model: its words are lower-cased and lose their accents
 CONTROLS = ("random", "neighbour")
 PARENT_VARIABLE = "TREEPROBE_PARENT"  # the process whose end a worker shares
 TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker
 
 # Part of every run's and embedding's identity: raise one when a change to the code moves its results.
-ALGORITHMS = {"embedding": 1, "probe": 1, "parser": 1, "frozen-parser": 1}
+ALGORITHMS = {"embedding": 1, "probe": 1, "parser": 1, "frozen-parser": 1, "downstream": 1}
 
 FOLDS = 5
 SMALL_TREEBANK = 2000  # sentences
@@ -69,12 +72,15 @@ class TuningRecipe:
     batch: int
     head_rate: float
     encoder_rate: float
-    peak: float  # the share of the steps over which the rate rises
+    peak: float  # the share of the steps over which the rate rises; with `patience`, of the first epoch's
     betas: tuple[float, float] = (0.9, 0.999)
     frozen_epochs: int = 0  # at the start, in which the encoder does not change
     clip: float | None = None
     norm: bool = False  # a layer norm before the head
     tune_word_embeddings: bool = False
+    patience: int | None = None  # epochs without a lower dev loss that end it. The rate then never falls.
+    dropout: float = 0.0
+    units: int = 0  # of a baseline's hidden layers
 
 
 _PARSER_RECIPES = {
@@ -134,13 +140,23 @@ class Request:
     epochs: int | None = None
     keep_weights: bool = False
     name: str | None = None
+    task: str = "parsing"
+    search: bool = False
+    vectors: str | None = None
 
     def __post_init__(self) -> None:
         if not self.treebanks:
             raise InputError("Name a treebank: a CoNLL-U file, a folder, a UD release, or demo.")
-        if not self.models and not all(source.models for source in self.treebanks):
+        if self.method != "baseline" and not self.models and not all(s.models for s in self.treebanks):
             raise InputError("Name at least one model, such as google-bert/bert-base-multilingual-cased.")
-        _one_of("method", self.method, METHODS)
+        _one_of("task", self.task, TASKS)
+        _one_of("method", self.method, METHODS if self.task == "parsing" else TASK_METHODS)
+        if self.search and self.method not in ("finetune", "baseline"):
+            raise InputError("--search goes with the methods finetune and baseline.")
+        if self.vectors and self.method != "baseline":
+            raise InputError("--vectors goes with the method baseline.")
+        if self.task != "parsing" and ("mix" in (*_layer_words(self.layers), self.rank_by) or self.controls):
+            raise InputError("The layer mix and the controls are for parsing only.")
         _one_of("recipe", self.recipe, RECIPES)
         _one_of("device", self.device, DEVICES)
         _one_of("precision", self.precision, PRECISIONS)
@@ -157,23 +173,31 @@ class Request:
         if self.rank_by is not None and not self.rank_by.isdecimal():
             _one_of("layer to rank by", self.rank_by, ("middle", "best", "mix"))
 
+    @property
+    def is_depprobe(self) -> bool:
+        return (self.task, self.method) == ("parsing", "probe")
+
     def command(self) -> str:
         """The shell command that asks for the same; one line a treebank where their settings differ."""
         if len(self.treebanks) > 1 and any(s.dev or s.test or s.models for s in self.treebanks):
             return "\n".join(replace(self, treebanks=(source,)).command() for source in self.treebanks)
-        probe = self.method == "probe"
-        words = ["treeprobe", "rank" if probe else "parser"]
+        probe, parsing = self.method == "probe", self.task == "parsing"
+        words = ["treeprobe", "downstream" if not parsing else "rank" if probe else "parser"]
         for source in self.treebanks:
             words += source.arguments()
         for model in self.models + self.treebanks[0].models:
             words += ["--model", model]
         words += _flags(
             {
+                "task": None if parsing else self.task,
+                "method": None if parsing else self.method,
+                "search": self.search,
+                "vectors": self.vectors,
                 "tokenizer": self.tokenizer,
                 "frozen": self.method == "frozen-parser",
                 "layers": self.layers if probe else None,
                 "rank-by": self.rank_by,
-                "recipe": self.recipe,
+                "recipe": self.recipe if parsing else None,
                 "epochs": self.epochs,
                 "keep-weights": self.keep_weights,
                 "controls": ",".join(self.controls),

@@ -67,19 +67,22 @@ def tokenizer(kind, *, bare=False):
     return PreTrainedTokenizerFast(tokenizer_object=core, **names)
 
 
-def save_model(folder, family="bert", *, seed=0, positions=256, with_tokenizer=True):
+def save_model(folder, family="bert", *, seed=0, positions=256, with_tokenizer=True, masked=False):
     import torch
     import transformers
 
     kind, shape = ARCHITECTURES[family]
     pieces = tokenizer(kind, bare=family in ("gpt2", "llama"))
+    if masked:
+        pieces.add_special_tokens({"mask_token": "[MASK]"})
     ids = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
     config = transformers.AutoConfig.for_model(family, vocab_size=len(pieces), **shape, **ids)
     if family != "t5":
         config.max_position_embeddings = positions
     torch.manual_seed(seed)
     transformers.logging.disable_progress_bar()
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    kind = transformers.AutoModelForMaskedLM if masked else transformers.AutoModel
+    kind.from_config(config).save_pretrained(folder)
     if with_tokenizer:
         pieces.save_pretrained(folder)
     return folder

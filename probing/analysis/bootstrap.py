@@ -50,31 +50,38 @@ class Estimate:
         return two_tails(self.value / self.error, self.freedom)
 
 
-def cross_fit(hits: np.ndarray) -> np.ndarray:
+def cross_fit(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """For each sentence, the layer of `hits` [layers, seeds, sentences] that is best on the other parts."""
-    by_part = np.stack([hits[..., part::PARTS].sum(axis=(1, 2)) for part in range(PARTS)])
-    return _best_elsewhere(by_part)[np.arange(hits.shape[2]) % PARTS]
+    by_part = (
+        np.stack([each[..., p::PARTS].sum(axis=(1, 2)) for p in range(PARTS)]) for each in (hits, totals)
+    )
+    return _best_elsewhere(*by_part)[np.arange(hits.shape[2]) % PARTS]
 
 
-def resample(hits: Sequence[np.ndarray], totals: np.ndarray) -> list[Sample]:
+def resample(hits: Sequence[np.ndarray], totals: np.ndarray | Sequence[np.ndarray]) -> list[Sample]:
     """A sample for each model, from its hits [layers, seeds, sentences] out of `totals` [sentences].
 
+    Where totals differ by run, as those of F1 do, each model has its own, shaped like its hits.
     Several layers are cross-fitted anew in each resample, so that the luck of the choice counts too.
     """
-    sentences = len(totals)
-    sums = _part_sums(np.vstack([totals, *(each.reshape(-1, sentences) for each in hits)]))
-    out_of = sums[:, 0].sum(axis=0, dtype=np.float64)
-    samples, start = [], 1
-    for layers, seeds, _ in (each.shape for each in hits):
-        own = sums[:, start : start + layers * seeds].reshape(PARTS, layers, seeds, -1)
-        if layers > 1:
-            chosen = _best_elsewhere(own.sum(axis=2, dtype=np.float64))  # [parts, 1 + resamples]
-            own = np.take_along_axis(own, chosen[:, None, None], axis=1)
-        right = own.sum(axis=(0, 1), dtype=np.float64)
+    sentences, shared = hits[0].shape[2], isinstance(totals, np.ndarray)
+    tables = [*hits, *([np.reshape(totals, (1, 1, -1))] if shared else totals)]
+    sums = _part_sums(np.vstack([each.reshape(-1, sentences) for each in tables]))
+    cuts = np.cumsum([each.size // sentences for each in tables])[:-1]
+    # Each [parts, layers, seeds, 1 + resamples]
+    summed = [
+        s.reshape(PARTS, *t.shape[:2], -1) for s, t in zip(np.split(sums, cuts, 1), tables, strict=True)
+    ]
+    samples = []
+    for at in range(len(hits)):
+        sides = [summed[at], summed[-1 if shared else len(hits) + at]]
+        if len(hits[at]) > 1:
+            chosen = _best_elsewhere(*(side.sum(axis=2, dtype=np.float64) for side in sides))[:, None, None]
+            sides = [np.take_along_axis(side, chosen, 1) if side.shape[1] > 1 else side for side in sides]
+        right, out_of = (side.sum(axis=(0, 1), dtype=np.float64) for side in sides)
         scores = np.divide(100 * right, out_of, out=np.full_like(right, 100), where=out_of > 0)
         observed, resampled = scores[:, 0], scores[:, 1:]
         samples.append(Sample(observed, resampled - resampled.mean(axis=1, keepdims=True), sentences))
-        start += layers * seeds
     return samples
 
 
@@ -118,9 +125,9 @@ def ranks(samples: Sequence[Sample]) -> list[int]:
     return places
 
 
-def _best_elsewhere(by_part: np.ndarray) -> np.ndarray:
+def _best_elsewhere(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """[parts, layers, …] to [parts, …]."""
-    return (by_part.sum(axis=0) - by_part).argmax(axis=1)
+    return ((hits.sum(axis=0) - hits) / np.maximum(totals.sum(axis=0) - totals, 1)).argmax(axis=1)
 
 
 def _part_sums(counts: np.ndarray) -> np.ndarray:

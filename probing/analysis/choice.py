@@ -52,7 +52,7 @@ def trial_of(probes: Results, treebank: str) -> Results | None:
 def can_choose(probes: Results, treebank: str) -> bool:
     tasks = [task for task in probes.tasks(treebank) if not task.model.control]
     middle = bool(tasks) and all(layers_for(task, "middle") for task in tasks)
-    return probes.study.request.method == "probe" and middle
+    return probes.study.request.is_depprobe and middle
 
 
 def decide(probes: Results, treebank: str, trial: Results | None = None) -> Choice:
@@ -89,7 +89,7 @@ def _expected(probes: Results, treebank: str, entries: Sequence[Entry]) -> list[
     fitted = expectation()
     models = [probes.task(treebank, entry.model).model for entry in entries]
     values = [fitted.of(entry.score, m.blocks, m.width) for entry, m in zip(entries, models, strict=True)]
-    candidates = []
+    candidates: list[Candidate] = []
     for entry, value in sorted(zip(entries, values, strict=True), key=lambda pair: -pair[1]):
         behind, error = max(values) - value, fitted.error if candidates else 0.0
         candidates.append(

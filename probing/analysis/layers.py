@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from probing.analysis.mistakes import commonest_relations
-from probing.analysis.results import Result, Results, check_metric
+from probing.analysis.results import Result, Results
 from probing.analysis.standing import best_layer
 from probing.analysis.words import predicted_of, scored_of
 from probing.errors import StoreError
@@ -57,10 +57,11 @@ def finished_layers(results: Results, task: Task) -> dict[Layer, list[Result]]:
     return {layer: layers[layer] for layer in order if len(layers[layer]) == seeds}
 
 
-def layer_curves(results: Results, treebank: str, metric: str = "las", split: str = "dev") -> list[Curve]:
+def layer_curves(
+    results: Results, treebank: str, metric: str | None = None, split: str = "dev"
+) -> list[Curve]:
     """A curve for each model and control that has finished a layer."""
-    check_metric(metric)
-    split = results.split(treebank, split)
+    metric, split = results.metric(metric), results.split(treebank, split)
     curves = []
     for task in results.tasks(treebank):
         if not (layers := finished_layers(results, task)):

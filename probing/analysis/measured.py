@@ -45,7 +45,7 @@ def measure(home: Home, studies: Sequence[Study], method: str) -> tuple[list[Mea
     found: dict[tuple[object, ...], tuple[Task, dict[int, Run]]] = {}
     problems: dict[str, str] = {}
     for task in (task for study in studies for task in study.tasks):
-        if task.training.method != method or task.model.control:
+        if (task.training.task, task.training.method) != ("parsing", method) or task.model.control:
             continue
         key = (sentences_of(task.dataset), task.model.identity, _setting(task))
         _, by_seed = found.setdefault(key, (task, {}))

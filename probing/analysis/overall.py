@@ -28,13 +28,13 @@ class Overall:
 
 
 def overall(
-    results: Results, rule: str | None = None, metric: str = "las", split: str | None = None
+    results: Results, rule: str | None = None, metric: str | None = None, split: str | None = None
 ) -> Overall:
     """Means compare the models that were asked for on every treebank; others only show their scores.
 
     Ranks and gaps are those of each treebank's ranking, among all the models that it has.
     """
-    rule = resolve_rule(results, rule)
+    rule, metric = resolve_rule(results, rule), results.metric(metric)
     split = None if split == "test" else split  # which means test wherever a treebank has one
     rankings = tuple(
         rank_models(results, name, rule=rule, metric=metric, split=split) for name in results.treebanks

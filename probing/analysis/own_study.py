@@ -42,8 +42,8 @@ def own_measures() -> dict[str, list[Measure]]:
     measures: dict[str, list[Measure]] = {}
     for row in rows:
         if (key := (row["treebank"], row["model"])) in parsers:
-            shape = int(row["layers"]), int(row["dim"]), float(row["params_m"]) * 1e6
-            pair = Pair(*key, float(row["value"]), parsers[key], None, None, *shape)
+            blocks, width, size = int(row["layers"]), int(row["dim"]), float(row["params_m"]) * 1e6
+            pair = Pair(*key, float(row["value"]), parsers[key], None, None, blocks, width, size)
             measures.setdefault(row["measure"], []).append(Measure(pair, float(row["cost"])))
     return measures
 

@@ -7,28 +7,28 @@ import numpy as np
 
 from probing.store.home import Home
 from probing.store.records import Run
-from probing.store.runs import RUN_FILES, reading_run
-from probing.treebank.scoring import COUNTS
+from probing.store.runs import RUN_FILES, array_shape, reading_run
 
 
 def counts_of(home: Home, run: Run, split: str) -> np.ndarray:
-    """`scoring.COUNTS` for each sentence: [sentences, 5]."""
-    return _load(home, run, f"{split}.counts", (run.dataset.parts[split].sentences, len(COUNTS)))
+    """`scoring.COUNTS` for each sentence: [sentences, 5]; in other tasks, those of `count_tags`."""
+    return _load(home, run, split, "counts")
 
 
 def heads_of(home: Home, run: Run, split: str) -> np.ndarray:
     """Predicted heads in CoNLL-U numbering: [words]."""
-    return _load(home, run, f"{split}.heads", (run.dataset.parts[split].words,))
+    return _load(home, run, split, "heads")
 
 
 def labels_of(home: Home, run: Run, split: str) -> np.ndarray:
     """Predicted relations, as indices into `run.labels`: [words]."""
-    return _load(home, run, f"{split}.labels", (run.dataset.parts[split].words,))
+    return _load(home, run, split, "labels")
 
 
-def _load(home: Home, run: Run, name: str, shape: tuple[int, ...]) -> np.ndarray:
+def _load(home: Home, run: Run, split: str, name: str) -> np.ndarray:
+    shape = array_shape(run.training, run.dataset.parts[split], name)
     with reading_run(run.id):
-        return _array(home.run(run.id), run.created, name, shape)
+        return _array(home.run(run.id), run.created, f"{split}.{name}", shape)
 
 
 # A ranking at the best layer reads the counts of every run, and unpacking their trees too would triple

@@ -7,13 +7,12 @@ from statistics import fmean, stdev
 from typing import Any
 
 from probing.analysis import bootstrap
-from probing.analysis.results import METRICS, Results, check_metric
+from probing.analysis.results import METRICS, Results
 from probing.analysis.rules import layers_for, resolve_rule, rule_name
-from probing.analysis.standing import Standing, hits, standing_of, totals
+from probing.analysis.standing import Standing, hits, out_of, score_of, standing_of
 from probing.analysis.wording import listed
 from probing.errors import StoreError
 from probing.settings import Layer
-from probing.treebank.scoring import scores
 
 _FEW_SENTENCES = 30
 
@@ -52,10 +51,15 @@ class Ranking:
 
 
 def rank_models(
-    results: Results, treebank: str, *, rule: str | None = None, metric: str = "las", split: str | None = None
+    results: Results,
+    treebank: str,
+    *,
+    rule: str | None = None,
+    metric: str | None = None,
+    split: str | None = None,
 ) -> Ranking:
     """`rule` is middle, best, mix or a layer's number; `split` is test where there is one, else dev."""
-    return _ranking(results, treebank, rule, check_metric(metric), split)
+    return _ranking(results, treebank, rule, results.metric(metric), split)
 
 
 @functools.lru_cache(maxsize=128)
@@ -67,15 +71,18 @@ def _ranking(results: Results, treebank: str, rule: str | None, metric: str, spl
     if rule is None and asked not in (None, chosen):
         notes.append(f"The study has no runs to rank by {asked!r}, so it is ranked by {rule_name(chosen)}.")
 
-    standings.sort(key=lambda each: (bool(each.task.model.control), -hits(each.counts, metric).mean()))
+    def mean(standing: Standing) -> float:
+        return round(fmean(score_of(counts, metric) for counts in standing.counts), 9)
+
+    standings.sort(key=lambda each: (bool(each.task.model.control), -mean(each)))
     ranked = sum(not each.task.model.control for each in standings)
-    entries = _entries(standings, ranked, metric)
+    entries = _entries(standings, ranked, metric, results.metrics)
     return Ranking(
         treebank=treebank,
         split=dataset.split_name(split),
         rule=chosen,
         metric=metric,
-        verdict=_verdict(entries[:ranked], METRICS[metric]),
+        verdict=_verdict(entries[:ranked], "accuracy" if metric == "accuracy" else METRICS[metric]),
         notes=(*notes, *_cautions(standings[:ranked], split)),
         entries=tuple(entries[:ranked]),
         controls=tuple(entries[ranked:]),
@@ -129,13 +136,13 @@ def _gather(
     ]
 
 
-def _entries(standings: Sequence[Standing], ranked: int, metric: str) -> list[Entry]:
+def _entries(standings: Sequence[Standing], ranked: int, metric: str, metrics: Sequence[str]) -> list[Entry]:
     """The first `ranked` standings are models, best first; the rest are controls."""
     if not standings:
         return []
-    out_of = totals(standings[0].counts[0], metric)
-    samples = bootstrap.resample([hits(each.candidates, metric) for each in standings], out_of)
-    enough = len(out_of) >= bootstrap.MIN_SENTENCES
+    counts = [each.candidates for each in standings]
+    samples = bootstrap.resample([hits(each, metric) for each in counts], out_of(counts, metric))
+    enough = samples[0].sentences >= bootstrap.MIN_SENTENCES
     places = bootstrap.ranks(samples[:ranked]) if enough else [1] * ranked
 
     def interval(sample: bootstrap.Sample, floor: float) -> tuple[float | None, float | None]:
@@ -146,8 +153,8 @@ def _entries(standings: Sequence[Standing], ranked: int, metric: str) -> list[En
 
     entries = []
     for at, (standing, sample) in enumerate(zip(standings, samples, strict=True)):
-        by_seed = [scores(counts) for counts in standing.counts]
-        means = {name: fmean(each[name] for each in by_seed) for name in METRICS}
+        by_seed = [{name: score_of(each, name) for name in metrics} for each in standing.counts]
+        means = {name: fmean(each[name] for each in by_seed) for name in metrics}
         low, high = interval(sample, 0.0)
         gap_low, gap_high = interval(samples[0] - sample, -100.0) if ranked else (None, None)
         runs = [result.run for result in standing.trained]

@@ -1,5 +1,6 @@
 """The finished runs of a study, under the names that the study gave them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,10 @@ from probing.settings import Layer
 from probing.store.home import Home
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import glance_at_run
+from probing.tasks import metric_of
 
-METRICS = {"las": "LAS", "uas": "UAS", "uuas": "UUAS", "relacc": "RelAcc"}
+TREE_METRICS = {"las": "LAS", "uas": "UAS", "uuas": "UUAS", "relacc": "RelAcc"}
+METRICS = TREE_METRICS | {"accuracy": "Accuracy", "f1": "F1"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,15 @@ class Results:
     @property
     def treebanks(self) -> tuple[str, ...]:
         return tuple(dataset.name for dataset in self.study.datasets)
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The scores that its runs have, the main one first."""
+        task = self.study.request.task
+        return tuple(TREE_METRICS) if task == "parsing" else (metric_of(task),)
+
+    def metric(self, name: str | None) -> str:
+        return check_metric(name or self.metrics[0], self.metrics)
 
     def dataset(self, treebank: str) -> Dataset:
         for dataset in self.study.datasets:
@@ -111,9 +123,9 @@ def load_results(home: Home, study: Study) -> Results:
     return Results(home, study, tuple(runs), tuple(problems))
 
 
-def check_metric(metric: str) -> str:
-    if metric not in METRICS:
-        raise InputError(f"{metric!r} is not a score. Choose from {', '.join(METRICS)}.")
+def check_metric(metric: str, known: Collection[str] = TREE_METRICS) -> str:
+    if metric not in known:
+        raise InputError(f"{metric!r} is not a score. Choose from {', '.join(known)}.")
     return metric
 
 
@@ -140,6 +152,8 @@ def _row(result: Result) -> dict[str, Any]:
         row["dev"] = dict(run.scores["dev"])
     if run.alpha is not None:
         row["alpha"] = {part: list(weights) for part, weights in run.alpha.items()}
+    if run.training.task != "parsing":
+        row |= {"task": run.training.task, "epochs": run.epochs, "settings": dict(run.settings)}
     if task.model.control:
         row["control"] = task.model.control
     return row

@@ -11,7 +11,8 @@ from probing.analysis.results import Result, Results
 from probing.analysis.rules import layers_for
 from probing.settings import Layer
 from probing.store.records import Task
-from probing.treebank.scoring import COUNTS
+from probing.treebank.scoring import COUNTS, scores
+from probing.treebank.tag_scoring import tag_score
 
 _HITS = {"las": "labelled", "uas": "heads", "uuas": "edges", "relacc": "relations"}
 
@@ -28,12 +29,21 @@ class Standing:
 
 
 def hits(counts: np.ndarray, metric: str) -> np.ndarray:
-    return counts[..., COUNTS.index(_HITS[metric])]
+    return counts[..., COUNTS.index(_HITS[metric]) if metric in _HITS else 1]
 
 
 def totals(counts: np.ndarray, metric: str) -> np.ndarray:
-    """What the hits are out of: words, or for UUAS edges."""
-    return counts[..., COUNTS.index("words")] - int(metric == "uuas")
+    """What the hits are out of: words, for UUAS edges, and in other tasks gold plus predicted items."""
+    return counts[..., 0] - int(metric == "uuas")
+
+
+def out_of(counts: Sequence[np.ndarray], metric: str) -> np.ndarray | list[np.ndarray]:
+    """For `bootstrap.resample`, from each model's [layers, seeds, sentences, …]. Only F1's differ by run."""
+    return [totals(each, metric) for each in counts] if metric == "f1" else totals(counts[0][0, 0], metric)
+
+
+def score_of(counts: np.ndarray, metric: str) -> float:
+    return scores(counts)[metric] if metric in _HITS else tag_score(counts)
 
 
 def best_layer(runs: Sequence[Result], metric: str) -> Layer:
@@ -58,7 +68,7 @@ def standing_of(results: Results, task: Task, rule: str, metric: str, split: str
     counts = np.array(
         [[counts_of(results.home, found[at, s].run, split) for s in seeds] for at in candidates]
     )
-    chosen = cross_fit(hits(counts, metric))  # [sentences]
+    chosen = cross_fit(hits(counts, metric), totals(counts, metric))  # [sentences]
     picked = np.take_along_axis(counts, chosen[None, None, :, None], axis=0)[0]
     scored = tuple(found[candidates[at], seed] for at in np.unique(chosen) for seed in seeds)
     return Standing(task, layer, tuple(seeds), picked, counts, scored, trained)

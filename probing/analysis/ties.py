@@ -7,7 +7,7 @@ import numpy as np
 
 from probing.analysis import bootstrap
 from probing.analysis.predictions import counts_of
-from probing.analysis.standing import hits, totals
+from probing.analysis.standing import hits, out_of
 from probing.store.home import Home
 from probing.store.records import Run
 from probing.store.runs import load_run
@@ -50,7 +50,8 @@ def _judge(home: Home, rivals: _Stamps, metric: str, split: str, rule: _Rule) ->
     if len(rivals) < 2:
         return [True] * len(rivals)
     counts = np.array([[counts_of(home, load_run(home, run), split) for run, _ in runs] for runs in rivals])
-    out_of = totals(counts[0, 0], metric)
-    if len(out_of) < bootstrap.MIN_SENTENCES:
+    if counts.shape[2] < bootstrap.MIN_SENTENCES:
         return [True] * len(rivals)
-    return rule(bootstrap.resample(list(hits(counts, metric)[:, None]), out_of))
+    return rule(
+        bootstrap.resample(list(hits(counts, metric)[:, None]), out_of(list(counts[:, None]), metric))
+    )

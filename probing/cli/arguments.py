@@ -6,7 +6,7 @@ import re
 from typing import Any, NoReturn
 
 from probing.errors import InputError
-from probing.settings import DEVICES, PRECISIONS, RECIPES, parse_duration, parse_seeds
+from probing.settings import DEVICES, PRECISIONS, RECIPES, TASK_METHODS, TASKS, parse_duration, parse_seeds
 from probing.version import VERSION
 
 _TREEBANK = "a CoNLL-U file, a folder of *-train and *-dev files, a UD release (UD_Korean-GSD@2.9), or demo"
@@ -84,12 +84,18 @@ def _add_training(command: Any) -> None:
     rank = command("rank", "training:rank", "train probes, and rank the models by them")
     parser = command("parser", "training:parser", "train biaffine parsers, and rank the models by them")
     choose = command("choose", "training:choose", "name the best encoder for a parser, within a time budget")
+    downstream = command("downstream", "training:downstream", "train on tags, entities or inference")
     for each in (rank, parser, choose):
         each.add_argument("treebanks", nargs="*", metavar="TREEBANK", help=_TREEBANK)
-        _add_models(each)
         each.add_argument("--recipe", choices=RECIPES, help="default: paper; robust suits small data")
-    rank.add_argument("--layers", metavar="LIST", help="middle (default), all, mix, numbers: all,mix or 4,6")
-    rank.add_argument("--rank-by", metavar="RULE", help="middle (default), best, mix, or a layer's number")
+    _add_tasks(downstream)
+    for each, mix in ((rank, "mix, "), (downstream, "")):
+        each.add_argument(
+            "--layers", metavar="LIST", help=f"middle (default), all, {mix}or numbers such as 4,6"
+        )
+        each.add_argument(
+            "--rank-by", metavar="RULE", help=f"middle (default), best, {mix}or a layer's number"
+        )
     rank.add_argument("--controls", type=_words, metavar="LIST", help="random (weights), neighbour, or both")
     parser.add_argument("--frozen", action="store_true", help="train the head alone")
     parser.add_argument("--epochs", type=int, metavar="N", help="default: 20 (paper) or 6 (robust)")
@@ -102,7 +108,8 @@ def _add_training(command: Any) -> None:
         metavar="TIME",
         help="such as 10m or 2h, probes included; default: a third of fine-tuning all, and at least 10m",
     )
-    for each in (rank, parser, choose):
+    for each in (rank, parser, choose, downstream):
+        _add_models(each)
         each.add_argument("--dev", metavar="FILE", help="score on this file")
         each.add_argument("--test", metavar="FILE", help="also score what dev chose on this file")
         each.add_argument("--study", metavar="FILE", help="the request as TOML, or paper; flags override it")
@@ -112,7 +119,7 @@ def _add_training(command: Any) -> None:
         each.add_argument("--max-dev", type=int, metavar="N", help="likewise")
         each.add_argument("--device", choices=DEVICES, help="default: auto")
         each.add_argument("--precision", choices=PRECISIONS, help="default: auto, the faster on this device")
-    for each in (rank, parser):
+    for each in (rank, parser, downstream):
         each.add_argument("--estimate", action="store_true", help="only say what time and disk it needs")
         _add_placing(each)
     resume = command("resume", "training:resume", "finish a study that stopped")
@@ -120,6 +127,20 @@ def _add_training(command: Any) -> None:
     _add_trust(resume)
     _add_placing(resume)
     command("cancel", "stored:cancel", "stop a study").add_argument("study", metavar="STUDY", help=_STUDY)
+
+
+def _add_tasks(parser: argparse.ArgumentParser) -> None:
+    text = "a file, or a folder of *-train, *-dev and *-test files: CoNLL-U, IOB2, or TSV, CSV or JSON Lines"
+    parser.add_argument("treebanks", nargs="*", metavar="DATA", help=text)
+    parser.add_argument("--task", choices=TASKS[1:])
+    parser.add_argument("--method", choices=TASK_METHODS)
+    parser.add_argument(
+        "--search", action="store_true", default=None, help="choose settings from a grid, on dev"
+    )
+    parser.add_argument("--vectors", metavar="FILE", help="fastText's .vec or .vec.gz, for a baseline")
+    parser.add_argument(
+        "--epochs", type=int, metavar="N", help="at most; training stops when dev loss stalls"
+    )
 
 
 def _add_placing(parser: argparse.ArgumentParser) -> None:
@@ -151,6 +172,15 @@ def _add_files(command: Any) -> None:
     tokens = command("tokens", "files:tokens", "show how each model's tokenizer splits the words")
     tokens.add_argument("treebank", metavar="TREEBANK", help=_TREEBANK)
     _add_models(tokens)
+    perplexity = command(
+        "perplexity", "perplexity:perplexity", "score text by a masked model's pseudo-perplexity"
+    )
+    perplexity.add_argument("file", metavar="FILE", help="a text on each line, a treebank, or pairs")
+    _add_models(perplexity)
+    perplexity.add_argument("--keep", type=int, metavar="N", help="only the N of lowest perplexity")
+    perplexity.add_argument("--out", metavar="FILE", help="write those, in the format of the input")
+    perplexity.add_argument("--device", choices=DEVICES, default="auto")
+    perplexity.add_argument("--precision", choices=PRECISIONS, default="auto")
 
 
 def _add_stored(command: Any) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from probing.analysis.results import METRICS
+from probing.analysis.results import TREE_METRICS
 from probing.cli.output import say, show_table, warn, warn_of
 from probing.errors import InputError
 from probing.figures.views.tokens import tokens_table
@@ -24,7 +24,7 @@ from probing.treebank.writer import to_conllu
 def check(arguments: Namespace) -> dict[str, Any]:
     corpus = read_file(arguments.file)
     if arguments.out:
-        write_output(_other_than(arguments.file, arguments.out), to_conllu(corpus.sentences).encode())
+        write_output(other_than(arguments.file, arguments.out), to_conllu(corpus.sentences).encode())
     warn_of(corpus.messages)
     counts = f"{len(corpus.sentences):,} sentences, {corpus.words:,} words, {corpus.skipped:,} left out"
     say(arguments, f"{corpus.name}: {counts}.")
@@ -36,7 +36,7 @@ def check(arguments: Namespace) -> dict[str, Any]:
     }
 
 
-def _other_than(source: str, out: str) -> Path:
+def other_than(source: str, out: str) -> Path:
     path, read = user_path(out), user_path(source)
     if path.is_file() and read.exists() and path.samefile(read):
         raise InputError(f"--out names {source} itself, whose content would be lost. Name another file.")
@@ -44,7 +44,7 @@ def _other_than(source: str, out: str) -> Path:
 
 
 def predict(arguments: Namespace) -> dict[str, Any]:
-    out = _other_than(arguments.file, arguments.out) if arguments.out else None
+    out = other_than(arguments.file, arguments.out) if arguments.out else None
     text, messages = parse_file(open_home(), arguments.run, Path(arguments.file), arguments.device)
     warn_of(messages)
     if out:
@@ -58,7 +58,7 @@ def predict(arguments: Namespace) -> dict[str, Any]:
 def evaluate(arguments: Namespace) -> dict[str, Any]:
     scores, messages = evaluate_files(arguments.gold, arguments.predicted)
     warn_of(messages)
-    say(arguments, "  ".join(f"{name} {scores[key]:.2f}" for key, name in METRICS.items()))
+    say(arguments, "  ".join(f"{name} {scores[key]:.2f}" for key, name in TREE_METRICS.items()))
     return dict(scores)
 
 

@@ -7,10 +7,12 @@ from typing import Any
 from probing.analysis.overall import overall
 from probing.analysis.ranking import entry_row
 from probing.analysis.results import Results, load_results, result_rows
+from probing.analysis.side_by_side import Standing
 from probing.analysis.trust import size_warning, track_record
 from probing.cli.output import say, show_table, warn
 from probing.figures.views.layers import layer_table
 from probing.figures.views.ranking import overall_table, ranking_table
+from probing.figures.views.tasks import class_table, settings_notes
 from probing.jobs.progress import failures_of
 from probing.store.home import Home
 from probing.store.records import Study
@@ -24,7 +26,7 @@ def report(
     for problem in results.problems:
         warn(f"warning: {problem}")
     if results.runs:
-        across, probes = overall(results), study.request.method == "probe"
+        across, probes = overall(results), study.request.is_depprobe
         for ranked in across.rankings:
             ranking += [entry_row(ranked, entry) for entry in ranked.entries]
             say(arguments, f"{ranked.treebank}: {ranked.verdict}", "bold")
@@ -33,10 +35,16 @@ def report(
                 show_table(arguments, ranking_table(results, ranked))
             if _has_layers(results, ranked.treebank) and not arguments.json:
                 show_table(arguments, layer_table(results, ranked.treebank))
+            if study.request.task != "parsing" and ranked.entries and not arguments.json:
+                show_table(
+                    arguments, class_table([Standing(results, ranked, entry) for entry in ranked.entries])
+                )
             for note in ranked.notes:
                 warn(f"note: {note}")
             if probes and (warning := size_warning(results, ranked)):
                 warn(f"warning: {warning}")
+        for note in settings_notes(results):
+            warn(f"note: {note}")
         if probes and any(len(ranked.entries) > 1 for ranked in across.rankings):
             say(arguments, f"{track_record()} See: treeprobe choose", "dim")
         if len(across.rankings) > 1:

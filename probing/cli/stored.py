@@ -50,9 +50,9 @@ def show(arguments: Namespace) -> dict[str, Any]:
     say(arguments, f"{study.name}. {state.summary}")
     answer = report(arguments, home, study)
     if arguments.runs:
-        columns = {
-            key: key.title() for key in ("run", "treebank", "split", "model", "layer", "seed")
-        } | METRICS
+        columns = {key: key.title() for key in ("run", "treebank", "split", "model", "layer", "seed")} | {
+            metric: METRICS[metric] for metric in load_results(home, study).metrics
+        }
         rows = [[row[key] for key in columns] for row in answer["results"]]
         show_table(arguments, Table(name="runs", columns=list(columns.values()), rows=rows))
     return answer | {"state": state.state}

@@ -1,4 +1,4 @@
-"""The commands that train: rank, parser, choose and resume."""
+"""The commands that train: rank, parser, choose, downstream and resume."""
 
 import dataclasses
 import time
@@ -32,6 +32,25 @@ def rank(arguments: Namespace) -> dict[str, Any]:
 
 def parser(arguments: Namespace) -> dict[str, Any]:
     return _train(arguments, _request(arguments, "frozen-parser" if arguments.frozen else "parser"))
+
+
+def downstream(arguments: Namespace) -> dict[str, Any]:
+    values = _values(arguments)
+    if values.get("task", "parsing") == "parsing" or "method" not in values:
+        raise InputError(
+            "Say what to train: --task upos, ner or nli, and --method probe, finetune or baseline."
+        )
+    if values["method"] == "baseline" and values.pop("models", None):
+        warn("note: A baseline uses no pretrained model, so --model has no effect.")
+    if values["method"] != "probe" and (arguments.layers or arguments.rank_by):
+        raise InputError("--layers and --rank-by go with the method probe.")
+    others = (
+        "recipe",
+        "keep_weights",
+        "controls",
+        *(() if values["method"] == "probe" else ("layers", "rank_by")),
+    )
+    return _train(arguments, Request(**{key: value for key, value in values.items() if key not in others}))
 
 
 def choose(arguments: Namespace) -> dict[str, Any]:
@@ -74,10 +93,11 @@ def resume(arguments: Namespace) -> dict[str, Any]:
 
 def _given(arguments: Namespace, kind: type) -> dict[str, Any]:
     values = {field.name: getattr(arguments, field.name, None) for field in dataclasses.fields(kind)}
-    return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items() if v not in (None, [])}
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items() if v is not None and v != []}
 
 
-def _request(arguments: Namespace, method: str) -> Request:
+def _values(arguments: Namespace) -> dict[str, Any]:
+    """The fields of a `Request` that the flags set, over those of the study file."""
     written = read_study_file(arguments.study) if arguments.study else {}
     values: dict[str, Any] = {"treebanks": ()} | written | _given(arguments, Request)
     if arguments.treebanks:
@@ -88,7 +108,14 @@ def _request(arguments: Namespace, method: str) -> Request:
                 "--dev and --test go with one treebank. For several, use folders or a study file."
             )
         values["treebanks"] = (dataclasses.replace(values["treebanks"][0], **files),)
-    stated = written.get("method", method)
+    return values
+
+
+def _request(arguments: Namespace, method: str) -> Request:
+    values = _values(arguments)
+    if values.get("task", "parsing") != "parsing":
+        raise InputError(f"{arguments.study} asks for another task: run it with `treeprobe downstream`.")
+    stated = values.get("method", method)
     if (stated == "probe") != (method == "probe"):
         other = "rank" if stated == "probe" else "parser"
         raise InputError(f"{arguments.study} asks for the method {stated}: run it with `treeprobe {other}`.")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -15,6 +15,7 @@ from probing.figures.text import printable
 from probing.jobs.progress import Progress, study_progress
 from probing.store.home import Home
 from probing.store.records import Study
+from probing.studies.estimates import duration_text
 
 _LOG_EVERY = 60  # seconds
 _MOST_BARS = 12
@@ -34,6 +35,31 @@ def watching(home: Home, study: Study) -> Iterator[Callable[[], None]]:
                 drawn = time.monotonic()
 
         yield tick
+
+
+@contextmanager
+def counting(total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    """For work that is no study. Gives a function to tell how many more are done."""
+    screen, began = console(stderr=True), time.monotonic()
+    done, said = 0, began
+    with (
+        Live(console=screen, auto_refresh=False, transient=True)
+        if screen.is_terminal
+        else nullcontext() as live
+    ):
+
+        def advance(more: int) -> None:
+            nonlocal done, said
+            done, moment = done + more, time.monotonic()
+            left = duration_text((moment - began) * (total / done - 1))
+            text = f"{done:,} of {total:,} {unit}, about {left} left."
+            if live:
+                live.update(Group(ProgressBar(total, done, width=24), Text(), Text(text)), refresh=True)
+            elif moment - said > _LOG_EVERY:
+                warn(text)
+                said = moment
+
+        yield advance
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.pieces import Pieces, Splitter
 
 
@@ -25,6 +26,12 @@ class Batch:
     mask: np.ndarray  # [rows, positions]
     kept: np.ndarray  # [pieces] flat positions whose vectors are used
     word: np.ndarray  # [pieces] the word that each belongs to
+    segments: np.ndarray | None = None  # [rows, positions], for pairs
+
+
+def piece_budget(arithmetic: Arithmetic) -> int:
+    """Pieces in one call. A CPU is fastest while the activations stay in its cache; a GPU needs filling."""
+    return 1024 if arithmetic.on_cpu else 32768
 
 
 def windows(pieces: int, room: int) -> list[Window]:
@@ -55,7 +62,7 @@ def lay_out(sentences: Sequence[Pieces], splitter: Splitter, limit: int, budget:
     rows, first_word = [], 0
     for sentence in sentences:
         word = np.repeat(np.arange(first_word, first_word + len(sentence.counts)), sentence.counts)
-        rows += [(sentence.ids, word, window) for window in windows(len(word), limit - specials)]
+        rows += [(sentence, word, window) for window in windows(len(word), limit - specials)]
         first_word += len(sentence.counts)
     rows.sort(key=lambda row: row[2].start - row[2].stop)
     lengths = [window.stop - window.start + specials for _, _, window in rows]
@@ -63,13 +70,19 @@ def lay_out(sentences: Sequence[Pieces], splitter: Splitter, limit: int, budget:
     for group in group_by_budget(lengths, budget):
         width = lengths[group.start]
         ids = np.full((group.stop - group.start, width), splitter.padding, np.int64)
-        kept, words = [], []
+        kept, words, segments = [], [], np.zeros_like(ids)
         for row, (pieces, word, window) in enumerate(rows[group]):
-            sequence = [*prefix, *pieces[window.start : window.stop].tolist(), *suffix]
+            sequence = [*prefix, *pieces.ids[window.start : window.stop].tolist(), *suffix]
             ids[row, : len(sequence)] = sequence
             shift = row * width + len(prefix) - window.start
+            if 0 < pieces.second < window.stop:
+                segments[row, max(pieces.second - window.start, 0) + len(prefix) : len(sequence)] = 1
             kept.append(np.arange(window.keep_start + shift, window.keep_stop + shift))
             words.append(word[window.keep_start : window.keep_stop])
         mask = (np.arange(width) < np.array(lengths[group])[:, None]).astype(np.int64)
-        batches.append(Batch(ids, mask, np.concatenate(kept), np.concatenate(words)))
+        batches.append(
+            Batch(
+                ids, mask, np.concatenate(kept), np.concatenate(words), segments if segments.any() else None
+            )
+        )
     return batches

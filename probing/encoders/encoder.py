@@ -8,14 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
-from probing.encoders.batches import Batch, group_by_budget, lay_out
+from probing.encoders.batches import Batch, group_by_budget, lay_out, piece_budget
 from probing.encoders.lanes import side_by_side
 from probing.encoders.layers import LayerTap
 from probing.encoders.pieces import Pieces, Splitter
 from probing.store.records import Model
 
-# Pieces in one call. A CPU is fastest while the activations stay in its cache; a GPU needs filling.
-_CPU_BUDGET, _GPU_BUDGET, _LEAST_BUDGET = 1024, 32768, 64
+_LEAST_BUDGET = 64
 _FEW = 64  # sentences, for which a second lane costs more than it saves
 _BLOCK = 8192  # sentences that are tokenized, and sorted by length, together
 
@@ -28,7 +27,7 @@ class Encoder:
     ) -> None:
         self.model, self.network, self.splitter = model, network, splitter
         self.limit, self.arithmetic = limit, arithmetic
-        self.budget = _CPU_BUDGET if arithmetic.on_cpu else _GPU_BUDGET
+        self.budget = piece_budget(arithmetic)
         example = [*splitter.prefix, *splitter.split([["a", "b", "c"]])[0].ids.tolist(), *splitter.suffix]
         ids = arithmetic.put(np.array([example[:limit]] * 2))
         self.tap = LayerTap(network, model.name, model.blocks, model.width, ids)
@@ -56,8 +55,11 @@ class Encoder:
             pieces = states.reshape(-1, states.shape[-1]).index_select(0, kept)
             sums[layers.index(layer)].index_add_(0, word, pieces.float())
 
+        inputs = {"input_ids": put(batch.ids), "attention_mask": put(batch.mask)}
+        if batch.segments is not None and getattr(self.network.config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = put(batch.segments)
         with self.arithmetic.encoding():
-            self.tap.read(put(batch.ids), put(batch.mask), layers, take)
+            self.tap.read(inputs, layers, take)
 
     def stream(
         self, sentences: Sequence[Sequence[str]], layers: Sequence[int], skip_words: int = 0

@@ -8,7 +8,12 @@ from torch import Tensor, nn
 
 from probing.errors import ModelError
 
+Inputs = dict[str, Tensor]  # as the network takes them
 Take = Callable[[int, Tensor], None]  # a layer's number, and its [rows, positions, width] states
+
+
+def _unpadded(ids: Tensor) -> Inputs:
+    return {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
 
 
 class _DeepEnough(Exception):
@@ -21,7 +26,7 @@ class LayerTap:
     def __init__(self, network: nn.Module, name: str, blocks: int, width: int, example: Tensor) -> None:
         self._network, self._depth = network, blocks
         with torch.no_grad():
-            states = self._forward(example, torch.ones_like(example), output_hidden_states=True).hidden_states
+            states = self._forward(_unpadded(example), output_hidden_states=True).hidden_states
             if len(states) != blocks + 1 or any(s.shape != (*example.shape, width) for s in states):
                 raise ModelError(
                     f"{name} does not keep one vector of one width for each piece in every layer."
@@ -35,19 +40,19 @@ class LayerTap:
     def stops_early(self) -> bool:
         return self._blocks is not None
 
-    def read(self, ids: Tensor, mask: Tensor | None, layers: Collection[int], take: Take) -> None:
+    def read(self, inputs: Inputs, layers: Collection[int], take: Take) -> None:
         if self._blocks is None:
-            states = self._forward(ids, mask, output_hidden_states=True).hidden_states
+            states = self._forward(inputs, output_hidden_states=True).hidden_states
             for layer in layers:
                 take(layer, states[layer])
         else:
-            self._read_blocks(self._blocks, ids, mask, layers, take)
+            self._read_blocks(self._blocks, inputs, layers, take)
 
-    def _forward(self, ids: Tensor, mask: Tensor | None, **options: bool) -> Any:
-        return self._network(input_ids=ids, attention_mask=mask, return_dict=True, **options)
+    def _forward(self, inputs: Inputs, **options: bool) -> Any:
+        return self._network(**inputs, return_dict=True, **options)
 
     def _read_blocks(
-        self, blocks: nn.ModuleList, ids: Tensor, mask: Tensor | None, layers: Collection[int], take: Take
+        self, blocks: nn.ModuleList, inputs: Inputs, layers: Collection[int], take: Take
     ) -> None:
         calls, deepest = 0, max(layers)
 
@@ -65,7 +70,7 @@ class LayerTap:
             block.register_forward_pre_hook(before_block, with_kwargs=True) for block in blocks if wanted
         ]
         try:
-            take(self._depth, self._forward(ids, mask).last_hidden_state)
+            take(self._depth, self._forward(inputs).last_hidden_state)
         except _DeepEnough:
             pass
         finally:
@@ -74,7 +79,7 @@ class LayerTap:
 
     def _reproduces(self, blocks: nn.ModuleList, example: Tensor, states: tuple[Tensor, ...]) -> bool:
         seen: dict[int, Tensor] = {}
-        self._read_blocks(blocks, example, torch.ones_like(example), range(len(states)), seen.__setitem__)
+        self._read_blocks(blocks, _unpadded(example), range(len(states)), seen.__setitem__)
         return all(
             isinstance(found := seen.get(layer), Tensor)
             and found.shape == state.shape

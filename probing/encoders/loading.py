@@ -59,7 +59,7 @@ def load_splitter(home: Home, model: Model) -> Splitter:
         # Without a vocabulary file, transformers builds a tokenizer of special tokens and says nothing.
         if len(tokenizer) <= len(set(tokenizer.all_special_ids)) + 1:
             raise ModelError(f"{model.name} has no vocabulary. Name its tokenizer with --tokenizer ID.")
-        return Splitter(tokenizer, model.name)
+        return Splitter(tokenizer, model.name, model.uncased)
 
 
 def load_encoder(home: Home, model: Model, arithmetic: Arithmetic, *, frozen: bool = True) -> Encoder:
@@ -93,27 +93,48 @@ def _try_bf16(encoder: Encoder) -> None:
         raise ModelError(f"{encoder.model.name} does not run in bf16. Use --precision fp32.") from error
 
 
+def load_masked_model(home: Home, model: Model, arithmetic: Arithmetic) -> tuple[nn.Module, Splitter, int]:
+    """The network with its output layer, its splitter, and its limit of positions."""
+    splitter = load_splitter(home, model)
+    if splitter.tokenizer.mask_token_id is None:
+        raise ModelError(f"{model.name} has no mask token, so it is no masked language model.")
+    with _plain_errors(model, "masked language model"):
+        network, missing = _pretrained(_transformers().AutoModelForMaskedLM, home, model)
+    if missing:
+        raise ModelError(
+            f"{model.name} was saved without its masked-word output layer (it lacks {sorted(missing)[0]}). "
+            "Use the model that it was made from."
+        )
+    arithmetic.freeze(network.to(arithmetic.device).eval())
+    return network, splitter, _limit(network, splitter)
+
+
+def _pretrained(kind: Any, home: Home, model: Model) -> tuple[Any, list[str]]:
+    """The network, and the names of the weights that its files lack."""
+    place: dict[str, object] = {"pretrained_model_name_or_path": weights_folder(home, model.weights)}
+    if _trusted() and not model.weights.local:  # transformers fetches the model's code itself
+        place = {"pretrained_model_name_or_path": model.weights.source, "revision": model.weights.revision}
+    network, report = kind.from_pretrained(
+        **place,
+        trust_remote_code=_trusted(),
+        dtype=torch.float32,
+        weights_only=True,
+        output_loading_info=True,
+    )
+    return network, list(report["missing_keys"])
+
+
 def _load_network(home: Home, model: Model) -> Any:
     transformers = _transformers()
-    options = {"trust_remote_code": _trusted(), "dtype": torch.float32}
     missing: list[str] = []
     if model.control == "random":
         config = transformers.AutoConfig.from_pretrained(
             find_file(model.weights, "config.json"), trust_remote_code=_trusted()
         )
         torch.manual_seed(_RANDOM_WEIGHTS_SEED)
-        whole = transformers.AutoModel.from_config(config, **options)
+        whole = transformers.AutoModel.from_config(config, trust_remote_code=_trusted(), dtype=torch.float32)
     else:
-        place: dict[str, object] = {"pretrained_model_name_or_path": weights_folder(home, model.weights)}
-        if _trusted() and not model.weights.local:  # transformers fetches the model's code itself
-            place = {
-                "pretrained_model_name_or_path": model.weights.source,
-                "revision": model.weights.revision,
-            }
-        whole, report = transformers.AutoModel.from_pretrained(
-            **place, **options, weights_only=True, output_loading_info=True
-        )
-        missing = list(report["missing_keys"])
+        whole, missing = _pretrained(transformers.AutoModel, home, model)
     network = whole.get_encoder() if hasattr(whole, "encoder") and hasattr(whole, "decoder") else whole
     used = {id(tensor) for tensor in network.state_dict(keep_vars=True).values()}
     tensors = whole.state_dict(keep_vars=True)

@@ -4,6 +4,7 @@ Every word is tokenized by itself, so no piece can be given to a neighbour. Rebu
 character offsets or `##` marks, the usual way, lets one lone `▁` shift every later word.
 """
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from probing.errors import ModelError
+from probing.treebank.sentences import BOUNDARY
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,14 +22,21 @@ class Pieces:
 
     ids: np.ndarray
     counts: np.ndarray  # of each word, at least 1
+    second: int = 0  # where a pair's second segment starts, if the model tells segments apart
+
+
+def uncased(word: str) -> str:
+    letters = unicodedata.normalize("NFD", word.lower())
+    return unicodedata.normalize("NFC", "".join(c for c in letters if unicodedata.category(c) != "Mn"))
 
 
 class Splitter:
     """A tokenizer that remembers the words that it has split."""
 
-    def __init__(self, tokenizer: Any, name: str) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, tokenizer: Any, name: str, lower: bool = False) -> None:
+        self.tokenizer, self._lower = tokenizer, lower
         self._known: dict[str, list[int]] = {}
+        self._segments = False
         self.unknown = next(
             (
                 i
@@ -58,6 +67,15 @@ class Splitter:
             return ([] if start is None else [start]), []
         return whole[: starts[0]], whole[starts[0] + len(bare) :]
 
+    def _learn_pairs(self) -> None:
+        """What the tokenizer puts between two texts; where that is nothing, its end or separator token."""
+        tokenizer, (first, second) = self.tokenizer, self._encode(["a", "b"])
+        pair = tokenizer("a", "b")
+        between = list(pair["input_ids"])[len(self.prefix + first) : -len(second + self.suffix)]
+        marks = (tokenizer.sep_token_id, tokenizer.eos_token_id, self.unknown)
+        self._known[BOUNDARY] = between or [next(mark for mark in marks if mark is not None)]
+        self._segments = 1 in pair.get("token_type_ids", ())
+
     def _encode(self, texts: list[str]) -> list[list[int]]:
         options = {"add_special_tokens": False, "split_special_tokens": True, "return_attention_mask": False}
         return list(self.tokenizer(texts, **options, verbose=False)["input_ids"])
@@ -74,15 +92,25 @@ class Splitter:
                 self._known[text] = ids or [self.unknown]
 
     def split(self, sentences: Sequence[Sequence[str]]) -> list[Pieces]:
-        self._learn(text for forms in sentences for text in self._spaced(forms))
-        found = ([self._known[text] for text in self._spaced(forms)] for forms in sentences)
-        return [
-            Pieces(np.fromiter(chain.from_iterable(words), np.int32), np.fromiter(map(len, words), np.int32))
-            for words in found
-        ]
+        """A pair's boundary counts as a word, whose pieces are the model's separator."""
+        texts = [self._spaced(forms) for forms in sentences]
+        if BOUNDARY not in self._known and any(BOUNDARY in words for words in texts):
+            self._learn_pairs()
+        self._learn(chain.from_iterable(texts))
+        return [self._pieces(words) for words in texts]
+
+    def _pieces(self, texts: list[str]) -> Pieces:
+        words = [self._known[text] for text in texts]
+        counts = np.fromiter(map(len, words), np.int32)
+        second = counts[: texts.index(BOUNDARY) + 1].sum() if self._segments and BOUNDARY in texts else 0
+        return Pieces(np.fromiter(chain.from_iterable(words), np.int32), counts, int(second))
 
     def spell(self, ids: Iterable[int]) -> list[str]:
         return list(self.tokenizer.convert_ids_to_tokens([int(piece) for piece in ids]))
 
     def _spaced(self, forms: Sequence[str]) -> list[str]:
+        if BOUNDARY in forms:
+            at = forms.index(BOUNDARY)
+            return [*self._spaced(forms[:at]), BOUNDARY, *self._spaced(forms[at + 1 :])]
+        forms = list(map(uncased, forms)) if self._lower else forms
         return [forms[0], *(self._space + form for form in forms[1:])]

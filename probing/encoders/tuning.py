@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,22 @@ from probing.errors import ModelError, StoreError
 from probing.settings import TuningRecipe, triangle
 from probing.store.files import writing
 
+_BEST = "best/"  # in a checkpoint, the weights of the lowest dev loss
 _POOL = 32  # batches whose sentences are sorted by length together, so that little is padding
+
+
+@dataclass(frozen=True)
+class History:
+    losses: list[float]  # of each epoch, for one prediction
+    dev_losses: list[float]
+    seconds: float
 
 
 def trainable(head: nn.Module, network: nn.Module | None, recipe: TuningRecipe) -> dict[str, nn.Parameter]:
     """What training changes, named `head.…` and `encoder.…`."""
-    named = {f"head.{name}": parameter for name, parameter in head.named_parameters()}
+    named = {
+        f"head.{name}": parameter for name, parameter in head.named_parameters() if parameter.requires_grad
+    }
     if network is not None:
         table = network.get_input_embeddings().weight  # type: ignore[operator]
         table.requires_grad_(recipe.tune_word_embeddings)
@@ -50,10 +61,12 @@ def tune(
     predictions: int,
     recipe: TuningRecipe,
     seed: int,
-    folder: Path,
+    folder: Path | None,
     report: Callable[[float], None],
-) -> tuple[list[float], float]:
-    """Train on examples of these sizes in pieces. Returns each epoch's loss a prediction, and the seconds."""
+    dev_loss: Callable[[], float] | None = None,
+    usual_epochs: int = 0,
+) -> History:
+    """Train on examples of these sizes. With `dev_loss`, stop once it stalls, and keep its best weights."""
     head, encoder = (
         [p for name, p in parameters.items() if name.startswith(part)] for part in ("head", "encoder")
     )
@@ -62,16 +75,22 @@ def tune(
     )
     per_epoch = math.ceil(len(sizes) / recipe.batch)
     steps, frozen_steps = recipe.epochs * per_epoch, recipe.frozen_epochs * per_epoch
-    checkpoint = folder / "state.safetensors"
-    history = _resume(checkpoint, parameters, optimiser)  # the loss and seconds of each epoch
+    checkpoint = folder and folder / "state.safetensors"
+    # `history` has each epoch's loss, seconds and perhaps dev loss.
+    history, best = _resume(checkpoint, parameters, optimiser) if checkpoint else ([], {})
     for epoch in range(len(history), recipe.epochs):
+        if recipe.patience and _stalled(history) >= recipe.patience:
+            break
+        expected = min(recipe.epochs, max(usual_epochs, epoch + (recipe.patience or recipe.epochs)))
         began = time.perf_counter()
         torch.manual_seed(seed * 1000 + epoch)  # dropout is then the same after a resume
         for parameter in encoder:
             parameter.requires_grad_(epoch >= recipe.frozen_epochs)
         total = torch.zeros((), device=head[0].device)
         for step, numbers in enumerate(batches_of(sizes, recipe.batch, seed, epoch), epoch * per_epoch):
-            if step < frozen_steps:  # the head's time alone has a triangle of its own
+            if recipe.patience:
+                share = min(1, (step + 1) / max(recipe.peak * per_epoch, 1))
+            elif step < frozen_steps:  # the head's time alone has a triangle of its own
                 share = triangle(step, frozen_steps, recipe.peak)
             else:
                 share = triangle(step - frozen_steps, steps - frozen_steps, recipe.peak)
@@ -85,14 +104,26 @@ def tune(
                 nn.utils.clip_grad_norm_(parameters.values(), recipe.clip)
             optimiser.step()
             optimiser.zero_grad()
-            report((step + 1) / steps)
-        history.append([total.item() / predictions, time.perf_counter() - began])
-        if not math.isfinite(history[-1][0]):
+            report((step + 1) / (expected * per_epoch))
+        on_dev = [dev_loss()] if dev_loss else []
+        history.append([total.item() / predictions, time.perf_counter() - began, *on_dev])
+        if not all(map(math.isfinite, history[-1])):
             raise ModelError(
                 f"The loss is no longer a number in epoch {epoch + 1}. Try fp32, or the other recipe."
             )
-        _save(checkpoint, parameters, optimiser, history)
-    return [loss for loss, _ in history], sum(seconds for _, seconds in history)
+        if dev_loss and not _stalled(history):
+            best = {name: parameter.detach().to("cpu", copy=True) for name, parameter in parameters.items()}
+        if checkpoint:
+            _save(checkpoint, parameters, optimiser, history, best)
+    if best:
+        assign(parameters, best)
+    dev_losses = [loss for row in history for loss in row[2:]]
+    return History([row[0] for row in history], dev_losses, sum(row[1] for row in history))
+
+
+def _stalled(history: list[list[float]]) -> int:
+    """Epochs since the lowest dev loss."""
+    return len(history) - 1 - int(np.argmin([row[2] for row in history])) if history else 0
 
 
 def _backward(
@@ -124,8 +155,10 @@ def _save(
     parameters: dict[str, nn.Parameter],
     optimiser: torch.optim.Optimizer,
     history: list[list[float]],
+    best: dict[str, Tensor],
 ) -> None:
     tensors = {name: parameter.data for name, parameter in parameters.items()}
+    tensors |= {_BEST + name: values for name, values in best.items()}
     for name, parameter in parameters.items():
         tensors |= {f"{name}:{key}": value for key, value in optimiser.state.get(parameter, {}).items()}
     tensors["history"] = torch.tensor(history, dtype=torch.float64)
@@ -151,18 +184,19 @@ def _checksum(tensors: dict[str, Tensor]) -> Tensor:
 
 def _resume(
     path: Path, parameters: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer
-) -> list[list[float]]:
+) -> tuple[list[list[float]], dict[str, Tensor]]:
     """Without a sound checkpoint, training starts from the beginning."""
     try:
         tensors = load_file(path)
     except (OSError, SafetensorError):
-        return []
+        return [], {}
     checksum = tensors.pop("checksum", None)
     if checksum is None or checksum != _checksum(tensors) or not parameters.keys() <= tensors.keys():
-        return []
+        return [], {}
     assign(parameters, tensors)
     for key, value in tensors.items():
         name, _, part = key.partition(":")
         if part:
             optimiser.state[parameters[name]][part] = value.to(parameters[name].device, copy=True)
-    return tensors["history"].tolist()
+    best = {key.removeprefix(_BEST): value.clone() for key, value in tensors.items() if key.startswith(_BEST)}
+    return tensors["history"].tolist(), best

@@ -1,6 +1,6 @@
 """Word vectors of a set of sentences, wherever they lie: in mapped files, in memory or on a GPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,9 @@ from torch import Tensor
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
+from probing.treebank.gold import word_numbers
+
+Reader = Callable[[np.ndarray], Tensor]  # sentence numbers to the [words, width] of one layer
 
 _CHUNK = 8192  # words
 _DEVICE_SHARE = 0.6  # of a GPU's free memory that vectors may take
@@ -82,3 +85,13 @@ def embed(encoder: Encoder, sentences: Sequence[Sequence[str]], layers: Sequence
         chunks.append(vectors.to("cpu", encoder.arithmetic.dtype))
     row = rows_of(np.array([len(forms) for forms in sentences]), np.concatenate(order))
     return Vectors(dict(zip(layers, torch.cat(chunks, 1), strict=True)), row, encoder.arithmetic)
+
+
+def frozen_reader(vectors: Vectors, layer: int, lengths: np.ndarray) -> Reader:
+    starts = np.cumsum(lengths) - lengths
+    return lambda numbers: vectors.gather([layer], word_numbers(lengths, numbers, starts))[0]
+
+
+def live_reader(encoder: Encoder, sentences: Sequence[Sequence[str]]) -> Reader:
+    pieces = encoder.splitter.split(sentences)
+    return lambda numbers: encoder.vectors([pieces[number] for number in numbers], [encoder.model.blocks])[0]

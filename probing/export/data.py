@@ -1,13 +1,17 @@
 """The numbers behind the figures: every run as a row, its provenance, and the predicted trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from probing.analysis.classes import tags_of
 from probing.analysis.ranking import rank_models
 from probing.analysis.results import Result, Results
 from probing.analysis.words import predicted_of
 from probing.figures.views.captions import file_name
+from probing.store.home import Home
+from probing.store.treebanks import load_sentences
+from probing.treebank.examples import halves
 from probing.treebank.writer import to_conllu, with_tree
 
 
@@ -74,11 +78,23 @@ def prediction_files(results: Results) -> Iterator[tuple[str, bytes]]:
         for entry in rank_models(results, treebank).entries:
             for result in results.select(treebank, entry.model, entry.layer):
                 for split in result.task.dataset.scored:
-                    predicted = predicted_of(results.home, result, split)
-                    trees = (
-                        with_tree(s, *predicted.tree(n)) for n, s in enumerate(predicted.scored.sentences)
-                    )
                     stem = file_name(
                         treebank, split, entry.model, entry.layer, result.run.seed, result.run.id[:6]
                     )
-                    yield f"{stem}.conllu", to_conllu(trees).encode()
+                    suffix, text = _predictions(results.home, result, split)
+                    yield f"{stem}.{suffix}", text.encode()
+
+
+def _predictions(home: Home, result: Result, split: str) -> tuple[str, str]:
+    """Other tasks get the word or the pair, then its gold and its predicted label."""
+    sentences = load_sentences(home, result.task.dataset.scored[split])
+    if result.run.training.task == "parsing":
+        predicted = predicted_of(home, result, split)
+        return "conllu", to_conllu(with_tree(s, *predicted.tree(n)) for n, s in enumerate(sentences))
+    rows: list[Sequence[str]] = []
+    for sentence, gold, found in zip(sentences, *tags_of(home, result, split), strict=True):
+        if result.run.training.task == "nli":
+            rows.append([*map(" ".join, halves(sentence.forms)), *gold, *found])
+        else:
+            rows += [*zip(sentence.forms, gold, found, strict=True), ()]
+    return "txt", "".join("\t".join(row) + "\n" for row in rows)

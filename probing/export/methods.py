@@ -1,62 +1,25 @@
-"""The methods paragraph, filled in from what the runs record, and the works that it cites."""
-
-from dataclasses import dataclass
+"""The methods paragraph, filled in from what the runs record."""
 
 from probing.analysis.overall import overall
 from probing.analysis.results import Results
 from probing.analysis.rules import resolve_rule
 from probing.analysis.wording import counted, listed
+from probing.export.task_methods import task_paragraph
+from probing.export.works import ADAMW, BIAFFINE, DEPPROBE, SORT_BY_STRUCTURE, Paragraph, Work
 from probing.figures.latex_text import escape
 from probing.settings import PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, parser_recipe
 from probing.store.records import Dataset, Training
 
-
-@dataclass(frozen=True)
-class Work:
-    key: str
-    kind: str
-    short: str
-    fields: dict[str, str]
-
-    def bibtex(self) -> str:
-        lines = [f"  {name} = {{{value}}}," for name, value in self.fields.items()]
-        return "\n".join([f"@{self.kind}{{{self.key},", *lines, "}", ""])
-
-
-def _paper(key: str, short: str, author: str, title: str, venue: str, year: int) -> Work:
-    fields = {"author": author, "title": f"{{{title}}}", "booktitle": venue, "year": str(year)}
-    return Work(key, "inproceedings", short, fields)
-
-
-_AUTHORS = r"M{\"u}ller-Eberstein, Max and van der Goot, Rob and Plank, Barbara"
-DEPPROBE = _paper(
-    *("muller-eberstein-etal-2022-probing", "Müller-Eberstein et al., 2022a", _AUTHORS),
-    *("Probing for Labeled Dependency Trees", "Proceedings of ACL", 2022),
-)
-SORT_BY_STRUCTURE = _paper(
-    *("muller-eberstein-etal-2022-sort", "Müller-Eberstein et al., 2022b", _AUTHORS),
-    *("Sort by Structure: Language Model Ranking as Dependency Probing", "Proceedings of NAACL", 2022),
-)
-BIAFFINE = _paper(
-    *("dozat-manning-2017-deep", "Dozat and Manning, 2017", "Dozat, Timothy and Manning, Christopher D."),
-    *("Deep Biaffine Attention for Neural Dependency Parsing", "Proceedings of ICLR", 2017),
-)
-ADAMW = _paper(
-    *(
-        "loshchilov-hutter-2019-decoupled",
-        "Loshchilov and Hutter, 2019",
-        "Loshchilov, Ilya and Hutter, Frank",
-    ),
-    *("Decoupled Weight Decay Regularization", "Proceedings of ICLR", 2019),
-)
-
-Paragraph = list[str | Work]
 _SPLITS = {"dev": "the development set", "test": "the test set", "5-fold": "the held-out folds"}
 _RULES = {
     "middle": "at their middle layer",
     "best": "at their best layer, which is chosen on other sentences than those that score it",
     "mix": "by the layer mix",
-    "last": "by these parsers",
+    "last": "by these scores",
+}
+_COUNTING = {
+    "parsing": "Scores count punctuation and ignore relation subtypes",
+    "ner": "Scores are micro F1 over entities with their exact span and type",
 }
 
 
@@ -73,10 +36,16 @@ def paragraph(results: Results) -> Paragraph:
     seeds = sorted({run.seed for run in runs})
     versions = listed(sorted({run.versions.get("treeprobe", "") for run in runs}))
     parts: Paragraph = [f"We evaluate {tried}. " if tried else "(No model has finished yet.) "]
-    parts += _probe(results, training) if training.method == "probe" else _parser(training)
+    if training.task != "parsing":
+        parts += task_paragraph(results, training)
+    else:
+        parts += _probe(results, training) if training.method == "probe" else _parser(training)
+    if uncased := [model.name for model in study.models if model.uncased and not model.control]:
+        parts.append(f"For {listed(uncased)}, words are lower-cased and lose their accents. ")
+    counting = _COUNTING.get(training.task, "Scores are accuracies")
     parts.append(
-        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}, on {splits}. Scores count punctuation "
-        f"and ignore relation subtypes, and are {'means over' if len(seeds) > 1 else 'from'} "
+        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}, on {splits}. {counting}, "
+        f"and are {'means over' if len(seeds) > 1 else 'from'} "
         f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). The 95% intervals come from a paired "
         f"bootstrap over sentences{', with the variance between seeds added' if len(seeds) > 1 else ''}. "
         "A model's rank is one plus the number of models that beat it in Holm-corrected paired tests. "

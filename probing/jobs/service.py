@@ -16,6 +16,7 @@ from probing.store.home import Home
 from probing.store.records import Model
 from probing.store.runs import find_run
 from probing.store.tokens import TokenReport, tokens_memo
+from probing.treebank.examples import halves
 from probing.treebank.sentences import Message
 from probing.treebank.unpack import load
 from probing.treebank.writer import Tree, predicted_text
@@ -58,8 +59,12 @@ class Service:
     def pieces(self, model: Model, words: Sequence[str]) -> list[list[str]]:
         return self._ask("pieces", model, words)
 
+    def perplexities(self, model: Model, sentences: Forms, precision: str) -> list[float]:
+        return self._ask("perplexity", model, sentences, self._device, precision)
+
     def tokens(self, model: Model, sentences: Forms) -> TokenReport:
         """Remembered in the home, so that only the first asking needs the worker."""
+        sentences = [half for forms in sentences for half in halves(forms)]  # a pair's boundary is no word
         memo = tokens_memo(self._home, model, sentences)
         report = read_or_none(memo, TokenReport)
         if report is None:

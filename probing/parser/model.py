@@ -1,30 +1,16 @@
 """A parser: the biaffine head on an encoder that is fine-tuned, or on frozen vectors."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.batches import group_by_budget
-from probing.encoders.encoder import Encoder
-from probing.encoders.vectors import Vectors
+from probing.encoders.vectors import Reader
 from probing.parser.head import BiaffineHead, Padding
 from probing.treebank.gold import Gold, word_numbers
 
-Reader = Callable[[np.ndarray], Tensor]  # sentence numbers to [words, width] of the last layer
 _WORDS_AT_ONCE = 2048
-
-
-def frozen_reader(vectors: Vectors, layer: int, lengths: np.ndarray) -> Reader:
-    starts = np.cumsum(lengths) - lengths
-    return lambda numbers: vectors.gather([layer], word_numbers(lengths, numbers, starts))[0]
-
-
-def live_reader(encoder: Encoder, sentences: Sequence[Sequence[str]]) -> Reader:
-    pieces = encoder.splitter.split(sentences)
-    return lambda numbers: encoder.vectors([pieces[number] for number in numbers], [encoder.model.blocks])[0]
 
 
 def batch_loss(

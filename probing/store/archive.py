@@ -13,7 +13,7 @@ from probing.store.files import to_json, write_bytes
 from probing.store.home import Home
 from probing.store.model_files import could_be_path
 from probing.store.records import PlannedRun, Study, Task
-from probing.store.runs import RUN_FILES, is_whole, parse_run, put_run, unpack_arrays
+from probing.store.runs import RUN_FILES, array_shape, is_whole, parse_run, put_run, unpack_arrays
 from probing.store.studies import parse_study, readable_study, save_study
 from probing.store.treebanks import content_id, is_stored, load_sentences
 from probing.treebank.limits import MAX_BYTES
@@ -79,7 +79,7 @@ def _names_a_folder(study: Study) -> bool:
     typed = [
         text
         for r in requests
-        for text in (r.tokenizer, *r.models, *(m for s in r.treebanks for m in s.models))
+        for text in (r.tokenizer, r.vectors, *r.models, *(m for s in r.treebanks for m in s.models))
     ]
     return any(place.local for place in places) or any(
         could_be_path(text) for text in (*typed, *(place.source for place in places)) if text
@@ -124,8 +124,11 @@ def _check_run(archive: zipfile.ZipFile, task: Task, planned: PlannedRun) -> Non
     _arrays(weights, len(weights))
     arrays = _arrays(predictions, _MOST_PREDICTION_BYTES)
     for split, part in task.dataset.scored.items():
-        shapes = [arrays.get(f"{split}.{each}") for each in ("heads", "labels", "counts")]
-        if split not in run.scores or shapes != [(part.words,), (part.words,), (part.sentences, 5)]:
+        shapes = [arrays.get(f"{split}.{each}") for each in ("labels", "counts", "heads")]
+        if split not in run.scores or shapes != [
+            *(array_shape(task.training, part, each) for each in ("labels", "counts")),
+            None if part.tagged else (part.words,),
+        ]:
             raise ValueError(f"the predictions of run {run.id} do not fit its sentences")
 
 

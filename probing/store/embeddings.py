@@ -70,7 +70,7 @@ def read_manifest(home: Home, key: str) -> Manifest | None:
 
 
 def layers_needed(task: Task, runs: Collection[PlannedRun]) -> list[int]:
-    if task.training.method == "parser" or task.model.control == "neighbour":
+    if not task.training.embeds or task.model.control == "neighbour":
         return []
     if any(run.layer == "mix" for run in runs):
         return list(range(task.model.blocks + 1))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from probing.errors import ModelError
-from probing.settings import user_path
+from probing.settings import UNCASED, user_path
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.records import Location
@@ -43,7 +43,8 @@ def without_tokens(text: str) -> str:
 
 def could_be_path(text: str) -> bool:
     """Whether `pin` might look at this machine's files for a model typed so, with or without `NAME=`."""
-    for source in filter(None, (text.strip(), text.strip().partition("=")[2])):
+    typed = (text.strip(), text.strip().partition("=")[2])
+    for source in filter(None, (*typed, *(each.removesuffix(UNCASED) for each in typed))):
         if source[0] in "/\\.~" or ".." in source or ":" in source or os.path.exists(source):  # noqa: PTH110
             return True
     return False
@@ -167,8 +168,12 @@ def _check_unchanged(home: Home, location: Location) -> None:
 
 
 def _fingerprint(home: Home, folder: Path) -> str:
-    """A hash of the folder's content, computed again only when a file's size or times change."""
     files = [p for p in sorted(folder.iterdir()) if _DECIDING.fullmatch(p.name) or p.name in _TOKENIZER]
+    return fingerprint(home, files)
+
+
+def fingerprint(home: Home, files: list[Path]) -> str:
+    """A hash of their names and content, computed again only when a file's size or times change."""
     try:
         stamps = [(str(p.resolve()), (s := p.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for p in files]
         memo = home.memo("folder", digest(stamps))

@@ -17,6 +17,7 @@ class Part:
     text: str  # hash of the forms: all that embeddings depend on
     sentences: int
     words: int
+    tagged: bool = False  # it has the tags or labels of another task, and no trees
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ class Model:
     width: int
     inner_width: int
     control: str = ""  # "random" or "neighbour" for a control
+    uncased: bool = False
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return (self.weights.identity, self.tokenizer.identity, self.control)
+        return (self.weights.identity, self.tokenizer.identity, self.control, *["uncased"] * self.uncased)
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,13 @@ class Training:
     precision: str
     epochs: int | None = None
     keep_weights: bool = False
+    task: str = "parsing"
+    search: bool = False
+
+    @property
+    def embeds(self) -> bool:
+        """Whether it trains on cached vectors."""
+        return self.method in ("probe", "frozen-parser")
 
 
 @dataclass(frozen=True)
@@ -161,15 +170,18 @@ class Run:
     created: str
     alpha: dict[str, tuple[float, ...]] | None = None
     history: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by epoch
+    settings: dict[str, float] = field(default_factory=dict)  # what a search chose, and `vector_coverage`
     format: int = FORMAT
 
 
 def run_id(dataset: Dataset, model: Model, training: Training, layer: Layer, seed: int) -> str:
+    parsing = training.task == "parsing"
     return digest(
         {split: part.trees for split, part in dataset.parts.items()},
         dataset.folds,
         model.identity,
         (training.method, training.recipe, training.precision, training.epochs, training.keep_weights),
         (layer, seed),
-        (ALGORITHMS["embedding"], ALGORITHMS[training.method]),
+        (ALGORITHMS["embedding"], ALGORITHMS[training.method if parsing else "downstream"]),
+        *(() if parsing else (training.task, training.search)),
     )

@@ -14,7 +14,8 @@ import numpy as np
 from probing.errors import InputError, StoreError
 from probing.store.files import from_json, scratch_name, to_json, write_folder, writing
 from probing.store.home import Home, check_format
-from probing.store.records import PlannedRun, Run, Task
+from probing.store.records import Part, PlannedRun, Run, Task, Training
+from probing.treebank.scoring import COUNTS
 
 Arrays = dict[str, np.ndarray]
 RUN_FILES = ("run.json", "predictions.npz", "weights.npz")
@@ -33,6 +34,13 @@ def pack_arrays(arrays: Arrays, *, compress: bool = False) -> bytes:
 def unpack_arrays(file: Path | io.BytesIO) -> Arrays:
     with np.load(file, allow_pickle=False) as arrays:
         return dict(arrays)
+
+
+def array_shape(training: Training, part: Part, name: str) -> tuple[int, ...]:
+    """Of a split's `heads`, `labels` or `counts`."""
+    if name == "counts":
+        return (part.sentences, len(COUNTS) if training.task == "parsing" else 2)
+    return (part.sentences if training.task == "nli" else part.words,)
 
 
 def save_run(home: Home, run: Run, predictions: Arrays, weights: Arrays) -> None:

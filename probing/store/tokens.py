@@ -50,4 +50,4 @@ class TokenReport:
 
 
 def tokens_memo(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Path:
-    return home.memo("tokens", digest(model.tokenizer.identity, sentences))
+    return home.memo("tokens", digest(model.tokenizer.identity, model.uncased, sentences))

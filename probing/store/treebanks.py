@@ -9,6 +9,7 @@ from probing.errors import StoreError
 from probing.store.files import write_bytes
 from probing.store.home import Home
 from probing.store.records import Part
+from probing.treebank.examples import stored_examples
 from probing.treebank.reader import read_bytes
 from probing.treebank.sentences import Sentence
 from probing.treebank.writer import to_conllu
@@ -24,13 +25,14 @@ def _hash_of(rows: Iterable[str]) -> str:
 
 def describe(sentences: Sequence[Sentence]) -> Part:
     text = _hash_of("\t".join(s.forms) for s in sentences)
-    annotation = _hash_of(f"{s.heads}\t" + "\t".join(s.relations) for s in sentences)
+    annotation = _hash_of(f"{s.heads}\t" + "\t".join(s.tags or s.relations) for s in sentences)
     return Part(
         file=content_id(to_conllu(sentences).encode()),
         trees=_hash_of([text, annotation]),
         text=text,
         sentences=len(sentences),
         words=sum(map(len, sentences)),
+        tagged=any(sentence.tags for sentence in sentences[:1]),
     )
 
 
@@ -45,17 +47,17 @@ def save_sentences(home: Home, part: Part, sentences: Sequence[Sentence]) -> Non
 
 
 def load_sentences(home: Home, part: Part) -> tuple[Sentence, ...]:
-    return _read(home.treebank(part.file))
+    return _read(home.treebank(part.file), part.tagged)
 
 
 @functools.lru_cache(maxsize=8)
-def _read(path: Path) -> tuple[Sentence, ...]:
+def _read(path: Path, tagged: bool) -> tuple[Sentence, ...]:
     data = path.read_bytes() if path.exists() else b""
     if content_id(data) != path.stem:
         raise StoreError(
             f"The home's copy of a treebank is missing or damaged ({path}). Ask for the study again."
         )
-    return read_bytes(data, path.name).sentences
+    return stored_examples(data) if tagged else read_bytes(data, path.name).sentences
 
 
 def save_upload(home: Home, name: str, data: bytes) -> Path:

@@ -13,6 +13,7 @@ from probing.store.model_files import find_file
 from probing.store.records import Model, Part, PlannedRun, Study, Task
 from probing.store.runs import missing_runs
 from probing.store.treebanks import load_sentences
+from probing.tasks import USUAL_TASK_EPOCHS, grid, task_recipe
 from probing.treebank.sentences import Sentence
 
 Sentences = dict[Part, Sequence[Sentence]]
@@ -24,6 +25,8 @@ _ENCODER_SHARE, _PROBE_SHARE, _TUNING_SHARE = 0.75, 0.45, 0.55
 _STEP_SECONDS = 0.0012
 _CPU_BYTES_A_SECOND, _GPU_BYTES_A_SECOND = 8e9, 300e9
 _USUAL_PIECES_A_WORD = 1.8
+_CHECKPOINTS = 6  # copies of the weights on disk: with AdamW's two moments, in the old and the new file
+_BASELINE_WEIGHTS = {"upos": 1_700_000, "ner": 1_700_000, "nli": 200_000}
 
 
 @dataclass(frozen=True)
@@ -95,9 +98,11 @@ def _cost(
         block_words += part.words * max(
             (n + 0.1 for n in layers if not (manifest and manifest.has(n))), default=0
         )
-    encodes = bool(block_words) or task.training.method == "parser"
+    encodes = bool(block_words) or task.training.method in ("parser", "finetune")
     word_flops = _pieces_a_word(home, task, unsaved) * flops_a_piece(task.model) if encodes else 0.0
-    if task.training.method == "probe":
+    if task.training.task != "parsing":
+        training, size = _other_task(task, len(runs), word_flops, rate, bandwidth)
+    elif task.training.method == "probe":
         training = _probes(task, runs, rate, bandwidth)
         size = (
             len(runs) * (PROBE_RANK + _LABELS) * task.model.width * 4 * (FOLDS if task.dataset.folds else 1)
@@ -136,9 +141,27 @@ def _parsers(task: Task, runs: int, word_flops: float, rate: float, bandwidth: f
     words = 3 * recipe.epochs * train.words + sum(part.words for part in task.dataset.scored.values())
     updates = recipe.epochs * math.ceil(train.sentences / recipe.batch) * weights * 4 * 6 / bandwidth
     kept = runs if training.keep_weights or training.method != "parser" else 0
-    return runs * (words * flops / (rate * _TUNING_SHARE) + updates), weights * 4 * (
-        kept + 6
-    )  # 6: checkpoints
+    return runs * (words * flops / (rate * _TUNING_SHARE) + updates), weights * 4 * (kept + _CHECKPOINTS)
+
+
+def _other_task(task: Task, runs: int, word_flops: float, rate: float, bandwidth: float) -> tuple[float, int]:
+    """Rough, since nobody knows when dev loss will stall."""
+    model, training, data = task.model, task.training, task.dataset
+    recipe = task_recipe(training.method, training.epochs)
+    weights, step_seconds = _LABELS * model.width, _STEP_SECONDS
+    flops = 2.0 * weights
+    if training.method == "finetune":
+        weights, flops = model.blocks * flops_a_piece(model) // 2, word_flops * model.blocks
+    elif training.method == "baseline":
+        weights, step_seconds = _BASELINE_WEIGHTS[training.task], 10 * _STEP_SECONDS
+        flops = 2.0 * weights
+    steps = math.ceil(data.train.sentences / recipe.batch)
+    epoch = (3 * data.train.words + data.dev.words) * flops / (rate * _TUNING_SHARE)
+    epoch += steps * (step_seconds + weights * 4 * 6 / bandwidth)
+    trainings = runs + (len(grid(training.task, training.method)) if training.search else 0)
+    return trainings * min(recipe.epochs, USUAL_TASK_EPOCHS[training.method]) * epoch, weights * 4 * (
+        2 + _CHECKPOINTS
+    )
 
 
 def _pieces_a_word(home: Home, task: Task, unsaved: Sentences) -> float:

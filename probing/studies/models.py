@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError, ModelError
-from probing.settings import user_path
+from probing.settings import UNCASED, user_path
 from probing.store.home import Home
 from probing.store.model_files import NoTokenizerError, find_file, pin, tokenizer_folder
 from probing.store.records import Failure, Location, Model
+from probing.store.word_vectors import pin_vectors
+from probing.tasks import BASELINES
 
 _BLOCKS = ("encoder_layers", "num_encoder_layers", "num_hidden_layers", "num_layers", "n_layers", "n_layer")
 _WIDTH = ("hidden_size", "d_model", "dim", "n_embd", "emb_dim")
@@ -71,7 +73,8 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
     """`tokenizer` serves a model that has none of its own."""
     if not spec.source:
         raise ModelError("A model's name cannot be empty.")
-    weights = pin(home, spec.source)
+    uncased = spec.source.endswith(UNCASED) and not user_path(spec.source).exists()
+    weights = pin(home, spec.source.removesuffix(UNCASED) if uncased else spec.source)
     config = _config(weights, spec.name)
     family = str(config.get("model_type", ""))
     if family in _SHORTENING:
@@ -91,7 +94,14 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
             raise
         pieces = pin(home, tokenizer)
         tokenizer_folder(home, pieces)
-    return Model(spec.name, weights, pieces, family, blocks, width, _number(config, _INNER) or 4 * width)
+    inner = _number(config, _INNER) or 4 * width
+    return Model(spec.name, weights, pieces, family, blocks, width, inner, uncased=uncased)
+
+
+def baseline_model(home: Home, task: str, vectors: str | None) -> Model:
+    """It has no blocks, and its weights are its word vectors, if it is given any."""
+    name = f"{BASELINES[task]} ({user_path(vectors).name if vectors else 'own vectors'})"
+    return Model(name, pin_vectors(home, vectors) if vectors else _NOWHERE, _NOWHERE, "", 0, 0, 0)
 
 
 def random_twin(model: Model) -> Model:
@@ -100,7 +110,7 @@ def random_twin(model: Model) -> Model:
 
 def pinned_text(model: Model) -> str:
     """What to type to get this very model under this name."""
-    pinned = model.weights.pinned
+    pinned = model.weights.pinned + UNCASED * model.uncased
     return pinned if model.name == pinned else f"{model.name}={pinned}"
 
 

@@ -13,7 +13,8 @@ from probing.store.records import Dataset, Failure, Model, Part, PlannedRun, Stu
 from probing.store.runs import missing_runs
 from probing.store.studies import now, readable_study, save_study
 from probing.store.treebanks import describe, save_sentences
-from probing.studies.models import NEIGHBOUR, pinned_text, random_twin, resolve_models
+from probing.studies.models import NEIGHBOUR, baseline_model, pinned_text, random_twin, resolve_models
+from probing.tasks import METHOD_NAMES, TASK_NAMES
 from probing.treebank.sentences import Sentence
 from probing.treebank.sources import Treebank, open_treebank, split
 
@@ -33,15 +34,18 @@ def plan_study(
     opened: Callable[[Source], Treebank] | None = None,
 ) -> Plan:
     """`machine` is None where the tasks will run elsewhere; `opened` may serve treebanks already read."""
-    treebanks = [opened(s) if opened else open_treebank(s, home.downloads) for s in request.treebanks]
+    treebanks = [
+        opened(s) if opened else open_treebank(s, home.downloads, request.task) for s in request.treebanks
+    ]
     names = [treebank.name for treebank in treebanks]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two treebanks are called {repeated[0]}. Tell them apart by writing NAME=PATH.")
     sentences: dict[Part, Sequence[Sentence]] = {}
     datasets = [_dataset(treebank, request, sentences) for treebank in treebanks]
     models, failed = _models(home, request)
-    precision = request.precision
-    if machine and models:
+    baseline = [baseline_model(home, request.task, request.vectors)] if request.method == "baseline" else []
+    precision = "fp32" if baseline else request.precision
+    if machine and (models or baseline):
         device = machine().device(request.device)
         precision = device.best_precision if precision == "auto" else precision
 
@@ -52,13 +56,14 @@ def plan_study(
     sources = [replace(t.source, models=pinned(t.source.models)) for t in treebanks]
     settled = replace(request, precision="fp32" if precision == "auto" else precision, name=None)
     settled = replace(settled, tokenizer=borrowed[0] if borrowed else None)
+    settled = replace(settled, vectors=request.vectors and baseline[0].weights.source)
     tasks = []
     for asked, source, dataset in zip(request.treebanks, sources, datasets, strict=True):
         own = list(dict.fromkeys(models[text] for text in request.models + asked.models if text in models))
         narrowed = replace(settled, treebanks=(replace(source, models=()),), models=("",))
-        tasks += _tasks(dataset, own, narrowed)
+        tasks += _tasks(dataset, own + baseline, narrowed)
     if tasks:
-        usable = [source for source in sources if source.models or pinned(request.models)]
+        usable = [source for source in sources if source.models or pinned(request.models) or baseline]
         settled = replace(settled, treebanks=tuple(usable), models=pinned(request.models))
     outline = [(task.dataset.name, task.model.name, [run.id for run in task.runs]) for task in tasks]
     study_id = digest(outline, [failure.model for failure in failed], request.rank_by)[:12]
@@ -83,7 +88,7 @@ def store_plan(home: Home, plan: Plan) -> Study:
 
 
 def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequence[Sentence]]) -> Dataset:
-    splits = split(treebank, request.max_train, request.max_dev, may_fold=request.method == "probe")
+    splits = split(treebank, request.max_train, request.max_dev, may_fold=request.is_depprobe)
     parts = [describe(chosen) for chosen in (splits.train, splits.dev, splits.test) if chosen]
     sentences.update(zip(parts, (splits.train, splits.dev, splits.test), strict=False))
     test = parts[2] if splits.test else None
@@ -91,6 +96,8 @@ def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequenc
 
 
 def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failure]]:
+    if request.method == "baseline":
+        return {}, []
     texts = [*request.models, *(text for source in request.treebanks for text in source.models)]
     found, failed = resolve_models(home, texts, request.tokenizer)
     models, too_shallow = {}, []
@@ -122,10 +129,11 @@ def _layers(request: Request, model: Model) -> tuple[Layer, ...]:
 
 def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task]:
     method = request.method
-    epochs = None if method == "probe" else parser_recipe(method, request.recipe, request.epochs).epochs
-    training = Training(
-        method, request.recipe, request.precision, epochs, request.keep_weights and method == "parser"
-    )
+    epochs = None if request.is_depprobe else request.epochs
+    if method.endswith("parser"):
+        epochs = parser_recipe(method, request.recipe, request.epochs).epochs
+    keep = request.keep_weights and method == "parser"
+    training = Training(method, request.recipe, request.precision, epochs, keep, request.task, request.search)
 
     def task(model: Model, typed: Model, layers: Sequence[Layer], seeds: Sequence[int]) -> Task:
         runs = [
@@ -139,7 +147,7 @@ def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task
             model,
             training,
             tuple(runs),
-            replace(request, models=(pinned_text(typed),), controls=controls),
+            replace(request, models=(pinned_text(typed),) if typed.blocks else (), controls=controls),
         )
 
     tasks = [task(model, model, _layers(request, model), request.seeds) for model in models]
@@ -156,5 +164,7 @@ def _name(request: Request, treebanks: Sequence[str], models: int) -> str:
         if len(treebanks) < 3
         else f"{len(treebanks)} treebanks"
     )
+    if request.task != "parsing":
+        return f"{where}: {TASK_NAMES[request.task]}, {METHOD_NAMES[request.method]}"
     what = {"probe": "probes", "parser": "parsers", "frozen-parser": "frozen parsers"}[request.method]
     return f"{where}: {what} of {models} model{'' if models == 1 else 's'}"

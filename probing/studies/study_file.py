@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError
-from probing.settings import Request, Source, user_path
+from probing.settings import UNCASED, Request, Source, user_path
 from probing.store.files import from_json
 from probing.treebank.sources import DATA, parse_source
 
@@ -28,8 +28,8 @@ def read_study_file(name: str) -> dict[str, Any]:
             values["treebanks"] = [_source(entry, path) for entry in _listed(values["treebanks"])]
         if "models" in values:
             values["models"] = [_beside(path, model) for model in _listed(values["models"])]
-        if "tokenizer" in values:
-            values["tokenizer"] = _beside(path, values["tokenizer"])
+        for key in {"tokenizer", "vectors"} & values.keys():
+            values[key] = _beside(path, values[key])
         for key in {"layers", "rank_by"} & values.keys():
             values[key] = ",".join(map(str, _listed(values[key])))
         whole = from_json(Request, {"treebanks": [{"path": "demo"}], "models": [""]} | values)
@@ -62,5 +62,5 @@ def _source(entry: str | dict[str, Any], file: Path) -> dict[str, Any]:
 
 def _beside(file: Path, text: str) -> str:
     name, equals, rest = text.rpartition("=")
-    place = file.parent / rest
-    return f"{name}{equals}{place.absolute()}" if rest != "demo" and place.exists() else text
+    there = any((file.parent / each).exists() for each in (rest, rest.removesuffix(UNCASED)))
+    return f"{name}{equals}{(file.parent / rest).absolute()}" if rest != "demo" and there else text

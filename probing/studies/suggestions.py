@@ -50,7 +50,7 @@ def suggested_models(language: str | None) -> list[str]:
 
 
 def recipe_advice(study: Study) -> str | None:
-    if study.request.recipe != "paper" or not study.tasks:
+    if (study.request.task, study.request.recipe) != ("parsing", "paper") or not study.tasks:
         return None
     if study.request.method == "probe" and any(model.family in _UNEVEN_FAMILIES for model in study.models):
         return "The robust recipe reads much more out of GPT-2 and T5 models than the paper's."

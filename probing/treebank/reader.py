@@ -84,7 +84,14 @@ def _layout(data: bytes, name: str, report: Report, trees: bool) -> tuple[Text, 
     return text, dialect, columns
 
 
-def account_for(sentences: list[Sentence], faults: list[Fault], name: str, report: Report, fate: str) -> None:
+def account_for(
+    sentences: list[Sentence],
+    faults: list[Fault],
+    name: str,
+    report: Report,
+    fate: str,
+    needed: str = "trees",
+) -> None:
     """Reports the sentences that cannot be used, and refuses a file in which no other is left."""
     if not sentences and not faults:
         raise InputError(f"{name} has no words.")
@@ -94,7 +101,7 @@ def account_for(sentences: list[Sentence], faults: list[Fault], name: str, repor
         raise InputError(
             f"{name} has no usable sentence. In {count:,} of {len(faults):,}, {cause} "
             f"(first in line {first.line}{': ' if first.detail else ''}{first.detail}). "
-            "Correct the file, or use one with words and their trees.",
+            f"Correct the file, or use one with words and their {needed}.",
             first.line,
         )
     if all(sentence.forms == ("_",) for sentence in sentences):

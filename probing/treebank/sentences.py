@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+BOUNDARY = "\t"  # stands among the forms of a pair, between premise and hypothesis; no word holds a tab
+
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
@@ -17,6 +19,7 @@ class Sentence:
     source: bytes = b""
     line: int = 0  # where the sentence starts in its file
     sent_id: str = ""
+    tags: tuple[str, ...] = ()  # in other tasks, which have no tree: one for each word, or one for a pair
 
     def __len__(self) -> int:
         return len(self.forms)

@@ -2,20 +2,33 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from probing.errors import InputError
 from probing.settings import FOLDS, SMALL_TREEBANK, Source, user_path
-from probing.treebank.reader import read_file
-from probing.treebank.sentences import Corpus, Message, Sentence
+from probing.treebank.entities import read_entities
+from probing.treebank.examples import halves, read_upos
+from probing.treebank.inference import read_inference
+from probing.treebank.reader import read_bytes
+from probing.treebank.sentences import BOUNDARY, Corpus, Message, Sentence
 from probing.treebank.splits import hold_out, sample
+from probing.treebank.unpack import is_paperwork, load
 
 DATA = Path(__file__).parents[1] / "data"
 _RELEASE = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9_]+)@(\d+\.\d+)")
 _SPLIT = re.compile(r"(?:^|[-_.])(train|dev|test)(?=[-_.]|$)", re.IGNORECASE)
-_TREEBANK_FILE = re.compile(r"\.conll[\w-]*(\.(gz|bz2|xz|zip))?$", re.IGNORECASE)
+_READERS: dict[str, Callable[[bytes, str], Corpus]] = {
+    "parsing": read_bytes,
+    "upos": read_upos,
+    "ner": read_entities,
+    "nli": read_inference,
+}
+_SUFFIXES = {
+    "ner": ("iob2", "iob", "bio", "conll", "txt", "tsv", "csv"),
+    "nli": ("tsv", "csv", "jsonl", "json", "txt"),
+}
 _PART = re.compile(r"(?:train|dev|test)[-_]([a-z]{1,2}(?:[-_]\d+)?|\d+)\.conll", re.IGNORECASE)
 _DEMO_NOTE = "The demo is model-labelled and too small for conclusions."
 
@@ -68,32 +81,37 @@ def is_release(text: str) -> bool:
     return bool(_RELEASE.fullmatch(text))
 
 
-def open_treebank(source: Source, downloads: Path) -> Treebank:
+def open_treebank(source: Source, downloads: Path, task: str = "parsing") -> Treebank:
     try:
-        return _open(source, downloads)
+        return _open(source, downloads, task)
     except OSError as error:
         raise InputError(
             f"{error.filename or source.path} cannot be read: {error.strerror or error}."
         ) from None
 
 
-def _open(source: Source, downloads: Path) -> Treebank:
+def _open(source: Source, downloads: Path, task: str) -> Treebank:
     path = user_path(source.path)
     folder, notes = None, []
+    if task in _SUFFIXES and (source.path == "demo" or is_release(source.path)):
+        raise InputError(f"{source.path} has trees and UPOS only. Name a file or folder for the task {task}.")
     if source.path == "demo":
         name, files = "demo", {split: [DATA / f"demo-{split}.conllu"] for split in ("train", "dev")}
         notes.append(Message("note", None, _DEMO_NOTE))
     elif source.path.startswith("UD_") and not path.exists() and not path.suffix[1:].isalpha():
         name, folder = source.path.partition("@")[0], _download(source.path, downloads)
-        files = _files_of(folder)
+        files = _files_of(folder, task)
     else:
         path = path.absolute()
         source = replace(source, path=str(path))
         if path.is_dir():
-            name, folder, files = path.resolve().name, path, _files_of(path)
+            name, folder, files = path.resolve().name, path, _files_of(path, task)
         else:
-            name, files = _name_of(path), {"train": [path]}
+            name, files = _name_of(path, task), {"train": [path]}
     dev, test = (str(user_path(file).absolute()) if file else None for file in (source.dev, source.test))
+    tested = [Path(test)] if test else []
+    if task != "parsing" and not dev and {"train", "dev"} <= files.keys():  # GREEK-BERT's protocol
+        tested = tested or files.get("test", [])
     if dev:
         files = {"train": files.get("train") or _largest(files, (dev, test), name), "dev": [Path(dev)]}
     elif "train" not in files or "dev" not in files:
@@ -105,9 +123,9 @@ def _open(source: Source, downloads: Path) -> Treebank:
     return Treebank(
         name=source.name or name,
         source=replace(source, dev=dev, test=test),
-        train=_read_parts(files["train"]),
-        dev=_read_parts(files["dev"]) if "dev" in files else None,
-        test=read_file(test) if test else None,
+        train=_read_parts(files["train"], task),
+        dev=_read_parts(files["dev"], task) if "dev" in files else None,
+        test=_read_parts(tested, task) if tested else None,
         notes=tuple(notes),
         folder=folder,
     )
@@ -119,7 +137,7 @@ def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may
     if treebank.dev:
         dev = treebank.dev.sentences
     else:
-        distinct = len({sentence.forms for sentence in train})
+        distinct = len({halves(sentence.forms)[0] for sentence in train})
         if distinct < 2:
             raise InputError(f"{treebank.train.name} has one distinct sentence: too few to train and score.")
         folds = may_fold and distinct >= FOLDS and len(train) < SMALL_TREEBANK and not (max_train or max_dev)
@@ -146,12 +164,14 @@ def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split:
         share = f"{len(repeated):,} of {len(scored):,}"
         text = f"{share} {split} sentences also occur in train, which flatters scores."
         messages.append(Message("warning", repeated[0].line, text))
-    relations = {relation for sentence in train for relation in sentence.relations}
-    if unseen := [r for sentence in scored for r in sentence.relations if r not in relations]:
+    labels = {label for sentence in train for label in sentence.tags or sentence.relations}
+    if unseen := [label for s in scored for label in s.tags or s.relations if label not in labels]:
         names = sorted(set(unseen))
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        cost = "1 word counts" if len(unseen) == 1 else f"{len(unseen):,} words count"
-        text = f"{split.title()} has relations that train lacks ({listed}): {cost} as wrong."
+        unit = "pair" if BOUNDARY in train[0].forms else "word"
+        cost = f"1 {unit} counts" if len(unseen) == 1 else f"{len(unseen):,} {unit}s count"
+        kind = "labels" if train[0].tags else "relations"
+        text = f"{split.title()} has {kind} that train lacks ({listed}): {cost} as wrong."
         messages.append(Message("warning", None, text))
     return messages
 
@@ -166,22 +186,28 @@ def _download(text: str, downloads: Path) -> Path:
     return fetch_release(release[1], release[2], downloads)
 
 
-def _name_of(path: Path) -> str:
-    stem = _TREEBANK_FILE.sub("", path.name)
+def _data_file(task: str) -> re.Pattern[str]:
+    suffixes = "|".join(_SUFFIXES.get(task, [r"conll[\w-]*"]))
+    return re.compile(rf"\.({suffixes})(\.(gz|bz2|xz|zip))?$", re.IGNORECASE)
+
+
+def _name_of(path: Path, task: str) -> str:
+    stem = _data_file(task).sub("", path.name)
     return re.sub(r"[-_.](ud[-_.])?train$", "", stem) or path.name
 
 
-def _files_of(folder: Path) -> dict[str, list[Path]]:
+def _files_of(folder: Path, task: str) -> dict[str, list[Path]]:
     """A folder's treebank files by split. A file that names no split stands under its own name."""
     files: dict[str, list[Path]] = {}
     treebanks: set[str] = set()
     for path in sorted(folder.iterdir()):
-        if path.is_file() and _TREEBANK_FILE.search(path.name) and not path.name.startswith("."):
+        if path.is_file() and _data_file(task).search(path.name) and not is_paperwork(path.name):
             found = list(_SPLIT.finditer(path.name))
             files.setdefault(found[-1][1].lower() if found else path.name, []).append(path)
             treebanks.update(path.name[: match.start()] for match in found[-1:])
     if not files:
-        raise InputError(f"{folder} holds no .conllu file. Name the folder that has the treebank's files.")
+        suffix = _SUFFIXES.get(task, ["conllu"])[0]
+        raise InputError(f"{folder} holds no .{suffix} file. Name the folder that has the treebank's files.")
     if len(treebanks) > 1 and any(len(paths) > 1 for paths in files.values()):
         names = ", ".join(sorted(treebanks))
         raise InputError(f"{folder} holds several treebanks ({names}). Name one train file, and its --dev.")
@@ -204,8 +230,8 @@ def _largest(files: dict[str, list[Path]], scored: tuple[str | None, ...], name:
     return max(free, key=lambda paths: sum(path.stat().st_size for path in paths))
 
 
-def _read_parts(paths: list[Path]) -> Corpus:
-    parts = [read_file(path) for path in paths]
+def _read_parts(paths: list[Path], task: str) -> Corpus:
+    parts = [_READERS[task](load(path), path.name) for path in paths]
     if len(parts) == 1:
         return parts[0]
     return Corpus(

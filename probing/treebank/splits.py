@@ -4,11 +4,14 @@ import hashlib
 from collections.abc import Sequence
 
 from probing.settings import FOLDS
-from probing.treebank.sentences import Sentence
+from probing.treebank.sentences import BOUNDARY, Sentence
 
 
 def _lot(sentence: Sentence, purpose: bytes) -> bytes:
-    return hashlib.blake2b("\t".join(sentence.forms).encode(), digest_size=8, person=purpose).digest()
+    forms = sentence.forms
+    if purpose == b"deal" and BOUNDARY in forms:  # the pairs of one premise stay together
+        forms = forms[: forms.index(BOUNDARY)]
+    return hashlib.blake2b("\t".join(forms).encode(), digest_size=8, person=purpose).digest()
 
 
 def sample(sentences: Sequence[Sentence], size: int | None) -> tuple[Sentence, ...]:

@@ -28,7 +28,7 @@ _OFFICE = {
     "word/document.xml": "a Word document",
     "content.xml": "an OpenDocument file",
 }
-_PAPERWORK = (".", "readme", "license", "licence")
+_PAPERWORK = ("readme", "license", "licence")
 
 
 def load(path: str | Path) -> bytes:
@@ -62,6 +62,10 @@ def unpack(data: bytes, name: str) -> bytes:
             return data
         data = inner
     raise InputError(f"{name} is an archive inside several archives. Unpack it first.")
+
+
+def is_paperwork(name: str) -> bool:
+    return name.startswith(".") or (name.lower().startswith(_PAPERWORK) and ".conll" not in name.lower())
 
 
 def _unwrap(data: bytes, name: str) -> bytes | None:
@@ -102,7 +106,7 @@ def _from_tar(data: bytes, name: str) -> bytes:
 
 
 def _only(members: Sequence[str], name: str) -> str:
-    wanted = [each for each in members if not PurePosixPath(each).name.lower().startswith(_PAPERWORK)]
+    wanted = [each for each in members if not is_paperwork(PurePosixPath(each).name)]
     wanted = [each for each in wanted if each.lower().endswith(".conllu")] or wanted
     if not wanted:
         raise InputError(f"{name} is an archive with no data file in it.")

@@ -29,7 +29,7 @@ def offer_choice(results: Results, ranking: Ranking) -> None:
         if origin := readable_study(home, study.decides):
             _show_choice(load_results(home, origin), treebank, results)
         return
-    if study.request.method != "probe" or len(ranking.entries) < 2:
+    if not study.request.is_depprobe or len(ranking.entries) < 2:
         return
     trial = trial_of(results, treebank)
     if not trial or len(trial.runs) < 2:

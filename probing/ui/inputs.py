@@ -2,6 +2,7 @@
 
 import functools
 from collections import Counter
+from collections.abc import Callable
 from statistics import median
 
 import streamlit as st
@@ -14,6 +15,7 @@ from probing.store.model_files import could_be_path
 from probing.store.treebanks import save_upload
 from probing.studies.suggestions import DEMO, guess_language, languages, suggested_models
 from probing.treebank.download import licence
+from probing.treebank.sentences import BOUNDARY
 from probing.treebank.sources import Treebank, is_release, open_treebank
 from probing.ui.figures import show_table
 from probing.ui.session import is_exposed
@@ -21,31 +23,42 @@ from probing.ui.text import caption, literal, show_messages
 from probing.ui.view import buttons
 
 _UPLOAD, _DEMO, _FOLDER, _RELEASE = "Upload", "Demo", "Folder", "Universal Dependencies"
+_FORMATS = {
+    "ner": "A word and its IOB2 tag a line",
+    "nli": "TSV, CSV or JSON Lines of premise, hypothesis and label",
+}
 
 
-def ask_treebank(home: Home) -> Treebank | None:
-    ways = [_UPLOAD, _DEMO, _RELEASE] if is_exposed() else [_UPLOAD, _DEMO, _FOLDER, _RELEASE]
-    way = buttons("Where is it?", ways, default=_UPLOAD, key="way", label_visibility="collapsed")
-    source = {_UPLOAD: _uploaded, _DEMO: lambda _: Source("demo"), _FOLDER: _folder, _RELEASE: _release}[way](
-        home
-    )
+def ask_treebank(home: Home, task: str = "parsing") -> Treebank | None:
+    sources: dict[str, Callable[[], Source | None]] = {
+        _UPLOAD: lambda: _uploaded(home, task),
+        _DEMO: lambda: Source("demo"),
+        _FOLDER: _folder,
+        _RELEASE: _release,
+    }
+    closed = [_FOLDER] * is_exposed() + [_DEMO, _RELEASE] * (task in _FORMATS)
+    ways, key = [way for way in sources if way not in closed], f"way-{task}".removesuffix("-parsing")
+    source = sources[buttons("Where is it?", ways, default=_UPLOAD, key=key, label_visibility="collapsed")]()
     if source is None:
         return None
-    with st.spinner("Reading the treebank…"):
-        return _opened(home, source, _stamps(source))
+    with st.spinner("Reading…"):
+        return _opened(home, source, task, _stamps(source))
 
 
-def _uploaded(home: Home) -> Source | None:
+def _uploaded(home: Home, task: str) -> Source | None:
     labels = {"train": "Train, or the only file", "dev": "Dev (optional)", "test": "Test (optional)"}
     hints = {
-        "train": "CoNLL-U, also zipped or as a spreadsheet saved it. Without a dev file, it is split.",
+        "train": f"{_FORMATS.get(task, 'CoNLL-U')}, also zipped or as a spreadsheet saved it. "
+        "Without a dev file, it is split.",
         "dev": "The sentences that the models are compared on.",
         "test": "Scores the layers and weights that dev chose.",
     }
     paths: dict[str, str] = {}
     with st.container(horizontal=True):
         for split, label in labels.items():
-            if file := st.file_uploader(label, key=f"upload-{split}", help=hints[split], width=280):
+            if file := st.file_uploader(
+                label, key=f"upload-{split}-{task}".removesuffix("-parsing"), help=hints[split], width=280
+            ):
                 saved = st.session_state.setdefault("uploads", {})
                 if file.file_id not in saved:
                     saved[file.file_id] = str(save_upload(home, file.name, file.getvalue()))
@@ -53,13 +66,13 @@ def _uploaded(home: Home) -> Source | None:
     return Source(paths["train"], paths.get("dev"), paths.get("test")) if "train" in paths else None
 
 
-def _folder(_: Home) -> Source | None:
+def _folder() -> Source | None:
     hint = "A folder with *-train and *-dev files, or one file, on the machine that runs the dashboard."
     text = st.text_input("Folder or file", key="folder", help=hint).strip()
     return Source(text) if text else None
 
 
-def _release(_: Home) -> Source | None:
+def _release() -> Source | None:
     with st.form("release", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Treebank", key="release-name", placeholder="UD_Korean-GSD", width=300).strip()
         version = st.text_input("Version", "2.9", key="release-version", width=100).strip()
@@ -84,22 +97,23 @@ def _stamps(source: Source) -> tuple[object, ...]:
 
 
 @functools.lru_cache(maxsize=4)
-def _opened(home: Home, source: Source, _stamp: object) -> Treebank:
-    return open_treebank(source, home.downloads)
+def _opened(home: Home, source: Source, task: str, _stamp: object) -> Treebank:
+    return open_treebank(source, home.downloads, task)
 
 
 def show_treebank(treebank: Treebank) -> None:
     rows: list[list[Cell]] = []
     for corpus in treebank.corpora:
-        lengths = [len(sentence) for sentence in corpus.sentences]
-        kinds = len({relation for sentence in corpus.sentences for relation in sentence.relations})
+        lengths = [len(sentence) - (BOUNDARY in sentence.forms) for sentence in corpus.sentences]
+        kinds = len({label for sentence in corpus.sentences for label in sentence.tags or sentence.relations})
         counts = [len(lengths), sum(lengths), kinds, round(median(lengths)), max(lengths), corpus.skipped]
         rows.append([corpus.name, *counts])
-    columns = ["File", "Sentences", "Words", "Relations", "Median length", "Longest", "Left out"]
+    kind = "Labels" if treebank.train.sentences[0].tags else "Relations"
+    columns = ["File", "Sentences", "Words", kind, "Median length", "Longest", "Left out"]
     show_table(Table(name="read", columns=columns, rows=rows))
-    relations = Counter(relation for sentence in treebank.train.sentences for relation in sentence.relations)
+    relations = Counter(label for s in treebank.train.sentences for label in s.tags or s.relations)
     common = ", ".join(f"{name} {count:,}" for name, count in relations.most_common(12))
-    caption(f"Commonest relations: {common}.")
+    caption(f"Commonest {kind.lower()}: {common}.")
     if treebank.folder and is_release(treebank.source.path):
         st.info(literal(f"Licence: {licence(treebank.folder)}"), icon=":material/license:")
     show_messages(treebank.messages)
@@ -119,7 +133,10 @@ def ask_models(treebank: Treebank) -> tuple[str, ...]:
     demo = list(DEMO.models) if treebank.source.path == "demo" else []
     key = f"models-{bool(demo)}"
     options = list(dict.fromkeys([*demo, *suggested_models(language), *st.session_state.get(key, [])]))
-    hint = "Any Hugging Face name, NAME@revision, or a folder. Write SHORT=NAME to give it a short name."
+    hint = (
+        "Any Hugging Face name, NAME@revision, or a folder. Write SHORT=NAME to give it a short name, and "
+        "NAME+uncased to give it lower-case words without accents."
+    )
     models = st.multiselect(
         "Models",
         options,

@@ -1,7 +1,6 @@
 """From a request to a running study: the settings, the check, the estimate and the start."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NoReturn
 
 import streamlit as st
@@ -54,24 +53,29 @@ def ask_settings(treebank: Treebank, models: tuple[str, ...]) -> Request:
             more["keep_weights"] = method == "parser" and right.checkbox(
                 "Keep fine-tuned weights", help=KEEP_HELP
             )
-        left, right = st.columns(2)
-        hint = "A fixed random sample, the same for every model."
-        more["max_train"] = left.number_input(
+        more |= ask_common()
+    return Request((treebank.source,), models, method, recipe, **more)
+
+
+def ask_common() -> dict[str, Any]:
+    """The fields of a `Request` that every kind of study has."""
+    left, right = st.columns(2)
+    hint = "A fixed random sample, the same for every model."
+    values: dict[str, Any] = {
+        "max_train": left.number_input(
             "Training sentences", 1, None, None, 100, key="max-train", help=hint, placeholder="All"
-        )
-        more["max_dev"] = right.number_input(
+        ),
+        "max_dev": right.number_input(
             "Dev sentences", 1, None, None, 100, key="max-dev", help=hint, placeholder="All"
-        )
-        more["device"] = left.selectbox("Device", DEVICES)
-        more["precision"] = right.selectbox(
-            "Precision", PRECISIONS, help="auto takes the faster on this device."
-        )
-        seeds = left.text_input("Seeds", ",".join(map(str, SEEDS)), key="seeds")
-        tokenizer = right.text_input("Tokenizer", help="For models that have none of their own.").strip()
-        name = left.text_input("Name of the study", key="name").strip()
+        ),
+        "device": left.selectbox("Device", DEVICES),
+        "precision": right.selectbox("Precision", PRECISIONS, help="auto takes the faster on this device."),
+    }
+    seeds = left.text_input("Seeds", ",".join(map(str, SEEDS)), key="seeds")
+    tokenizer = right.text_input("Tokenizer", help="For models that have none of their own.").strip()
+    name = left.text_input("Name of the study", key="name").strip()
     check_no_path(tokenizer)
-    request = Request((treebank.source,), models, method, recipe, seeds=parse_seeds(seeds), **more)
-    return replace(request, tokenizer=tokenizer or None, name=name or None)
+    return values | {"seeds": parse_seeds(seeds), "tokenizer": tokenizer or None, "name": name or None}
 
 
 def machine_of(home: Home) -> Callable[[], Machine]:

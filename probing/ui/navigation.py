@@ -15,6 +15,7 @@ PAGES = {
     "probe_vs_parser": ("Probe vs parser", "scatter_plot"),
     "trees": ("Trees", "account_tree"),
     "tokens": ("Tokens", "abc"),
+    "other_tasks": ("Other tasks", "category"),
     "export": ("Export", "download"),
 }
 _PACKAGE = Path(__file__).parents[1]
@@ -29,9 +30,8 @@ def _page(name: str) -> st.Page:
 
 
 def _menu() -> st.Page:
-    st.set_page_config(
-        layout="wide", initial_sidebar_state=230
-    )  # the sidebar takes its width when first drawn
+    # Here, because the sidebar takes its width when it is first drawn.
+    st.set_page_config(layout="wide", initial_sidebar_state=230)
     return st.navigation([_page(name) for name in PAGES])
 
 

@@ -119,7 +119,7 @@ def choose_treebank(results: Results) -> str:
         return view.choose("Treebank", "treebank", results.treebanks)
 
 
-def choose_metric(options: tuple[str, ...] = tuple(METRICS)) -> str:
+def choose_metric(options: tuple[str, ...]) -> str:
     hint = "\n\n".join(GLOSSARY[metric] for metric in options)
     return view.choose("Score", "metric", options, names=METRICS.__getitem__, widget=view.buttons, help=hint)
 

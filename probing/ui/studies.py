@@ -8,6 +8,7 @@ from probing.store.archive import unpack
 from probing.store.home import Home
 from probing.store.records import Study
 from probing.store.studies import list_studies, rename_study
+from probing.tasks import TASK_NAMES
 from probing.ui.navigation import go
 from probing.ui.session import is_exposed, plain_errors
 from probing.ui.text import caption, literal
@@ -35,7 +36,8 @@ def _row(home: Home, study: Study) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             st.markdown(f"**{literal(study.name)}**")
-            facts = f"{study.created[:10]} · {request.recipe} recipe · {counted(len(request.seeds), 'seed')}"
+            kind = TASK_NAMES.get(request.task, f"{request.recipe} recipe")
+            facts = f"{study.created[:10]} · {kind} · {counted(len(request.seeds), 'seed')}"
             caption(f"{facts} · {study_progress(home, study).summary}")
         if st.button("Open", key=f"open-{study.id}"):
             go("ranking", study=study.id)

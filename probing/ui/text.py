@@ -17,6 +17,8 @@ GLOSSARY = {
     "uas": "UAS: the share of words with the right head.",
     "uuas": "UUAS: the share of gold edges that the tree has, in either direction.",
     "relacc": "RelAcc: the share of words with the right relation.",
+    "accuracy": "Accuracy: the share of words with the right tag, or of pairs with the right label.",
+    "f1": "F1: over entities, each right only with its exact span and type.",
 }
 
 

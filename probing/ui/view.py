@@ -102,5 +102,9 @@ def narrow(label: str, options: Sequence[Any], **settings: Any) -> Any:
     return st.selectbox(label, options, width=180, **settings)
 
 
+def wide(label: str, options: Sequence[Any], **settings: Any) -> Any:
+    return st.selectbox(label, options, width=480, **settings)
+
+
 def switch(label: str, _options: Sequence[bool], format_func: object, **settings: Any) -> Any:
     return st.toggle(label, **settings)

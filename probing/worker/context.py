@@ -5,7 +5,7 @@ import platform
 import sys
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -89,7 +89,8 @@ class Context:
         self.sentences = {split: load_sentences(home, part) for split, part in task.dataset.parts.items()}
         self.forms = {split: [s.forms for s in sentences] for split, sentences in self.sentences.items()}
         self.lengths = {split: np.array(list(map(len, forms))) for split, forms in self.forms.items()}
-        self.labels = label_set(self.sentences["train"])
+        train = self.sentences["train"]
+        self.labels = tuple(sorted({tag for s in train for tag in s.tags})) or label_set(train)
         self.device = this_machine(home).device(task.request.device)
         self.arithmetic: Arithmetic = choose_arithmetic(self.device, task.training.precision)
         self._versions = {"treeprobe": VERSION, "python": platform.python_version()} | {
@@ -105,7 +106,7 @@ class Context:
         effort: Effort,
         history: dict[str, Sequence[float]] | None = None,
     ) -> None:
-        task = self.task
+        """Scores predicted trees, and saves them."""
         predictions: Arrays = {}
         for split, (heads, labels) in parsed.items():
             gold = self.sentences[split]
@@ -117,13 +118,27 @@ class Context:
                 np.array(self.labels, object)[labels],
             )
             predictions |= {f"{split}.heads": heads, f"{split}.labels": labels, f"{split}.counts": counts}
+        by_split = {split: scores(predictions[f"{split}.counts"]) for split in parsed}
+        self.save_scored(planned, predictions, by_split, weights, effort, history or {}, {})
+
+    def save_scored(
+        self,
+        planned: PlannedRun,
+        predictions: Arrays,
+        by_split: dict[str, dict[str, float]],
+        weights: Arrays,
+        effort: Effort,
+        history: Mapping[str, Sequence[float]],
+        settings: dict[str, float],
+    ) -> None:
+        task = self.task
         alone = replace(task.request, seeds=(planned.seed,), rank_by=None)
         if task.training.method == "probe" and task.model.control != "neighbour":
             alone = replace(alone, layers=str(planned.layer))
         alpha = weights["alpha"].mean(0).tolist() if "alpha" in weights else None
         run = Run(
             *(planned.id, task.dataset, task.model, task.training, planned.layer, planned.seed),
-            scores={split: scores(predictions[f"{split}.counts"]) for split in parsed},
+            scores=by_split,
             labels=self.labels,
             epochs=effort.epochs,
             parameters=effort.parameters,
@@ -134,6 +149,7 @@ class Context:
             command=alone.command(),
             created=now(),
             alpha={"structure": tuple(alpha[0]), "relations": tuple(alpha[1])} if alpha else None,
-            history={name: tuple(values) for name, values in (history or {}).items() if values},
+            history={name: tuple(values) for name, values in history.items() if values},
+            settings=settings,
         )
         save_run(self.home, run, predictions, weights)

@@ -10,8 +10,9 @@ import torch
 
 from probing.encoders.loading import load_encoder
 from probing.encoders.tuning import trainable, tune
+from probing.encoders.vectors import frozen_reader, live_reader
 from probing.parser.head import BiaffineHead
-from probing.parser.model import batch_loss, frozen_reader, live_reader, parse
+from probing.parser.model import batch_loss, parse
 from probing.settings import parser_recipe
 from probing.store.records import PlannedRun
 from probing.treebank.gold import gold_of
@@ -50,14 +51,14 @@ def _train(
     gold = gold_of(context.sentences["train"], context.labels)
     loss = functools.partial(batch_loss, head, readers["train"], gold, arithmetic)
     folder = context.home.checkpoint(run.id)
-    losses, seconds = tune(parameters, loss, sizes, len(gold.heads), recipe, run.seed, folder, report)
+    history = tune(parameters, loss, sizes, len(gold.heads), recipe, run.seed, folder, report)
     began = time.perf_counter()
     for module in filter(None, (head, network)):
         module.eval()
     parsed = {s: parse(head, readers[s], context.lengths[s], arithmetic) for s in context.task.dataset.scored}
     kept = embedded or training.keep_weights
     weights = {name: p.detach().cpu().numpy() for name, p in parameters.items()} if kept else {}
-    seconds += time.perf_counter() - began
+    seconds = history.seconds + time.perf_counter() - began
     effort = Effort(recipe.epochs, size, seconds, embedded.seconds([model.blocks]) if embedded else 0.0)
-    context.save(run, parsed, weights, effort, {"train_loss": losses})
+    context.save(run, parsed, weights, effort, {"train_loss": history.losses})
     shutil.rmtree(folder, ignore_errors=True)

@@ -10,7 +10,7 @@ from probing.encoders.arithmetic import Arithmetic, choose_arithmetic
 from probing.encoders.encoder import Encoder
 from probing.encoders.loading import load_encoder
 from probing.encoders.tuning import assign, trainable
-from probing.encoders.vectors import embed
+from probing.encoders.vectors import embed, frozen_reader, live_reader
 from probing.errors import InputError
 from probing.parser import model as parser
 from probing.parser.head import BiaffineHead
@@ -68,6 +68,8 @@ def _probes(home: Home, run: Run, forms: Forms, arithmetic: Arithmetic) -> tuple
 def predict(home: Home, run_id: str, forms: Forms, device: str) -> Iterator[tuple[list[int], list[str]]]:
     """Heads and relations, by the same steps that scored the run."""
     run = located_run(home, run_id)
+    if run.training.task != "parsing":
+        raise InputError(f"Run {run.id} is of the task {run.training.task}, and predicts no trees.")
     arithmetic = _arithmetic(home, run, device)
     lengths = np.array([len(sentence) for sentence in forms])
     word_bytes = 4 * run.model.width * len(layers_read(run.layer, run.model.blocks))
@@ -91,8 +93,8 @@ def _parse(
         return decoding.parse(folds, fold_of, vectors, lengths)
     head, encoder = _parser(home, run.id, arithmetic)
     if run.training.method == "parser":
-        return parser.parse(head, parser.live_reader(encoder, forms), lengths, arithmetic)
-    read = parser.frozen_reader(embed(encoder, forms, [run.model.blocks]), run.model.blocks, lengths)
+        return parser.parse(head, live_reader(encoder, forms), lengths, arithmetic)
+    read = frozen_reader(embed(encoder, forms, [run.model.blocks]), run.model.blocks, lengths)
     return parser.parse(head, read, lengths, arithmetic)
 
 

@@ -10,7 +10,7 @@ from probing.errors import InputError
 from probing.store.files import from_json
 from probing.store.home import Home
 from probing.store.records import Model
-from probing.worker import predicting, tokens
+from probing.worker import perplexity, predicting, tokens
 from probing.worker.context import plain_reason
 
 
@@ -24,6 +24,8 @@ def _answer(home: Home, question: list[Any]) -> Any:
             return dataclasses.asdict(tokens.report(home, from_json(Model, model), sentences))
         case ["pieces", model, words]:
             return tokens.pieces_of(home, from_json(Model, model), words)
+        case ["perplexity", model, sentences, device, precision]:
+            return perplexity.score(home, from_json(Model, model), sentences, device, precision)
     raise ValueError(f"unknown question {question[0]}")
 
 

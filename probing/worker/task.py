@@ -13,6 +13,7 @@ from probing.store.runs import missing_runs
 from probing.store.studies import load_study
 from probing.worker.baseline import attach_to_neighbours
 from probing.worker.context import Context, Reporter, plain_reason
+from probing.worker.downstream import train_downstream
 from probing.worker.parsers import train_parsers
 from probing.worker.probes import train_probes
 
@@ -42,12 +43,13 @@ def _do(home: Home, task: Task, report: Reporter) -> None:
     with ExitStack() as locks:
         # The locks keep the embeddings from eviction, and two workers from training the same runs.
         with writing(home.embeddings):
-            tuned = task.training.method == "parser"  # which uses no embeddings
-            for key in sorted([run.id for run in task.runs] if tuned else entries_of(task)):
+            for key in sorted(entries_of(task) if task.training.embeds else [run.id for run in task.runs]):
                 locks.enter_context(FileLock(entry_lock(home, key)))
         if runs := missing_runs(home, task):
             context = Context(home, task, report)
-            if task.model.control == "neighbour":
+            if task.training.task != "parsing":
+                train_downstream(context, runs)
+            elif task.model.control == "neighbour":
                 attach_to_neighbours(context, runs)
             elif task.training.method == "probe":
                 train_probes(context, runs)

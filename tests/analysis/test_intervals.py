@@ -71,4 +71,4 @@ def test_copies_share_a_rank_and_the_next_counts_both():
 def test_a_sentence_has_no_say_in_the_layer_that_scores_it():
     hits = np.ones((2, 1, 10), int) * np.array([2, 1])[:, None, None]
     hits[1, 0, 3] = 50
-    assert cross_fit(hits).tolist() == [1, 1, 1, 0, 1, 1, 1, 1, 0, 1]
+    assert cross_fit(hits, np.full_like(hits, 9)).tolist() == [1, 1, 1, 0, 1, 1, 1, 1, 0, 1]

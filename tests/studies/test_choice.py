@@ -96,7 +96,7 @@ def test_a_budget_buys_contenders_then_epochs_then_seeds_and_is_kept(home, model
     work(home, study)
     probes = load_results(home, study)
     bought = []
-    for budget in range(5, 160, 3):
+    for budget in (*range(5, 160, 5), 1000):
         trial = plan_trial(probes, decide(probes, "demo"), lambda: measured_machine(home), budget)
         tasks = trial.plan.study.tasks if trial.plan else ()
         assert sum(cold_seconds(home, task, CPU, trial.plan.sentences) for task in tasks) <= budget

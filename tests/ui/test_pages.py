@@ -88,6 +88,7 @@ def test_on_an_empty_home_each_page_says_what_to_do(home, name):
         "new_study": "Choose a treebank",
         "tokens": "Choose a treebank",
         "probe_vs_parser": "54 of 94",
+        "other_tasks": "Choose the data",
     }
     app = visit(name)
     assert expected.get(name, "There is no study yet") in text_of(app)
@@ -201,6 +202,38 @@ def test_a_stopped_study_says_so_and_resumes(home, model):
     checked(app.run()).session_state["add-controls"] = True
     click(app, "Train controls")
     assert [each.control for each in list_studies(home)[0][0].models] == ["", "random", "neighbour"]
+
+
+@pytest.mark.usefixtures("trained_at_once")
+def test_which_should_i_use_estimates_and_then_fine_tunes(home, model, monkeypatch):
+    monkeypatch.setattr("probing.ui.choice.run_detached", work)
+    for steps in ("_LEAST_STEPS", "_ENOUGH_STEPS"):
+        monkeypatch.setattr(f"probing.studies.trials.{steps}", 1)
+    work(home, plan(home, model(), model(seed=1), max_train=20))
+    app = visit("ranking")
+    assert "probes alone put 57%" in text_of(app)
+    assert "no fine-tuning has checked it" in text_of(click(app, "Which should I use?"))
+    assert "Fine-tuning 2 of the 2 models decided" in text_of(click(app, "Fine-tune the closest"))
+    assert "--keep-weights" in app.code[0].value
+    assert "Fine-tuning 2 of the 2 models decided" in text_of(visit("ranking"))  # now the parsers' own study
+
+
+@pytest.mark.usefixtures("trained_at_once")
+def test_another_task_is_started_and_shown_beside_the_parsing_probe(home, model):
+    work(home, plan(home, model(), model(seed=1), max_train=20))
+    app = visit("other_tasks")
+    app.session_state["way-upos"], app.session_state["models-True"] = "Demo", [model(), model(seed=1)]
+    app.run().text_input("seeds").input("1")
+    app.number_input[0].set_value(1)
+    assert app.run().code[0].value.count("treeprobe downstream demo") == 3
+    click(app, "Start")
+    app = visit("other_tasks")
+    assert ([each.value for each in app.error], len(app.get("plotly_chart"))) == ([], 1)
+    for phrase in ("BiLSTM-CNN-CRF", "learnt its own", "middle-layer LAS on demo", "Pairs right", "NOUN"):
+        assert phrase in text_of(app)
+    for study in list_studies(home)[0][:3]:
+        for name in ("ranking", "layers", "trees", "export", "probe_vs_parser"):
+            assert list(visit(name, study=study.id).error) == []
 
 
 def test_each_input_case_gets_its_outcome_in_the_upload(home):

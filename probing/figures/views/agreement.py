@@ -69,9 +69,9 @@ def agreement_table(pairs: Pairs) -> Table:
     """The predictor beside the baseline of taking the bigger model."""
     found = agree(pairs)
     name = f"{pairs.predictor.capitalize()} {METRICS[pairs.metric]}"
-    rows: list[list[Cell]] = [[name, found.n, *_pooled(found), *_inside(found.within)]]
+    rows: list[list[Cell]] = [[name, found.n, *_pooled(found), *within_cells(found.within)]]
     if found.by_size:
-        rows.append(["Bigger model", found.n, None, None, None, None, *_inside(found.by_size)])
+        rows.append(["Bigger model", found.n, None, None, None, None, *within_cells(found.by_size)])
     left_out = f" Left out: {_left_out(pairs)}." if pairs.left_out else ""
     return Table(
         name=file_name("agreement", pairs.predictor, pairs.metric, pairs.source),
@@ -104,7 +104,7 @@ def _pooled(found: Agreement) -> list[Cell]:
     return [found.pearson, found.tau_w, p_value, found.p_better]
 
 
-def _inside(within: Within) -> list[Cell]:
+def within_cells(within: Within) -> list[Cell]:
     if not within.treebanks:
         return ["too few"] * 3
     share = f" ({within.pairs_right / within.pairs:.0%})" if within.pairs else ""

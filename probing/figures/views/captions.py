@@ -7,6 +7,7 @@ from probing.analysis.results import Result, Results
 from probing.analysis.rules import rule_name
 from probing.analysis.wording import counted, listed
 from probing.store.files import digest
+from probing.tasks import METHOD_NAMES, TASK_NAMES
 
 _METHODS = {"probe": "DepProbe", "parser": "fine-tuned parser", "frozen-parser": "parser on a frozen encoder"}
 _LONGEST = 48  # characters of one part of a file name
@@ -27,6 +28,10 @@ def training(results: Results, seeds: Sequence[int] | None = None) -> str:
     seeds = request.seeds if seeds is None else seeds
     epochs = f" for {counted(request.epochs, 'epoch')}" if request.epochs else ""
     named = f"seed{'s' if len(seeds) > 1 else ''} {listed([str(seed) for seed in seeds])}"
+    if request.task != "parsing":
+        limit = f" for at most {counted(request.epochs, 'epoch')}" if request.epochs else ""
+        searched = ", with a grid search" * request.search
+        return f"{TASK_NAMES[request.task]}, {METHOD_NAMES[request.method]}{limit}{searched}, {named}"
     return f"{_METHODS[request.method]} with the {request.recipe} recipe{epochs}, {named}"
 
 
@@ -34,7 +39,7 @@ def source(results: Results, treebank: str, split: str, seeds: Sequence[int] | N
     """The sentence that ends a caption. `split` is dev or test, or as shown."""
     dataset = results.dataset(treebank)
     scored = dataset.scored.get(split, dataset.dev)
-    sizes = counted(scored.sentences, "sentence")
+    sizes = counted(scored.sentences, "pair" if results.study.request.task == "nli" else "sentence")
     if not dataset.folds:
         sizes += f"; trained on {dataset.train.sentences:,}"
     return f"{treebank}, {dataset.split_name(split)} ({sizes}); {training(results, seeds)}."

@@ -15,7 +15,7 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
             each.model,
             millions(each.probe.parameters),
             each.probe.score,
-            *([each.estimate, each.parser and Score(each.parser.score, each.parser.std)] if tuned else []),
+            *([each.estimate, _parser(each)] if tuned else []),
             Score(each.behind, bold=each.model in choice.chosen),
             _span(each) if place else None,
             "fine-tuned" if each.parser else "estimated" if each.contends else "dropped",
@@ -42,6 +42,10 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
         ],
         rows=rows,
     )
+
+
+def _parser(each: Candidate) -> Score | None:
+    return Score(each.parser.score, each.parser.std) if each.parser else None
 
 
 def _span(each: Candidate) -> str | None:

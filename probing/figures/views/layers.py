@@ -17,7 +17,7 @@ Models = Collection[str] | None  # None stands for all
 def layer_chart(
     results: Results,
     treebank: str,
-    metric: str = "las",
+    metric: str | None = None,
     *,
     models: Models = None,
     relative: bool = False,
@@ -27,7 +27,7 @@ def layer_chart(
     split: str = "dev",
 ) -> LineChart:
     """`relative` puts depth from 0 to 1 on the x axis, which lines up models of different depths."""
-    lines, references = [], []
+    metric, lines, references = results.metric(metric), [], []
     for curve in _curves(results, treebank, metric, split, models, controls):
         model, twin = curve.model, results.trained_twin(curve.model)
         style = results.slot((twin or model).name)
@@ -71,8 +71,9 @@ def layer_chart(
 
 
 def layer_table(
-    results: Results, treebank: str, metric: str = "las", *, models: Models = None, split: str = "dev"
+    results: Results, treebank: str, metric: str | None = None, *, models: Models = None, split: str = "dev"
 ) -> Table:
+    metric = results.metric(metric)
     curves = _curves(results, treebank, metric, split, models, controls=False)
     numbers = sorted({layer for curve in curves for layer in curve.layers})
     columns = [_column(results, treebank, curve, metric, split) for curve in curves]

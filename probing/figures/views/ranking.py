@@ -61,7 +61,7 @@ def time_chart(results: Results, ranking: Ranking) -> ScatterChart:
 
 
 def ranking_table(results: Results, ranking: Ranking, *, controls: bool = True) -> Table:
-    others = [metric for metric in METRICS if metric != ranking.metric]
+    others = [metric for metric in results.metrics if metric != ranking.metric]
     below = ranking.controls if controls else ()
     layered = ranking.rule != "last"
     rows: list[list[Cell]] = [
@@ -156,6 +156,8 @@ def _intervals(ranking: Ranking) -> str:
 
 
 def _where(rule: str) -> str:
+    if rule == "last":
+        return "of the trained models"
     return f"at {'' if rule.isdecimal() else 'the '}{rule_name(rule)}"
 
 

@@ -12,10 +12,11 @@ from probing.analysis.layers import layer_curves
 from probing.analysis.overall import overall
 from probing.analysis.ranking import Ranking
 from probing.analysis.results import Results
+from probing.analysis.side_by_side import Standing
 from probing.analysis.stored_pairs import stored_frozen_pairs, stored_pairs
 from probing.analysis.words import scored_of
 from probing.figures.items import Item
-from probing.figures.views import agreement, choice, layers, mistakes, paper, ranking, trees
+from probing.figures.views import agreement, choice, layers, mistakes, paper, ranking, tasks, trees
 from probing.store.runs import DamagedRunError
 
 Width = Literal["column", "full"]
@@ -42,7 +43,7 @@ def study_items(results: Results) -> list[tuple[Item, Width]]:
 
 
 def _plan(results: Results) -> _Plan:
-    across = overall(results)
+    across, parsing = overall(results), results.study.request.task == "parsing"
     if len(across.rankings) > 1 and across.rows:
         yield partial(ranking.overall_table, results, across), "full"
     for each in across.rankings:
@@ -55,9 +56,15 @@ def _plan(results: Results) -> _Plan:
                     partial(choice.choice_table, results, decide(results, each.treebank, trial), trial),
                     "full",
                 )
-        if each.entries:
+        if each.entries and parsing:
             yield from _mistakes(results, each)
-    yield from _against_parsers(results)
+        elif each.entries:
+            yield (
+                partial(tasks.class_table, [Standing(results, each, entry) for entry in each.entries]),
+                "full",
+            )
+    if parsing:
+        yield from _against_parsers(results)
 
 
 def _ranking(results: Results, ranked: Ranking) -> _Plan:
@@ -75,11 +82,12 @@ def _layers(results: Results, ranked: Ranking) -> _Plan:
     curves.sort(key=lambda curve: order.index(curve.model.name) if curve.model.name in order else len(order))
     if deep := [curve for curve in curves if len(curve.layers) > 1]:
         yield partial(layers.layer_table, results, treebank), "full"
-        for metric in ("las", "uuas", "relacc"):
+        for metric in (metric for metric in results.metrics if metric != "uas"):
             yield partial(layers.layer_chart, results, treebank, metric), "column"
         if len({curve.model.blocks for curve in deep}) > 1:
             yield partial(layers.layer_chart, results, treebank, relative=True), "column"
-        yield partial(layers.relation_heatmap, results, treebank, deep[0].model.name), "full"
+        if results.study.request.is_depprobe:
+            yield partial(layers.relation_heatmap, results, treebank, deep[0].model.name), "full"
     if mixed := [curve for curve in curves if curve.alpha]:
         yield partial(layers.alpha_bars, results, treebank, mixed[0].model.name), "column"
         for part in mixed[0].alpha if len(mixed) > 1 else ():

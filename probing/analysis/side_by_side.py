@@ -1,0 +1,83 @@
+"""Everything that the home knows about one task on one set of sentences, across its studies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from probing.analysis.agreement import Within, within
+from probing.analysis.layers import Spread
+from probing.analysis.measured import measure, one_sample_each
+from probing.analysis.pairs import Pair
+from probing.analysis.ranking import Entry, Ranking, rank_models
+from probing.analysis.results import Results, load_results
+from probing.store.files import digest
+from probing.store.home import Home
+from probing.store.records import Dataset, Model, Study
+from probing.store.studies import list_studies
+
+Identity = tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class Standing:
+    results: Results
+    ranking: Ranking
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Comparison:
+    task: str
+    dataset: Dataset
+    studies: list[Study] = field(default_factory=list)  # newest first
+
+
+@dataclass(frozen=True)
+class Row:
+    model: Model
+    methods: dict[str, Standing]
+
+
+def comparisons(home: Home) -> dict[str, Comparison]:
+    """By a key that stays the same when studies are added; the newest first."""
+    found: dict[str, Comparison] = {}
+    for study in list_studies(home)[0]:
+        for dataset in study.datasets if study.request.task != "parsing" else ():
+            key = digest(study.request.task, [part.trees for part in dataset.parts.values()])[:8]
+            found.setdefault(key, Comparison(study.request.task, dataset)).studies.append(study)
+    return found
+
+
+def rows_of(home: Home, comparison: Comparison) -> list[Row]:
+    """Encoders by their fine-tuned score, then baselines. Of equal methods, the newest study counts."""
+    rows: dict[Identity, Row] = {}
+    wanted = [part.trees for part in comparison.dataset.parts.values()]
+    for study in comparison.studies:
+        results = load_results(home, study)
+        name = next(d.name for d in study.datasets if [part.trees for part in d.parts.values()] == wanted)
+        ranking = rank_models(results, name)
+        for entry in ranking.entries:
+            model = results.task(name, entry.model).model
+            row = rows.setdefault(model.identity, Row(model, {}))
+            row.methods.setdefault(study.request.method, Standing(results, ranking, entry))
+
+    def order(row: Row) -> tuple[float, ...]:
+        methods = (row.methods.get(method) for method in ("finetune", "probe", "baseline"))
+        return tuple(-standing.entry.score if standing else 1 for standing in methods)
+
+    return sorted(rows.values(), key=order)
+
+
+def parsing_probes(home: Home) -> dict[str, dict[Identity, Spread]]:
+    """Middle-layer LAS by model, for each treebank and recipe that the home has."""
+    scores, _ = measure(home, list_studies(home)[0][::-1], "probe")
+    names, found = one_sample_each(scores)[0], dict[str, dict[Identity, Spread]]()
+    for score in (score for score in scores if score.sentences in names):
+        label = f"{names[score.sentences]}, {score.setting}"
+        found.setdefault(label, {})[score.task.model.identity] = score.score("las")
+    return found
+
+
+def foretelling(rows: list[Row], values: Mapping[str, float]) -> Within:
+    """How well `values`, by model and the higher the better, give the order of the fine-tuned models."""
+    tuned = {row.model.name: row.methods["finetune"].entry.score for row in rows if "finetune" in row.methods}
+    return within([Pair("", name, values[name], score) for name, score in tuned.items() if name in values])

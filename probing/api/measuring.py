@@ -1,0 +1,106 @@
+"""The functions that parse, score and measure, and train nothing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from probing.analysis.sources import chosen_pairs, report_of
+from probing.api.values import (
+    Place,
+    Sentences,
+    conllu_of,
+    frame,
+    path_text,
+    sources_of,
+    texts_of,
+    warn,
+    warn_of,
+)
+from probing.errors import InputError
+from probing.jobs.perplexity import perplexities
+from probing.jobs.service import parse_file
+from probing.jobs.tokens import survey
+from probing.settings import user_path
+from probing.store.home import open_home
+from probing.treebank.passages import read_passages
+from probing.treebank.reader import read_bytes
+from probing.treebank.scoring import evaluate_files
+from probing.treebank.sources import open_treebank
+from probing.treebank.tokenlists import to_tokenlists
+from probing.treebank.unpack import load
+
+if TYPE_CHECKING:
+    import pandas
+    from conllu import TokenList
+
+
+def perplexity(
+    texts: Place | Sequence[str],
+    model: Place,
+    *,
+    tokenizer: Place | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    home: Place | None = None,
+) -> "pandas.DataFrame":
+    """The pseudo-perplexity of each of a list of texts, or of those in a file."""
+    if isinstance(texts, str | os.PathLike):
+        read = read_passages(load(user_path(texts)), Path(texts).name)
+        warn_of(read.messages)
+        texts = [passage.text for passage in read.passages]
+    if not all(text.split() for text in texts):
+        raise InputError("An empty text has no perplexity.")
+    named = path_text(tokenizer)
+    values = perplexities(open_home(home), list(texts), os.fspath(model), named, device, precision)
+    return frame([{"text": text, "perplexity": value} for text, value in zip(texts, values, strict=True)])
+
+
+def predict(
+    run: str, sentences: Sentences, *, device: str = "auto", home: Place | None = None
+) -> list["TokenList"]:
+    """The sentences, annotated or not, with the heads and relations that a stored run gives them."""
+    source: Path | bytes = (
+        Path(sentences) if isinstance(sentences, str | os.PathLike) else conllu_of(sentences, False)
+    )
+    text, messages = parse_file(open_home(home), run, source, device)
+    warn_of(messages)
+    return to_tokenlists(read_bytes(text.encode(), "The predictions", trees=False).sentences)
+
+
+def evaluate(gold: Place, predicted: Place) -> dict[str, float]:
+    """LAS, UAS, UUAS and RelAcc of one CoNLL-U file against another."""
+    scores, messages = evaluate_files(Path(gold), Path(predicted))
+    warn_of(messages)
+    return scores
+
+
+def tokens(
+    treebank: Sentences,
+    models: Place | Sequence[Place],
+    *,
+    tokenizer: Place | None = None,
+    home: Place | None = None,
+) -> "pandas.DataFrame":
+    """How each model's tokenizer splits the dev set, or the only file."""
+    place = open_home(home)
+    opened = open_treebank(sources_of(place, treebank, None, None)[0], place.downloads)
+    _, reports, failed = survey(place, opened, texts_of(models), path_text(tokenizer))
+    warn(failure.sentence for failure in failed)
+    return frame([{"model": model} | report.summary() for model, report in reports.items()])
+
+
+def correlate(
+    *,
+    published: bool = False,
+    csv: Place | None = None,
+    exclude: str | Sequence[str] = (),
+    metric: str = "las",
+    setting: int = 1,
+    home: Place | None = None,
+) -> dict[str, Any]:
+    """Probe against parser, with the keys of `treeprobe correlate --json`."""
+    pairs = chosen_pairs(
+        lambda: open_home(home), published, Path(csv) if csv else None, texts_of(exclude), metric, setting
+    )
+    return report_of(pairs)

@@ -1,0 +1,93 @@
+"""A stored study, as Python sees it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from probing.analysis.ranking import entry_row, rank_models
+from probing.analysis.results import Results, load_results, result_rows
+from probing.api.values import Place, frame, warn
+from probing.errors import InputError
+from probing.export.bundle import bundle
+from probing.figures.tables import Table
+from probing.figures.trees import TreeDiagram
+from probing.figures.views.study import study_items
+from probing.jobs.progress import failures_of
+from probing.settings import user_path
+from probing.store import records
+from probing.store.home import Home, open_home
+from probing.store.studies import find_study
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+    import pandas
+    import plotly.graph_objects
+
+
+class Study:
+    """The results of one request, read from the home whenever they are asked for."""
+
+    def __init__(self, home: Home, record: records.Study, reasons: dict[int, str] | None = None) -> None:
+        self._home, self._record, self._reasons = home, record, reasons
+        self.id, self.name = record.id, record.name
+
+    def __repr__(self) -> str:
+        return f"<Study {self.id}: {self.name}>"
+
+    def _results(self) -> Results:
+        results = load_results(self._home, self._record)
+        warn(results.problems)
+        return results
+
+    @property
+    def failed(self) -> list[dict[str, Any]]:
+        return [asdict(each) for each in failures_of(self._home, self._record, self._reasons)]
+
+    def results(self) -> "pandas.DataFrame":
+        """One row a run."""
+        return frame(result_rows(self._results()))
+
+    def ranking(self, by: str | int | None = None, metric: str | None = None) -> "pandas.DataFrame":
+        """Best first, treebank by treebank. `by` is middle, best, mix or a layer's number."""
+        results, rule = self._results(), None if by is None else str(by)
+        rankings = [rank_models(results, name, rule=rule, metric=metric) for name in results.treebanks]
+        return frame([entry_row(ranking, entry) for ranking in rankings for entry in ranking.entries])
+
+    def figure_names(self) -> list[str]:
+        return list(self._figures())
+
+    def figure(self, name: str, width: str = "column") -> "matplotlib.figure.Figure":
+        """At its printed size: `width` is column or full."""
+        from probing.figures.paper import to_matplotlib
+
+        return to_matplotlib(self._figure(name), width)
+
+    def interactive_figure(self, name: str) -> "plotly.graph_objects.Figure":
+        from probing.figures.screen import to_plotly
+
+        if isinstance(chart := self._figure(name), TreeDiagram):
+            raise InputError("A tree has no interactive form. Use figure().")
+        return to_plotly(chart)
+
+    def export(self, out: Place, short_names: Mapping[str, str] | None = None) -> list[Path]:
+        """As `treeprobe export`. `short_names` maps a model to what figures call it."""
+        made = bundle(self._results(), short_names)
+        warn(made.notes)
+        return made.save(user_path(out))
+
+    def _figures(self) -> dict[str, Any]:
+        return {item.name: item for item, _ in study_items(self._results()) if not isinstance(item, Table)}
+
+    def _figure(self, name: str) -> Any:
+        figures = self._figures()
+        found = [name] if name in figures else [each for each in figures if each.startswith(name)]
+        if len(found) != 1:
+            raise InputError(f"{name!r} does not name one figure. Choose from {', '.join(found or figures)}.")
+        return figures[found[0]]
+
+
+def open_study(study: str, *, home: Place | None = None) -> Study:
+    """By id, the start of an id, or name."""
+    place = open_home(home)
+    return Study(place, find_study(place, study))

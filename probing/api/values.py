@@ -1,0 +1,69 @@
+"""Between a caller's values and the package's own: paths, token lists, DataFrames and warnings."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from probing.errors import InputError
+from probing.settings import Source
+from probing.store.home import Home
+from probing.store.treebanks import save_upload
+from probing.treebank.sentences import Message
+from probing.treebank.sources import parse_source
+from probing.treebank.tokenlists import from_tokenlists
+from probing.treebank.writer import to_conllu
+
+if TYPE_CHECKING:
+    import pandas
+    from conllu import TokenList
+
+Place = str | os.PathLike[str]
+Sentences = Place | Sequence["TokenList"]
+
+
+def texts_of(values: Any) -> tuple[str, ...]:
+    return (str(values),) if isinstance(values, str | int | os.PathLike) else tuple(map(str, values))
+
+
+def path_text(place: Place | None) -> str | None:
+    return os.fspath(place) if place else None
+
+
+def conllu_of(tokenlists: Any, trees: bool) -> bytes:
+    corpus = from_tokenlists(tokenlists, trees=trees)
+    warn_of(corpus.messages)
+    return to_conllu(corpus.sentences).encode()
+
+
+def _path(home: Home, sentences: Any) -> str:
+    if isinstance(sentences, str | os.PathLike):
+        return os.fspath(sentences)
+    return str(save_upload(home, "sentences.conllu", conllu_of(sentences, True)))
+
+
+def sources_of(
+    home: Home, treebank: Any, dev: Sentences | None, test: Sentences | None
+) -> tuple[Source, ...]:
+    given = [treebank] if isinstance(treebank, str | os.PathLike) else list(treebank)
+    if given and not isinstance(given[0], str | os.PathLike):
+        given = [given]
+    if len(given) > 1 and (dev is not None or test is not None):
+        raise InputError("dev and test go with one treebank. For several, use folders.")
+    scored = [None if part is None else _path(home, part) for part in (dev, test)]
+    return tuple(parse_source(_path(home, each), *scored) for each in given)
+
+
+def frame(rows: list[dict[str, Any]]) -> "pandas.DataFrame":
+    import pandas
+
+    return pandas.DataFrame(rows)
+
+
+def warn(texts: Iterable[str]) -> None:
+    for text in texts:
+        warnings.warn(text, stacklevel=3)
+
+
+def warn_of(messages: Iterable[Message]) -> None:
+    warn(message.text for message in messages)

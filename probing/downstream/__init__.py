@@ -1,0 +1,1 @@
+"""Other tasks: UPOS, entities and inference, their classic baselines, and pseudo-perplexity."""

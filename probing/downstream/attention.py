@@ -1,0 +1,48 @@
+"""Parikh et al.'s Decomposable Attention Model, with one hidden layer in each part as in GREEK-BERT."""
+
+import functools
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from probing.downstream.heads import Classifier, Inputs
+from probing.downstream.words import WordTable, padded
+from probing.treebank.examples import halves
+from probing.treebank.typed import without_marks
+
+
+@functools.lru_cache(maxsize=100_000)
+def words_of_pair(forms: tuple[str, ...]) -> list[list[str]]:
+    """Pairs are split at spaces only, which leaves punctuation on the words."""
+    return [[word for form in half for word in without_marks(form)] for half in halves(forms)]
+
+
+class DecomposableAttention(Classifier):
+    def __init__(self, words: WordTable, labels: int, units: int, dropout: float) -> None:
+        super().__init__()
+
+        def network(inputs: int, outputs: int) -> nn.Module:
+            return nn.Sequential(
+                nn.Dropout(dropout), nn.Linear(inputs, units), nn.ReLU(), nn.Linear(units, outputs)
+            )
+
+        self.words = words
+        self.attend, self.compare = network(words.width, units), network(2 * words.width, units)
+        self.aggregate = network(2 * units, labels)
+
+    def _side(self, sentences: Sequence[Sequence[str]]) -> tuple[Tensor, Tensor, Tensor]:
+        flat, lengths = self.words([word for words in sentences for word in words]), list(map(len, sentences))
+        return padded(self.attend(flat), lengths)[0], *padded(flat, lengths)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        pairs = [words_of_pair(tuple(forms)) for forms in inputs.forms]
+        (keys, first, in_first), (others, second, in_second) = map(self._side, zip(*pairs, strict=True))
+        likeness, sums = keys @ others.mT, []  # [pairs, premise, hypothesis]
+        for own, present, other, there, scores in (
+            (first, in_first, second, in_second, likeness),
+            (second, in_second, first, in_first, likeness.mT),
+        ):
+            attended = scores.masked_fill(~there[:, None], -torch.inf).softmax(2) @ other
+            sums.append((self.compare(torch.cat([own, attended], 2)) * present[..., None]).sum(1))
+        return self.aggregate(torch.cat(sums, 1))

@@ -1,0 +1,56 @@
+"""Pseudo-perplexity: each piece is masked in turn, and the output layer runs at that position alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.batches import group_by_budget, piece_budget, windows
+from probing.encoders.pieces import Splitter
+
+
+@torch.no_grad()
+def perplexities(
+    network: nn.Module,
+    splitter: Splitter,
+    limit: int,
+    arithmetic: Arithmetic,
+    sentences: Sequence[Sequence[str]],
+) -> list[float]:
+    """A sentence over the limit goes through windows, each piece in the one that gives it most context."""
+    prefix, suffix, put = splitter.prefix, splitter.suffix, arithmetic.put
+    split = splitter.split(sentences)
+    copies = []  # the sentence, its ids, and the position to mask
+    for number, pieces in enumerate(split):
+        for window in windows(len(pieces.ids), limit - len(prefix) - len(suffix)):
+            ids = np.array([*prefix, *pieces.ids[window.start : window.stop], *suffix], np.int64)
+            shift = len(prefix) - window.start
+            copies += [(number, ids, at + shift) for at in range(window.keep_start, window.keep_stop)]
+    copies.sort(key=lambda copy: -len(copy[1]))
+    totals = np.zeros(len(split))
+    for group in group_by_budget([len(ids) for _, ids, _ in copies], piece_budget(arithmetic)):
+        numbers, rows, places = zip(*copies[group], strict=True)
+        mask = np.arange(len(rows[0])) < np.array([len(row) for row in rows])[:, None]
+        ids = np.full(mask.shape, splitter.padding, np.int64)
+        ids[mask] = np.concatenate(rows)
+        masked = (np.arange(len(rows)), np.array(places))
+        wanted, ids[masked] = ids[masked], splitter.tokenizer.mask_token_id
+        with arithmetic.encoding():
+            logits = _logits_at(network, put(ids), put(mask.astype(np.int64)), put(masked[1]))
+        losses = nn.functional.cross_entropy(logits.float(), put(wanted), reduction="none")
+        np.add.at(totals, list(numbers), losses.cpu().numpy())
+    return np.exp(totals / [len(pieces.ids) for pieces in split]).tolist()
+
+
+def _logits_at(network: Any, ids: torch.Tensor, mask: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+    rows = torch.arange(len(ids), device=ids.device)
+
+    def keep_masked(_module: nn.Module, _inputs: object, output: Any) -> None:
+        output.last_hidden_state = output.last_hidden_state[rows, places][:, None]
+
+    with network.base_model.register_forward_hook(keep_masked):
+        logits = network(input_ids=ids, attention_mask=mask, return_dict=True).logits
+    return logits[:, 0] if logits.shape[1] == 1 else logits[rows, places]  # a head may read other states

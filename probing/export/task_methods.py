@@ -1,0 +1,50 @@
+"""The part of the methods paragraph that describes another task's training."""
+
+from probing.analysis.results import Results
+from probing.analysis.wording import counted, listed
+from probing.export.works import ADAMW, ATTENTION, GREEK_BERT, TAGGER, Paragraph
+from probing.figures.views.tasks import settings_notes
+from probing.store.records import Training
+from probing.tasks import TASK_NAMES, task_recipe
+
+
+def task_paragraph(results: Results, training: Training) -> Paragraph:
+    recipe, pairs = task_recipe(training.method, training.epochs), training.task == "nli"
+    parts: Paragraph = [
+        f"The task is {TASK_NAMES[training.task]}, evaluated as for GREEK-BERT",
+        GREEK_BERT,
+        ". ",
+    ]
+    if training.method == "baseline":
+        name = "the Decomposable Attention Model" if pairs else "a two-layer BiLSTM-CNN-CRF"
+        parts += [f"We train {name}", ATTENTION if pairs else TAGGER, ". "]
+    else:
+        parts.append(
+            "We train a linear classifier on standardised vectors of each frozen encoder"
+            if training.method == "probe"
+            else "We fine-tune each encoder but for its word embeddings, under a linear classifier"
+        )
+        parts.append(", with each word as the mean of its subword pieces. ")
+        if pairs:
+            parts.append(
+                "A pair is encoded together, and classified from the mean word vectors of premise and "
+                "hypothesis, their absolute difference and their product. "
+            )
+    settings = [
+        f"batches of {recipe.batch}",
+        f"dropout {recipe.dropout:g}",
+        f"a learning rate of {recipe.head_rate:g}",
+    ]
+    if training.method == "finetune":
+        settings[-1] += f" for the classifier and {recipe.encoder_rate:g} for the encoder"
+    elif training.method == "baseline":
+        settings.insert(0, f"{recipe.units} hidden units")
+    chosen = (
+        "settings chosen from that paper's grid by development loss" if training.search else listed(settings)
+    )
+    return [
+        *(*parts, "We use AdamW", ADAMW),
+        f" with {chosen}. Training stops after {counted(recipe.patience or 0, 'epoch')} without a lower "
+        f"development loss or {recipe.epochs} in all, and the weights with the lowest are kept. ",
+        *(f"{note.replace(' (--vectors)', '')} " for note in settings_notes(results)),
+    ]

@@ -1,0 +1,113 @@
+"""Tables of the other tasks: all measures side by side, how they agree, and scores by class."""
+
+from collections.abc import Mapping, Sequence
+
+from probing.analysis.classes import class_scores
+from probing.analysis.expectation import capacity
+from probing.analysis.layers import Spread
+from probing.analysis.results import METRICS, Results
+from probing.analysis.rules import rule_name
+from probing.analysis.side_by_side import Comparison, Identity, Row, Standing, foretelling
+from probing.figures.tables import Cell, Score, Table
+from probing.figures.views.agreement import within_cells
+from probing.figures.views.captions import file_name, source
+from probing.tasks import TASK_NAMES, metric_of
+
+_COLUMNS = {"probe": "Task probe", "finetune": "Fine-tuned", "baseline": "Baseline"}
+
+
+def side_by_side_table(
+    comparison: Comparison,
+    rows: Sequence[Row],
+    pieces: Mapping[str, float],
+    parsing: Mapping[Identity, Spread],
+    parsing_name: str,
+) -> Table:
+    """`pieces` is by the model's name."""
+
+    def cells(row: Row) -> list[Cell]:
+        probe, fragmentation = parsing.get(row.model.identity), pieces.get(row.model.name)
+        found = (row.methods.get(method) for method in _COLUMNS)
+        return [
+            *(row.model.name, fragmentation and Score(fragmentation, decimals=2)),
+            Score(probe.mean, probe.std) if probe else None,
+            *(Score(each.entry.score, each.entry.std) if each else None for each in found),
+        ]
+
+    standings = [standing for row in rows for standing in row.methods.values()]
+    caption = [f"{METRICS[metric_of(comparison.task)]}: mean ± standard deviation over seeds."]
+    caption += dict.fromkeys(_origin(standing) for standing in standings)
+    if parsing_name:
+        caption.append(f"The parsing probe is middle-layer LAS on {parsing_name}.")
+    encoders = sum(bool(row.model.blocks) for row in rows)
+    return Table(
+        name=file_name("side-by-side", comparison.task, comparison.dataset.name),
+        title=f"{_title(comparison.task)} on {comparison.dataset.name}",
+        caption=" ".join(caption),
+        columns=["Model", "Pieces a word", "Parsing probe", *_COLUMNS.values()],
+        rows=[cells(row) for row in rows],
+        rules=[encoders] if 0 < encoders < len(rows) else [],
+    )
+
+
+def foretelling_table(
+    comparison: Comparison, rows: list[Row], pieces: Mapping[str, float], parsing: Mapping[Identity, Spread]
+) -> Table:
+    models = [row.model for row in rows if row.model.blocks]
+    measures = {
+        "Fewer pieces a word": {name: -value for name, value in pieces.items()},
+        "Capacity": {model.name: capacity(model.blocks, model.width) for model in models},
+        "Parsing probe": {m.name: parsing[m.identity].mean for m in models if m.identity in parsing},
+        "Task probe": {r.model.name: r.methods["probe"].entry.score for r in rows if "probe" in r.methods},
+    }
+    return Table(
+        name=file_name("foretelling", comparison.task, comparison.dataset.name),
+        title="How well each cheap measure foretells the fine-tuned order",
+        caption="Over the models that have both; a tie counts half. A few models prove little.",
+        columns=["Measure", "Pairs right", "Best picked", "Points lost"],
+        rows=[[name, *within_cells(foretelling(rows, values))] for name, values in measures.items()],
+        decimals=2,
+    )
+
+
+def class_table(standings: Sequence[Standing]) -> Table:
+    """A column for each. All are of one task, on the same sentences."""
+    first, columns = standings[0], []
+    for each in standings:
+        runs = each.results.select(each.ranking.treebank, each.entry.model, each.entry.layer)
+        columns.append(class_scores(each.results.home, runs, each.results.split(each.ranking.treebank)))
+    request = first.results.study.request
+    return Table(
+        name=file_name("classes", request.task, request.method, first.ranking.treebank),
+        title=f"F1 by class on {first.ranking.treebank}",
+        caption=" ".join(["Means over seeds.", *dict.fromkeys(map(_origin, standings))]),
+        columns=["Class", "Gold", *(each.entry.model for each in standings)],
+        rows=[
+            [name, size, *(column[name][1] for column in columns)] for name, (size, _) in columns[0].items()
+        ],
+    )
+
+
+def settings_notes(results: Results) -> list[str]:
+    """What a search chose, and where a baseline's word vectors came from."""
+    notes = []
+    for result in results.runs:
+        settings, place = dict(result.run.settings), f"{result.model} on {result.treebank}"
+        if (share := settings.pop("vector_coverage", None)) is not None:
+            notes.append(f"{place} found vectors for {share:.1f}% of the words.")
+        elif result.run.training.method == "baseline":
+            notes.append(f"{place} was given no word vectors (--vectors), and learnt its own.")
+        if settings:
+            chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in settings.items())
+            notes.append(f"For {place}, the search chose {chosen}.")
+    return list(dict.fromkeys(notes))
+
+
+def _title(task: str) -> str:
+    return TASK_NAMES[task][0].upper() + TASK_NAMES[task][1:]
+
+
+def _origin(standing: Standing) -> str:
+    results, ranking = standing.results, standing.ranking
+    text = source(results, ranking.treebank, results.split(ranking.treebank))
+    return text if ranking.rule == "last" else f"{text[:-1]}, {rule_name(ranking.rule)}."

@@ -1,0 +1,148 @@
+"""Reads named entities: a word and its IOB2 tag a line, or the columns of CoNLL-2003 or Universal NER."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from probing.errors import InputError
+from probing.treebank.decode import decode
+from probing.treebank.examples import corpus_of, example
+from probing.treebank.report import Report, quote
+from probing.treebank.sentences import Corpus, Sentence
+from probing.treebank.trees import Fault
+from probing.treebank.unpack import unpack
+
+_TAG = re.compile(r"O|[BIESLU]-\S+", re.IGNORECASE)
+_SAMPLE = 2000  # lines that decide the layout
+_Rows = list[tuple[int, list[str]]]  # line numbers and cells
+
+
+def _as_csv(separator: str) -> Callable[[str], list[str]]:
+    def cells(line: str) -> list[str]:
+        try:
+            return next(csv.reader([line], delimiter=separator, strict=True), [])
+        except csv.Error:
+            return line.split(separator)
+
+    return cells
+
+
+_SPLITS: tuple[Callable[[str], list[str]], ...] = (
+    lambda line: line.split("\t"),
+    re.compile("[ \t]+").split,
+    *map(_as_csv, "\t,;"),
+)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    split: Callable[[str], list[str]]
+    width: int
+    word: int
+    tag: int
+    fitting: int  # lines of the sample
+
+
+def _cells(split: Callable[[str], list[str]], line: str) -> list[str]:
+    cells = [cell.strip(" ") for cell in split(line.strip(" "))]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _layout(split: Callable[[str], list[str]], lines: Sequence[str]) -> _Layout:
+    rows = [
+        cells
+        for line in lines
+        if len(cells := _cells(split, line)) > 1 and any(map(_TAG.fullmatch, cells[1:]))
+    ]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    rows = [cells for cells in rows if len(cells) == width]
+    numbered = width > 2 and sum(cells[0].isdigit() for cells in rows) > 0.9 * len(rows)
+    fitting = {
+        at: sum(bool(_TAG.fullmatch(cells[at])) for cells in rows) for at in range(1 + numbered, width)
+    }
+    columns = [at for at, count in fitting.items() if count > len(rows) / 2]
+    if not columns:
+        return _Layout(split, 0, 0, 0, 0)
+    # Universal NER has another annotation after its own; CoNLL-2003 has chunks before its entities.
+    tag = columns[0] if numbered else columns[-1]
+    return _Layout(split, width, int(numbered), tag, fitting[tag])
+
+
+def read_entities(data: bytes, name: str) -> Corpus:
+    report = Report()
+    text = decode(unpack(data, name), name, report)
+    sample = list(islice(text.lines(), _SAMPLE))
+    layouts = [_layout(split, sample) for split in _SPLITS]
+    layout = max(layouts, key=lambda each: each.fitting)
+    # A spreadsheet writes the word " as """", and a file of its own never does.
+    if layout is layouts[0] and b'\n""""\t' in b"\n" + text.data.replace(b'\t""""\t', b'\n""""\t'):
+        layout = layouts[2]
+    if not layout.fitting:
+        raise InputError(
+            f"{name} has no column of IOB2 tags such as O, B-PER and I-PER. Write a word and its tag on "
+            "each line, with a blank line between sentences."
+        )
+    if layout.width > 2:
+        report.add(
+            f"Words were read from column {layout.word + 1}, and tags from {layout.tag + 1}", level="note"
+        )
+    blocks = _blocks(text.lines(), layout, report)
+    corpus = corpus_of([_sentence(rows, layout, text.damaged, report) for rows in blocks], name, report)
+    if all(tag == "O" for sentence in corpus.sentences for tag in sentence.tags):
+        raise InputError(f"{name} has no entity: every tag is O.")
+    return corpus
+
+
+def _blocks(lines: Iterator[str], layout: _Layout, report: Report) -> Iterator[_Rows]:
+    rows: _Rows = []
+    begun = False
+    for number, line in enumerate(lines, 1):
+        cells = _cells(layout.split, line)
+        tagged = len(cells) > layout.tag and bool(_TAG.fullmatch(cells[layout.tag]))
+        begun |= tagged
+        if not cells or cells[0] == "-DOCSTART-":
+            if rows:
+                yield rows
+            rows = []
+        elif line.startswith("#") and not (tagged and len(cells) == layout.width):
+            continue
+        elif not begun:
+            report.add("Text above the first word was skipped", number, quote(line))
+        else:
+            if layout.word and rows and cells[0].isdigit() and cells[0] == rows[0][1][0] != rows[-1][1][0]:
+                yield rows  # the numbers start again, with no blank line
+                rows = []
+            rows.append((number, cells))
+    if rows:
+        yield rows
+
+
+def _sentence(rows: _Rows, layout: _Layout, damaged: frozenset[int], report: Report) -> Sentence | Fault:
+    tags: list[str] = []
+    open_type = None
+    for line, cells in rows:
+        if line in damaged:
+            return Fault("a line has bytes that are not UTF-8", line)
+        if not layout.tag < len(cells) <= layout.width:
+            return Fault(
+                f"a line does not have the {layout.width} columns of the others", line, quote(" ".join(cells))
+            )
+        if not _TAG.fullmatch(cells[layout.tag]):
+            return Fault("a tag is not O, B-… or I-…", line, quote(cells[layout.tag]))
+        if "\t" in cells[layout.word]:
+            return Fault("a word holds a tab", line)
+        mark, _, kind = cells[layout.tag].upper().partition("-")
+        if mark in "ESLU":
+            report.add("BIOES or BILOU tags were read as IOB2", level="note")
+        elif mark == "I" and kind != open_type:
+            report.add(
+                "An I- tag that continues nothing was read as B-, as in IOB1", line, quote(cells[layout.tag])
+            )
+        tags.append("O" if mark == "O" else f"{'I' if mark in 'IEL' and kind == open_type else 'B'}-{kind}")
+        open_type = kind if mark in "BI" else None
+    return example([cells[layout.word] for _, cells in rows], tags, rows[0][0])

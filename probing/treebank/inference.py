@@ -1,0 +1,164 @@
+"""Reads pairs of premise and hypothesis with their label, from TSV, CSV or JSON Lines."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from probing.errors import InputError
+from probing.treebank.decode import Text, decode
+from probing.treebank.examples import corpus_of, example
+from probing.treebank.report import Report, quote
+from probing.treebank.sentences import BOUNDARY, Corpus, Sentence
+from probing.treebank.trees import Fault
+from probing.treebank.unpack import unpack
+
+_NAMES = (("premise", "sentence1"), ("hypothesis", "hypo", "sentence2"), ("gold_label", "label"))
+_NO_LABEL = {"", "-", "-1", "none", "null", "nan"}  # SNLI and its copies mark pairs without a majority so
+_MOST_LABELS = 50
+_HEADER_WITHIN = 20  # lines
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    text: str  # as in the file
+    fields: tuple[str, ...] | Fault  # premise, hypothesis and label
+
+
+def read_inference(data: bytes, name: str) -> Corpus:
+    report = Report()
+    _, records = read_records(decode(unpack(data, name), name, report), name, report)
+    corpus = corpus_of([_pair(record) for record in records], name, report)
+    labels = {sentence.tags[0] for sentence in corpus.sentences}
+    if len(labels) > _MOST_LABELS or any(label.count(" ") > 3 for label in labels):
+        raise InputError(
+            f"The labels of {name} look like text, such as {quote(max(labels, key=len))}. The columns are "
+            "premise, hypothesis and label, in that order or under those names."
+        )
+    return corpus
+
+
+def _pair(record: Record) -> Sentence | Fault:
+    if isinstance(record.fields, Fault):
+        return record.fields
+    premise, hypothesis, label = (field.split() for field in record.fields)
+    if not premise or not hypothesis:
+        return Fault("the premise or the hypothesis is empty", record.line)
+    if (tag := " ".join(label).lower()) in _NO_LABEL:
+        return Fault("a pair has no label", record.line)
+    return example([*premise, BOUNDARY, *hypothesis], [tag], record.line)
+
+
+def read_records(text: Text, name: str, report: Report) -> tuple[str, list[Record]]:
+    """The header as written, if there is one, and the rows. A missing label is empty."""
+    lines = list(text.lines())
+    if re.match(rb"\s*\[\s*\{", text.data):
+        raise InputError(f"{name} is one JSON array. Write JSON Lines: one object on each line.")
+    if re.match(rb"\s*\{", text.data):
+        header, records = "", [_from_json(n, line) for n, line in enumerate(lines, 1) if line.strip()]
+    else:
+        header, records = _from_table(lines, name, report)
+    return header, [
+        Record(r.line, r.text, Fault("it has bytes that are not UTF-8", r.line))
+        if not text.damaged.isdisjoint(range(r.line, r.line + r.text.count("\n") + 1))
+        else r
+        for r in records
+    ]
+
+
+def _places(names: Sequence[str]) -> list[int | None]:
+    plain = [re.sub(r"[\W_]", "", name.lower()) for name in names]
+    return [
+        next((plain.index(n) for name in wanted if (n := name.replace("_", "")) in plain), None)
+        for wanted in _NAMES
+    ]
+
+
+def _from_json(line: int, text: str) -> Record:
+    try:
+        keys, values = zip(*json.loads(text).items(), strict=True)
+    except (ValueError, AttributeError, RecursionError):
+        return Record(line, text, Fault("a line is not a JSON object", line, quote(text)))
+    premise, hypothesis, label = (None if at is None else values[at] for at in _places(keys))
+    if not isinstance(premise, str) or not isinstance(hypothesis, str) or isinstance(label, list | dict):
+        return Record(
+            line, text, Fault("an object lacks a premise and a hypothesis as text, or one label", line)
+        )
+    fields = (premise, hypothesis, "" if label is None else str(label))
+    if re.search("[\0\ud800-\udfff]", "".join(fields)):
+        return Record(line, text, Fault("it has an escape that is no character", line))
+    return Record(line, text, fields)
+
+
+_Row = tuple[int, str, list[str]]  # the first line's number, the text, and the cells
+
+
+def _quoted(lines: Sequence[str], separator: str, first: int = 1) -> Iterator[_Row]:
+    """As a spreadsheet writes. A row whose quotation marks do not add up has no cells."""
+    at = 0
+    while at < len(lines):
+        rest = (lines[n].rstrip(" ") + "\n" for n in range(at, min(at + 50, len(lines))))
+        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
+        try:
+            cells, taken = next(reader), reader.line_num
+        except csv.Error:
+            cells, taken = [lines[at]], 1
+        yield first + at, "\n".join(lines[at : at + taken]), cells
+        at += taken
+
+
+def _usual_width(rows: Sequence[_Row]) -> tuple[int, int]:
+    """The commonest number of cells above one, and how many rows have it."""
+    widths = Counter(len(cells) for _, _, cells in rows if len(cells) > 1 and any(cells))
+    return widths.most_common(1)[0] if widths else (0, 0)
+
+
+def _rows(lines: Sequence[str]) -> list[_Row]:
+    filled = [line for line in lines[:500] if line.strip()]
+    if sum("\t" in line for line in filled) > len(filled) / 2:
+        # Research files hold quotation marks as they stand, so those count as quoting only if all do.
+        plain, quoted = (
+            [(n, line, line.split("\t")) for n, line in enumerate(lines, 1)],
+            list(_quoted(lines, "\t")),
+        )
+        broken = [len(rows) - _usual_width(rows)[1] for rows in (plain, quoted)]
+        lost = {n for n, _, cells in quoted if len(cells) == 1} & {
+            n for n, _, cells in plain if len(cells) > 1
+        }
+        joined = len(quoted) < len(plain) and broken[1] >= broken[0]
+        return plain if lost or joined else quoted
+    separator = max(",;|", key=lambda each: _usual_width(list(_quoted(filled, each)))[1])
+    return list(_quoted(lines, separator))
+
+
+def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, list[Record]]:
+    rows = [row for row in _rows(lines) if any(cell.strip() for cell in row[2])]
+    heading = next(
+        (at for at, row in enumerate(rows[:_HEADER_WITHIN]) if None not in _places(row[2])[:2]), None
+    )
+    if heading is None:
+        header, width = "", _usual_width(rows)[0]
+        places = [0, 1, 2 if width > 2 else None]
+        if width < 2 or sum(any(c.strip() for c in cells[3:]) for _, _, cells in rows) > len(rows) / 2:
+            raise InputError(
+                f"{name} needs three columns, premise, hypothesis and label, or a header with those names."
+            )
+    else:
+        for line, text, _ in rows[:heading]:
+            report.add("Text above the column names was skipped", line, quote(text), level="note")
+        (_, header, names), rows = rows[heading], rows[heading + 1 :]
+        places, width = _places(names), len(names)
+        if "language" in names and len({tuple(c[names.index("language") :][:1]) for _, _, c in rows}) > 1:
+            report.add("The column language has several values, and the rows of all were read")
+    records = []
+    for line, text, cells in rows:
+        if text == header:
+            report.add("A repeated row of column names was skipped", line, level="note")
+        elif len(cells) <= max(filter(None, places)) or any(cell.strip() for cell in cells[width:]):
+            records.append(Record(line, text, Fault(f"a row does not have {width} cells", line, quote(text))))
+        else:
+            records.append(Record(line, text, tuple("" if at is None else cells[at] for at in places)))
+    return header, records

@@ -1,0 +1,107 @@
+"""Reads what perplexity is measured on: lines of text, a treebank's sentences, or pairs, each joined."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from unicodedata import normalize
+
+from probing.errors import InputError
+from probing.treebank import limits
+from probing.treebank.decode import Text, decode
+from probing.treebank.inference import read_records
+from probing.treebank.reader import read_bytes
+from probing.treebank.report import Report
+from probing.treebank.sentences import Message, Sentence
+from probing.treebank.trees import Fault
+from probing.treebank.unpack import unpack
+
+_PAIR_HEADER = re.compile(r"(?i)(^|[,;|])\"?(premise|sentence1)\"?[,;|]")
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    line: int
+    source: str  # what stands for it in the file, with its line ends
+
+
+@dataclass(frozen=True)
+class Passages:
+    kind: str  # lines, sentences or pairs
+    header: str
+    passages: tuple[Passage, ...]
+    messages: tuple[Message, ...]
+
+    def written(self, numbers: Iterable[int]) -> str:
+        """A file of the same format with these passages alone, in their old order."""
+        return self.header + "".join(self.passages[number].source for number in sorted(numbers))
+
+
+def read_passages(data: bytes, name: str) -> Passages:
+    report, header = Report(), ""
+    messages: tuple[Message, ...] = ()
+    text = decode(unpack(data, name), name, report)
+    kind = _kind(text, name)
+    found: Sequence[Passage | Fault]
+    if kind == "sentences":
+        corpus, report = read_bytes(data, name, trees=False), Report()
+        found = [Passage(_text_of(s), s.line, s.source.decode() + "\n\n") for s in corpus.sentences]
+        messages = corpus.messages
+    elif kind == "pairs":
+        header, records = read_records(text, name, report)
+        found = [
+            r.fields
+            if isinstance(r.fields, Fault)
+            else Passage(" ".join(r.fields[:2]), r.line, r.text + "\n")
+            for r in records
+        ]
+    else:
+        found = [
+            Fault("it has bytes that are not UTF-8", n)
+            if n in text.damaged
+            else Passage(line, n, line + "\n")
+            for n, line in enumerate(text.lines(), 1)
+            if line.strip()
+        ]
+    passages = []
+    for each in map(_checked, found):
+        if isinstance(each, Fault):
+            report.add(f"Left out: {each.cause}", each.line, each.detail)
+        else:
+            passages.append(each)
+    if not passages:
+        raise InputError(" ".join([f"{name} has no usable text.", *(m.text for m in report.messages())]))
+    return Passages(kind, header and header + "\n", tuple(passages), messages + report.messages())
+
+
+def _kind(text: Text, name: str) -> str:
+    lines = [line for line in islice(text.lines(), 200) if line.strip() and not line.startswith("#")]
+    if (
+        ".conllu" in name.lower()
+        or sum(bool(re.match(r"\d+(\t[^\t]*){7}", x)) for x in lines) > len(lines) / 2
+    ):
+        return "sentences"
+    tabbed = sum("\t" in line.strip() for line in lines) > len(lines) / 2
+    named = re.search(r"\.(csv|jsonl?)\b", name.lower()) or any(map(_PAIR_HEADER.search, lines[:1]))
+    return "pairs" if tabbed or named or re.match(rb'\s*\{\s*"', text.data) else "lines"
+
+
+def _text_of(sentence: Sentence) -> str:
+    """As it was written, where the treebank says so: a model has never seen `do n't`."""
+    texts = (found[1] for line in sentence.lines if (found := re.fullmatch(r"#\s*text\s*=\s*(\S.*)", line)))
+    return next(texts, " ".join(sentence.forms))
+
+
+def _checked(each: Passage | Fault) -> Passage | Fault:
+    if isinstance(each, Fault):
+        return each
+    words = normalize("NFC", each.text).split()
+    if not words:
+        return Fault("it has no text", each.line)
+    if len(words) > limits.MAX_WORDS or max(map(len, words)) > limits.MAX_CHARACTERS:
+        return Fault(
+            f"it is over {limits.MAX_WORDS:,} words, or a word over {limits.MAX_CHARACTERS:,} characters",
+            each.line,
+        )
+    return Passage(" ".join(words), each.line, each.source)

@@ -1,0 +1,25 @@
+"""Pseudo-perplexity of sentences, from a masked model that stays loaded between questions."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+from probing.downstream.perplexity import perplexities
+from probing.encoders.arithmetic import choose_arithmetic
+from probing.encoders.loading import load_masked_model
+from probing.errors import ModelError
+from probing.store.home import Home
+from probing.store.records import Model
+from probing.worker.context import this_machine
+
+_loaded = functools.lru_cache(maxsize=1)(load_masked_model)
+
+
+def score(
+    home: Home, model: Model, sentences: Sequence[Sequence[str]], device: str, precision: str
+) -> list[float]:
+    arithmetic = choose_arithmetic(this_machine(home).device(device), precision)
+    values = perplexities(*_loaded(home, model, arithmetic), arithmetic, sentences)
+    if not all(map(math.isfinite, values)):
+        raise ModelError(f"{model.name} gives probabilities that are not finite. Try --precision fp32.")
+    return values

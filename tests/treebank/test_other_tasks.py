@@ -1,0 +1,146 @@
+"""Reading entities, pairs and passages, and scoring entities against an outside scorer."""
+
+import gzip
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from nervaluate import Evaluator
+
+from probing.errors import InputError
+from probing.treebank.entities import read_entities
+from probing.treebank.examples import example, halves, read_upos, stored_examples
+from probing.treebank.inference import read_inference
+from probing.treebank.passages import read_passages
+from probing.treebank.sentences import BOUNDARY
+from probing.treebank.splits import hold_out
+from probing.treebank.tag_scoring import by_class, count_tags, tag_score
+from probing.treebank.writer import to_conllu
+from tests import tiny
+
+ENTITIES = [(("Ada", "Byron", '"', "#"), ("B-PER", "I-PER", "O", "O")), (("Oslo", ","), ("B-LOC", "O"))]
+PLAIN = 'Ada B-PER\nByron I-PER\n" O\n# O\n\nOslo B-LOC\n, O\n'
+ENTITY_FILES = {
+    "spaces": PLAIN,
+    "tabs and CRLF": PLAIN.replace(" ", "\t").replace("\n", "\r\n"),
+    "a header": "word tag\n" + PLAIN,
+    "IOB1": PLAIN.replace("B-", "I-"),
+    "BIOES": PLAIN.replace("I-", "E-").replace("B-LOC", "S-LOC"),
+    "CoNLL-2003": "-DOCSTART- -X- -X- O\n\n" + PLAIN.replace(" ", " NNP B-NP "),
+    "a spreadsheet": 'Ada;B-PER\nByron;I-PER\n"""";O\n#;O\n;\nOslo;B-LOC\n,;O\n',
+    "its tabs": PLAIN.replace(" ", "\t").replace('"', '""""'),
+    "Universal NER": "# sent_id = 1\n1\tAda\tB-PER\t-\tx\n2\tByron\tI-PER\t-\tx\n"
+    '3\t"\tO\t-\t-\n4\t#\tO\t-\t-\n\n# text = Oslo,\n1\tOslo\tB-LOC\tB-OTH\tx\n2\t,\tO\t-\t-\n',
+}
+PAIRS = [
+    ('"No," she said.', "She spoke.", "entailment"),
+    ("It rained; we left", "We stayed", "contradiction"),
+]
+TSV = "".join("\t".join(pair) + "\n" for pair in PAIRS)
+PAIR_FILES = {
+    "TSV": TSV,
+    "a title and a header": "My pairs\nPremise\tHypothesis\tLabel\n" + TSV.replace("ent", "Ent", 1),
+    "SNLI": "gold_label\tsentence1\tsentence2\tlabel1\n"
+    + "".join(f"{c}\t{a}\t{b}\tx\n" for a, b, c in PAIRS),
+    "CSV": '"""No,"" she said.",She spoke.,entailment\n,,\nIt rained; we left,We stayed,contradiction\n',
+    "with ;": '"""No,"" she said.";She spoke.;entailment\n"It rained; we\nleft";We stayed;contradiction\n',
+    "quoted tabs": TSV.replace('"No," she said.', '"""No,"" she said."'),
+    "JSON Lines": "".join(f'{{"label": "{c}", "premise": {a!r}, "hypothesis": "{b}"}}\n' for a, b, c in PAIRS)
+    .replace('\'"No,"', '"\\"No,\\"')
+    .replace("'", '"'),
+}
+
+
+@pytest.mark.parametrize("kind", ENTITY_FILES)
+def test_entities_are_the_same_in_every_layout(kind):
+    corpus = read_entities(ENTITY_FILES[kind].encode(), "file")
+    assert ([(s.forms, s.tags) for s in corpus.sentences], corpus.skipped) == (ENTITIES, 0)
+
+
+@pytest.mark.parametrize("kind", PAIR_FILES)
+def test_pairs_are_the_same_in_every_layout(kind):
+    corpus = read_inference(gzip.compress(PAIR_FILES[kind].encode("utf-16")), "file")
+    assert ([(*map(" ".join, halves(s.forms)), *s.tags) for s in corpus.sentences], corpus.skipped) == (
+        PAIRS,
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause", "line"),
+    [
+        (read_entities, PLAIN + "\nRome LOC\n", "a tag is not", 9),
+        (read_entities, PLAIN + "\nNew York B-LOC\n", "2 columns", 9),
+        (read_inference, TSV + "a\tb\t-\n", "no label", 3),
+        (read_inference, TSV + "a\t\tneutral\n", "is empty", 3),
+        (read_inference, TSV + "a\tb\tc\tneutral\n", "3 cells", 3),
+        (read_inference, PAIR_FILES["JSON Lines"] + '{"premise": "a', "not a JSON object", 3),
+    ],
+)
+def test_a_broken_example_is_left_out_with_its_line(read, text, cause, line):
+    corpus = read(text.encode(), "file")
+    assert (len(corpus.sentences), corpus.skipped) == (2, 1)
+    assert [message.line for message in corpus.messages if cause in message.text] == [line]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (read_entities, "just some text\nand more\n", "no column of IOB2"),
+        (read_entities, "a O\nb O\n", "no entity"),
+        (read_entities, "a B-X\n" * 2001, "blank lines missing"),
+        (read_inference, "one column\nonly\n", "three columns"),
+        (read_inference, "neutral\ta b\tthis is a whole sentence\n", "look like text"),
+        (read_inference, '[{"premise": "a"}]', "JSON Lines"),
+        (read_upos, "1\ta\t_\t_\t_\t_\t0\troot\t_\t_\n", "no UPOS"),
+    ],
+)
+def test_a_file_with_nothing_usable_is_refused(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text.encode(), "file")
+
+
+def test_examples_come_back_from_the_home_as_they_went_in():
+    tagged = read_upos(tiny.DEV.read_bytes(), "demo").sentences
+    for sentences in (
+        tagged,
+        read_inference(TSV.encode(), "f").sentences,
+        read_entities(PLAIN.encode(), "f").sentences,
+    ):
+        back = stored_examples(to_conllu(sentences).encode())
+        assert [(s.forms, s.tags) for s in back] == [(s.forms, s.tags) for s in sentences]
+    assert [s.forms for s in tagged] == [s.forms for s in tiny.sentences(tiny.DEV)]
+
+
+def test_the_pairs_of_one_premise_are_held_out_together():
+    pairs = [example([f"p{n // 3}", BOUNDARY, f"h{n}"], ["x"]) for n in range(90)]
+    train, dev = ({pair.forms[0] for pair in part} for part in hold_out(pairs))
+    assert (len(train), len(dev), train & dev) == (27, 3, set())
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "first"),
+    [
+        ("Yes, it is.\n\nNo, it is not.\n", "lines", "Yes, it is."),
+        ("premise\thypothesis\tlabel\n" + TSV, "pairs", '"No," she said. She spoke.'),
+        ("# text = Don't!\n1\tDo" + "\t_" * 8 + "\n2\tn't" + "\t_" * 8 + "\n\n", "sentences", "Don't!"),
+    ],
+)
+def test_passages_are_written_back_in_their_own_format(text, kind, first):
+    read = read_passages(text.encode(), "file")
+    again = read_passages(read.written([0]).encode(), "file")
+    assert (read.kind, again.kind, [passage.text for passage in again.passages]) == (kind, kind, [first])
+
+
+TAG = st.sampled_from(["O", "O", "B-PER", "I-PER", "B-LOC", "I-LOC"])
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(st.lists(st.tuples(TAG, TAG), min_size=1, max_size=7), max_size=5))
+def test_entity_f1_equals_an_outside_scorers(sentences):
+    sentences = [[("B-PER", "B-PER"), ("B-LOC", "B-LOC")], *sentences]
+    gold, found = ([[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1))
+    expected = Evaluator(gold, found, tags=["PER", "LOC"], loader="list").evaluate()
+    assert tag_score(count_tags(gold, found, "f1")) == pytest.approx(100 * expected["overall"]["strict"].f1)
+    for name, (_, score) in by_class(gold, found, "f1").items():
+        assert score == pytest.approx(100 * expected["entities"][name]["strict"].f1)
