@@ -4,27 +4,31 @@
 
 Each result is added at once to probing/data/own-study.csv, and what that file has is not measured again,
 so the study can go on on another machine. The stages are pairs, layers, choose and short, in that order.
+The first row settles the precision of all.
 """
 
 import argparse
 import csv
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from probing.analysis.own_study import COLUMNS, FILE
+from probing.analysis.own_study import FILE
 from probing.analysis.ranking import rank_models
 from probing.analysis.results import Results, load_results
 from probing.analysis.rules import layers_for
+from probing.errors import ModelError
 from probing.jobs.choosing import choose
 from probing.jobs.runner import run_here
 from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
 from probing.settings import SEEDS, Request, middle_layer
 from probing.store.home import open_home
-from probing.store.machine import Device
+from probing.store.machine import Device, Machine
 from probing.store.records import Study, Task
 from probing.store.treebanks import load_sentences
 from probing.studies.estimates import cold_seconds
@@ -44,7 +48,7 @@ Measures = Iterator[tuple[Results, Task, str, float, float]]  # with the measure
 
 def run(study: Study) -> dict[int, str]:
     if reasons := [*run_here(open_home(), study).values(), *(failure.sentence for failure in study.failed)]:
-        raise SystemExit(" ".join(reasons))
+        raise ModelError(" ".join(reasons))
     return {}
 
 
@@ -106,12 +110,26 @@ def measure_pair(request: Request, name: str) -> Measures:
 
 
 def measure_choose(request: Request) -> Measures:
-    """The value is minus the model's place."""
-    outcome = choose(open_home(), replace(request, recipe="paper", seeds=OTHER_SEEDS), None, run)
+    """The value is minus the model's place. The budget is planned alike on every machine."""
+    outcome = choose(
+        open_home(), replace(request, recipe="paper", seeds=OTHER_SEEDS), None, run, Machine((NOMINAL,))
+    )
     tasks = [task for each in (outcome.probes, *outcome.trials.values()) for task in each.study.tasks]
     for place, each in enumerate(outcome.choices[0].candidates):
         own = [task for task in tasks if task.model.name == each.model]
+        for tuned in own[1:]:
+            yield (
+                outcome.probes,
+                own[0],
+                "choose-epochs",
+                tuned.training.epochs * len(tuned.runs),
+                cost(tuned),
+            )
         yield outcome.probes, own[0], "choose", -place, sum(map(cost, own))
+
+
+def measured() -> list[dict[str, str]]:
+    return list(csv.DictReader(FILE.read_text(encoding="utf-8").splitlines()))
 
 
 def record(measures: Measures, request: Request) -> None:
@@ -119,36 +137,43 @@ def record(measures: Measures, request: Request) -> None:
     for results, task, name, value, seconds in measures:
         model, size = task.model, results.select(model=task.model.name)[0].run.parameters
         about = (model.weights.revision[:10], model.blocks, model.width, round(size / 1e6, 1))
+        if any(row["model"] == model.name and row["revision"] != about[0] for row in measured()):
+            raise ModelError(
+                f"{model.name} has another revision than its rows so far. Pin it in choice.toml."
+            )
         numbers = (name, round(value, 2), round(seconds), task.training.precision)
         rows.append((request.treebanks[0].name, model.name, *about, *numbers))
         print(*rows[-1], flush=True)
     with FILE.open("a", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *rows] if not file.tell() else rows)
+        csv.writer(file, lineterminator="\n").writerows(rows)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("stages", nargs="*", default=list(STAGES))
     parser.add_argument("--only", default="", help="pairs whose 'treebank model' contains this")
     parser.add_argument("--treebanks", type=Path, help="holds the UD folders; else they are fetched")
     options = parser.parse_args()
     study = Request(**read_study_file(str(Path(__file__).with_name("choice.toml"))))
-    lines = FILE.read_text(encoding="utf-8").splitlines() if FILE.exists() else []
-    done = {(row["treebank"], row["model"], row["measure"]) for row in csv.DictReader(lines)}
-    for stage in options.stages:
-        for source in study.treebanks:
-            path = str(options.treebanks / f"UD_{source.name}") if options.treebanks else source.path
-            models = study.models + source.models
-            request = replace(study, treebanks=(replace(source, path=path, models=()),), models=models)
-            for model in models[:1] if stage == "choose" else models:
-                for name in STAGES[stage]:
-                    if (source.name, model, name) not in done and options.only in f"{source.name} {model}":
-                        alone = replace(request, models=(model,))
-                        record(
-                            measure_choose(request) if stage == "choose" else measure_pair(alone, name),
-                            request,
-                        )
+    study = replace(study, precision=next((row["precision"] for row in measured()), "auto"))
+    if study.precision == "auto":
+        study = replace(study, precision=measured_machine(open_home()).device("auto").best_precision)
+    done, failed = {(row["treebank"], row["model"], row["measure"]) for row in measured()}, False
+    for stage, source in product(options.stages, study.treebanks):
+        path = str(options.treebanks / f"UD_{source.name}") if options.treebanks else source.path
+        models = study.models + source.models
+        request = replace(study, treebanks=(replace(source, path=path, models=()),), models=models)
+        for model, name in product(models[-1:] if stage == "choose" else models, STAGES[stage]):
+            if (source.name, model, name) in done or options.only not in f"{source.name} {model}":
+                continue
+            alone = replace(request, models=(model,))
+            try:
+                record(measure_choose(request) if stage == "choose" else measure_pair(alone, name), request)
+            except ModelError as error:
+                print(f"failed: {name} of {model} on {source.name}: {error}", file=sys.stderr)
+                failed = True
+    return failed
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

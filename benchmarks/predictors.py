@@ -13,12 +13,13 @@ import numpy as np
 
 from benchmarks.measuring import Targets
 from probing.analysis.agreement import Within, is_clear, within
-from probing.analysis.expectation import capacity, expectation, held_out, probe_and_capacity
+from probing.analysis.expectation import calibrate, capacity, expectation, held_out, probe_and_capacity
 from probing.analysis.own_study import own_measures
 from probing.analysis.pairs import Pair, by_treebank
 from probing.analysis.published import published_frozen_pairs, published_pairs
 
-RESAMPLES = 1000
+RESAMPLES, PAIRS = 1000, 22  # the pairs of choice.toml
+SHARED = {"English-EWT": "EN-EWT", "Korean-GSD": "KO-GSD"}  # treebanks that the paper has too
 MULTILINGUAL = ("multilingual", "xlm-roberta")  # in the names of the study's models
 NAMES = {
     "paper-middle": "Probe, paper recipe, middle layer",
@@ -57,6 +58,12 @@ def published_rows() -> Iterator[Row]:
     yield "Probe and capacity", held_out(points), None
 
 
+def estimate(point: Pair) -> float:
+    """By the published pairs of the other treebanks."""
+    others = [each for each in published_pairs().points if each.treebank != SHARED.get(point.treebank)]
+    return calibrate(others).of(point.predictor, point.blocks, point.width)
+
+
 def own_rows() -> Iterator[Row]:
     measures = own_measures()
     tuning = {(m.pair.treebank, m.pair.model): m.cost for m in measures.get("parser", ())}
@@ -71,8 +78,7 @@ def own_rows() -> Iterator[Row]:
     if "paper-middle" in found:
         points, share = found["paper-middle"]
         yield from by_size(points)
-        estimates = by(points, lambda point: expectation().of(point.predictor, point.blocks, point.width))
-        yield "Probe and capacity, fitted on the published pairs", estimates, share
+        yield "Probe and capacity, fitted on the published pairs", by(points, estimate), share
     for key in ("paper-middle", "robust-middle", "robust-best", "frozen"):
         if key in found and len(by_treebank(found[key][0])) > 1:
             yield f"{NAMES[key]}, and capacity", held_out(found[key][0], probe_and_capacity), found[key][1]
@@ -128,9 +134,18 @@ def main() -> int:
         found = clear(points)
         targets.check("choose, % of clear pairs right", 100 * found.pairs_right / found.pairs, least=85)
         targets.check("choose, LAS lost", found.las_lost, most=0.5)
+        for name, own_points in by_treebank(points).items():
+            print(f"  {name}: {clear(own_points).pairs_right:g} of {clear(own_points).pairs}")
         targets.check("choose, share of fine-tuning all", share, most=1 / 3)
-    if "choose" not in own_measures():
-        print("choose has not been measured: run benchmarks.choice_study.")
+    probed = by([measure.pair for measure in own_measures().get("paper-middle", ())], estimate)
+    for name, rivals in by_treebank(probed).items():
+        trail = max(p.predictor for p in rivals) - max(rivals, key=lambda point: point.parser).predictor
+        targets.check(
+            f"{name}: the best parser's estimate behind the first", trail, most=expectation().margin
+        )
+    for key in NAMES:
+        if (count := len(own_measures().get(key, ()))) < PAIRS:
+            targets.check(f"Pairs with {key}", count, least=PAIRS)
     return targets.status
 
 

@@ -14,7 +14,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.fixture(autouse=True)
 def _in_this_process(monkeypatch):
-    monkeypatch.setattr("probing.api.run_here", lambda home, study: dict(enumerate(work(home, study))))
+    monkeypatch.setattr(
+        "probing.api.training.run_here", lambda home, study: dict(enumerate(work(home, study)))
+    )
     monkeypatch.setattr(
         "probing.jobs.service.Service.predict",
         lambda self, run, forms: list(predicting.predict(self._home, run, forms, "cpu")),

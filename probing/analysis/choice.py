@@ -13,6 +13,7 @@ from probing.analysis.rules import layers_for
 from probing.analysis.wording import counted, listed
 from probing.store.studies import list_studies
 
+_FAR_BEHIND = 10  # probe LAS
 _NEARLY, _SMALLER = 1.0, 0.7  # LAS behind the choice, and the share of its parameters
 
 
@@ -42,11 +43,16 @@ class Choice:
     notes: tuple[str, ...]
 
 
-def trial_of(probes: Results, treebank: str) -> Results | None:
-    """The newest study of parsers that was started to decide among these probes."""
+def trials_of(probes: Results, treebank: str) -> list[Results]:
+    """The studies of parsers that were started to decide among these probes, the last asked for first."""
     studies = (study for study in list_studies(probes.home)[0] if study.decides == probes.study.id)
-    study = next((study for study in studies if study.datasets[0].name == treebank), None)
-    return load_results(probes.home, study) if study else None
+    return [load_results(probes.home, study) for study in studies if study.datasets[0].name == treebank]
+
+
+def trial_of(probes: Results, treebank: str) -> Results | None:
+    """The last of those that has parsers to compare."""
+    trials = trials_of(probes, treebank)
+    return next((each for each in trials if len(rank_models(each, treebank, split="dev").entries) > 1), None)
 
 
 def can_choose(probes: Results, treebank: str) -> bool:
@@ -62,27 +68,40 @@ def decide(probes: Results, treebank: str, trial: Results | None = None) -> Choi
     if not ranking.entries:
         return Choice(treebank, (), (), None, ranking.verdict, 0.0, tuple(notes))
     candidates = _expected(probes, treebank, ranking.entries)
-    parsers = rank_models(trial, treebank, split="dev").entries if trial else ()
-    parsers = tuple(entry for entry in parsers if entry.model in {each.model for each in candidates})
+    tuned = rank_models(trial, treebank, split="dev") if trial else None
+    known = {each.model for each in candidates}
+    parsers = tuple(entry for entry in tuned.entries if entry.model in known) if tuned else ()
     seconds = sum(entry.seconds for entry in ranking.entries + parsers)
-    if trial and len(parsers) > 1:
+    if trial and tuned and len(parsers) > 1:
         candidates = _with_parsers(candidates, parsers)
-        chosen = [c.model for c in candidates if c.parser and (c.parser.rank == 1 or c.behind <= CLOSE)]
+        chosen = [each.model for each in candidates if _may_be_best(each)]
+        notes += tuned.notes
         task = trial.study.tasks[0]
         evidence = (
-            f"Fine-tuning {len(parsers)} of the {len(candidates)} models decided, for "
+            f"Fine-tuning {len(parsers)} of the {len(candidates)} models is the evidence, for "
             f"{counted(task.training.epochs or 0, 'epoch')} on {task.dataset.train.sentences:,} sentences "
             f"with {counted(len(task.runs), 'seed')}."
         )
         if untried := [each.model for each in candidates if each.contends and not each.parser]:
             notes.append(f"Not ruled out, and not fine-tuned: {listed(untried, 6)}.")
     else:
-        chosen = [each.model for each in candidates if each.behind <= expectation().error]
-        evidence = "Probes and capacity decided; no fine-tuning has checked it."
+        chosen = [each.model for each in candidates if _may_be_best(each)]
+        evidence = "Probes and capacity are the evidence; no fine-tuning has checked it."
+        if (lag := ranking.entries[0].score - candidates[0].probe.score) > _FAR_BEHIND:
+            notes.append(
+                f"{candidates[0].model} leads by its capacity, and probes {lag:.0f} LAS below "
+                f"{ranking.entries[0].model}. Check that it knows the language, or fine-tune both."
+            )
     smaller = _smaller(candidates)
     verdict = " ".join(filter(None, [_verdict(candidates, chosen), evidence, _offer(candidates[0], smaller)]))
     name = smaller.model if smaller else None
     return Choice(treebank, tuple(candidates), tuple(chosen), name, verdict, seconds, tuple(notes))
+
+
+def _may_be_best(each: Candidate) -> bool:
+    if each.parser:
+        return each.parser.rank == 1 or each.behind <= CLOSE
+    return each.behind <= expectation().error
 
 
 def _expected(probes: Results, treebank: str, entries: Sequence[Entry]) -> list[Candidate]:
@@ -106,7 +125,7 @@ def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry]) -> 
     placed = []
     for each in candidates:
         estimate = min(max(each.expected + level, 0.0), 100.0)
-        behind = max(parsers[0].score - estimate, 0.0)
+        behind = parsers[0].score - estimate
         low, high = behind - error, behind + error
         new = replace(each, estimate=estimate, behind=behind, low=low, high=high)
         if parser := tuned.get(each.model):
@@ -114,18 +133,18 @@ def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry]) -> 
                 new, parser=parser, behind=parser.gap or 0.0, low=parser.gap_low, high=parser.gap_high
             )
         placed.append(new)
-    return sorted(placed, key=lambda each: (each.behind, not each.parser))
+    return sorted(placed, key=lambda each: (each.model != parsers[0].model, each.behind))
 
 
 def _smaller(candidates: Sequence[Candidate]) -> Candidate | None:
     most = _SMALLER * candidates[0].probe.parameters
-    near = (each for each in candidates if each.behind <= _NEARLY and each.probe.parameters <= most)
+    near = (each for each in candidates if 0 <= each.behind <= _NEARLY and each.probe.parameters <= most)
     return min(near, key=lambda each: each.probe.parameters, default=None)
 
 
 def _verdict(candidates: Sequence[Candidate], chosen: Sequence[str]) -> str:
     if len(candidates) == 1:
-        return f"{chosen[0]} is the only model."
+        return f"{chosen[0]} is the only model with results."
     if len(chosen) > 1:
         return f"{chosen[0]} leads, but against {listed(chosen[1:], 3)} it is too close to tell."
     second = candidates[1]
@@ -150,7 +169,11 @@ def choice_rows(choice: Choice) -> list[dict[str, Any]]:
         entry = asdict(each.parser or each.probe)
         rows.append(
             {key: entry[key] for key in ("model", "layer", "score", "low", "high")}
-            | {"rank": 1 if each.model in choice.chosen else place, "treebank": choice.treebank}
+            | {
+                "rank": 1 if each.model in choice.chosen else place,
+                "treebank": choice.treebank,
+                "split": "dev",
+            }
             | {"method": "parser" if each.parser else "probe", "runs": list(entry["runs"])}
             | {"probe": each.probe.score, "estimate": each.estimate, "dropped": not each.contends}
             | {"gap": each.behind, "gap_low": each.low, "gap_high": each.high}

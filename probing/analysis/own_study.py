@@ -8,21 +8,10 @@ from probing.analysis.pairs import Pair, Pairs
 from probing.treebank.sources import DATA
 
 FILE = DATA / "own-study.csv"
-COLUMNS = (
-    "treebank",
-    "model",
-    "revision",
-    "layers",
-    "dim",
-    "params_m",
-    "measure",
-    "value",
-    "cost",
-    "precision",
-)
 _ABOUT = (
     "Measured with treeprobe on 1,000 training and at most 800 dev sentences of UD 2.9, with one seed: "
-    "middle-layer probes with the paper recipe, and parsers with six epochs of the robust one."
+    "middle-layer probes with the paper recipe, and parsers with six epochs of the robust one. "
+    "English-only models are tried on the other languages too, which flatters any predictor."
 )
 
 

@@ -106,7 +106,7 @@ def _add_training(command: Any) -> None:
         "--budget",
         type=_seconds,
         metavar="TIME",
-        help="such as 10m or 2h, probes included; default: a third of fine-tuning all, and at least 10m",
+        help="such as 10m or 2h, as estimated and with the probes; default: about a third of fine-tuning all",
     )
     for each in (rank, parser, choose, downstream):
         _add_models(each)

@@ -7,7 +7,7 @@ import shutil
 import time
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -75,7 +75,8 @@ class CacheEntry:
             handles = {name: stack.enter_context(self._path(int(name)).open("ab")) for name in files}
             for name, handle in handles.items():
                 handle.truncate(files[name].words * self._row_bytes)
-            for numbers, vectors in encoder.stream(self._sentences, layers, skipped):
+            stream = stack.enter_context(closing(encoder.stream(self._sentences, layers, skipped)))
+            for numbers, vectors in stream:
                 words = int(self._lengths[numbers].sum())
                 if vectors is not None:
                     for name, rows in zip(files, self._stored(vectors, encoder), strict=True):

@@ -1,6 +1,6 @@
 """The one way to embed: each word's vector is the mean of its own pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -63,7 +63,7 @@ class Encoder:
 
     def stream(
         self, sentences: Sequence[Sequence[str]], layers: Sequence[int], skip_words: int = 0
-    ) -> Iterator[tuple[np.ndarray, Tensor | None]]:
+    ) -> Generator[tuple[np.ndarray, Tensor | None]]:
         """Groups of sentence numbers with their vectors, in an order that depends on the sentences alone.
 
         Groups that lie wholly within the first `skip_words` words of that order come without vectors.

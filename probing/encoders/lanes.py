@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import cycle
@@ -19,7 +19,7 @@ _AHEAD = 4  # jobs begun or waiting, so that neither lane runs dry
 
 def side_by_side(
     work: Callable[[Lane, Job], Result], lane: Lane, shared: Iterable[object], jobs: Iterable[Job]
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """The results in order, from `lane` and a copy of it, each with half of torch's threads.
 
     The copy shares what `shared` holds and nothing else, because some networks keep state between calls.

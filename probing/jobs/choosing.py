@@ -51,14 +51,18 @@ class Outcome:
 
 
 def choose(
-    home: Home, request: Request, budget: float | None, run: Callable[[Study], dict[int, str]]
+    home: Home,
+    request: Request,
+    budget: float | None,
+    run: Callable[[Study], dict[int, str]],
+    planned_on: Machine | None = None,
 ) -> Outcome:
     """`budget` is in seconds, probes included, and shared evenly by the treebanks. `run` trains a study."""
     if budget is not None and not budget >= 0:
         raise InputError("A budget cannot be negative.")
 
     def machine() -> Machine:
-        return measured_machine(home)
+        return planned_on or measured_machine(home)
 
     def finished(study: Study) -> Results:
         failed.extend(failures_of(home, study, run(study)) if study.tasks else study.failed)
@@ -76,7 +80,8 @@ def choose(
         spent = sum(cold_seconds(home, task, device) for task in probes.tasks(treebank))
         share = None if budget is None else budget / len(probes.treebanks)
         trial = plan_trial(probes, choice, machine, share, spent)
-        if trial.plan and not cancel_mark(home, probes.study.id).exists():
+        cancelled = any(cancel_mark(home, each.study.id).exists() for each in (probes, *trials.values()))
+        if trial.plan and not cancelled:
             trials[treebank] = finished(store_plan(home, trial.plan))
             choice = decide(probes, treebank, trials[treebank])
         elif not trial.plan:

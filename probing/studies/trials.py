@@ -11,7 +11,7 @@ from probing.settings import CHOICE_DEV, CHOICE_TRAIN, SEEDS, Request, parser_re
 from probing.store.files import digest
 from probing.store.machine import Machine
 from probing.store.records import Task
-from probing.store.studies import readable_study
+from probing.store.studies import now, readable_study
 from probing.studies.estimates import cold_seconds, duration_text
 from probing.studies.follow_up import plan_after
 from probing.studies.models import pinned_text
@@ -43,23 +43,29 @@ def plan_trial(
     asked = _parsers(probes, choice.treebank, [each.model for each in choice.candidates])
     everyone = plan_after(home, probes.study, asked, machine)
     tasks = [task for task in everyone.study.tasks if task.model.name in contenders]
+    if changed := [
+        t.model.name for t in tasks if t.model != probes.task(choice.treebank, t.model.name).model
+    ]:
+        return Trial(
+            None, 0, f"The files of {changed[0]} have changed since it was probed. Start a new study."
+        )
     if len(tasks) < 2:
         return Trial(None, budget or 0, " ".join(failure.sentence for failure in everyone.study.failed))
     device = machine().device(everyone.study.request.device)
 
     def seconds(some: list[Task], epochs: int, seeds: int = 1) -> float:
-        changed = (replace(t, training=replace(t.training, epochs=epochs), runs=t.runs[:seeds]) for t in some)
-        return sum(cold_seconds(home, task, device, everyone.sentences) for task in changed)
+        altered = (replace(t, training=replace(t.training, epochs=epochs), runs=t.runs[:seeds]) for t in some)
+        return sum(cold_seconds(home, task, device, everyone.sentences) for task in altered)
 
-    steps = math.ceil(tasks[0].dataset.train.sentences / _RECIPE.batch)
-    least, most = math.ceil(_LEAST_STEPS / steps), max(_RECIPE.epochs, math.ceil(_ENOUGH_STEPS / steps))
+    least, most = _epochs(tasks[0].dataset.train.sentences)
+    needed = math.ceil(spent + seconds(tasks[:2], least))
     if budget is None:
-        budget = max(_LEAST_BUDGET, _USUAL_SHARE * seconds(list(everyone.study.tasks), most))
+        budget = max(_LEAST_BUDGET, needed, _USUAL_SHARE * seconds(list(everyone.study.tasks), most))
     left = budget - spent
     count = max((n for n in range(2, len(tasks) + 1) if seconds(tasks[:n], least) <= left), default=0)
     if not count:
-        needed = math.ceil((spent + seconds(tasks[:2], least)) / 60)
-        text = f"The budget leaves no time to fine-tune: the first two models need {needed} min."
+        minutes = math.ceil(needed / 60)
+        text = f"The budget leaves no time to fine-tune: two models need {minutes} min on this treebank."
         return Trial(None, budget, text)
     tasks = tasks[:count]
     epochs = max(n for n in range(least, most + 1) if seconds(tasks, n) <= left)
@@ -71,11 +77,18 @@ def plan_trial(
     study = readable_study(home, study_id) or replace(
         plan.study, id=study_id, name=name, decides=probes.study.id
     )
+    study = replace(study, created=now())  # the trial asked for last is the one that counts
     text = (
         f"{count} of the {len(contenders)} models that stay close are fine-tuned for "
         f"{counted(epochs, 'epoch')} with {counted(seeds, 'seed')}, within {duration_text(budget)}."
     )
     return Trial(replace(plan, study=study), budget, text)
+
+
+def _epochs(sentences: int) -> tuple[int, int]:
+    """The fewest that can be trusted, and enough."""
+    steps = math.ceil(sentences / _RECIPE.batch)
+    return math.ceil(_LEAST_STEPS / steps), max(_RECIPE.epochs, math.ceil(_ENOUGH_STEPS / steps))
 
 
 def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
@@ -95,4 +108,8 @@ def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
 
 def full_parser_command(probes: Results, choice: Choice) -> str:
     asked = _parsers(probes, choice.treebank, [choice.chosen[0]])
-    return replace(asked, max_train=None, max_dev=None, seeds=SEEDS[:1], keep_weights=True).command()
+    used = probes.dataset(choice.treebank).train.sentences
+    epochs = None if used == probes.study.request.max_train else _epochs(used)[1]  # a sample hides the size
+    return replace(
+        asked, epochs=epochs, max_train=None, max_dev=None, seeds=SEEDS[:1], keep_weights=True
+    ).command()

@@ -4,7 +4,7 @@ import math
 
 import streamlit as st
 
-from probing.analysis.choice import Choice, can_choose, decide, trial_of
+from probing.analysis.choice import Choice, can_choose, decide, trial_of, trials_of
 from probing.analysis.ranking import Ranking
 from probing.analysis.results import Results, load_results
 from probing.analysis.trust import size_warning, track_record
@@ -31,12 +31,12 @@ def offer_choice(results: Results, ranking: Ranking) -> None:
         return
     if not study.request.is_depprobe or len(ranking.entries) < 2:
         return
-    trial = trial_of(results, treebank)
-    if not trial or len(trial.runs) < 2:
+    trial, last = trial_of(results, treebank), next(iter(trials_of(results, treebank)), None)
+    if not trial:
         caption(track_record())
         if warning := size_warning(results, ranking):
             st.warning(literal(warning), icon=":material/warning:")
-    if not trial and view.recall("choice") != study.id:
+    if not last and view.recall("choice") != study.id:
         possible = can_choose(results, treebank)
         hint = "Adds capacity, and fine-tunes the closest." if possible else "It needs the middle layer."
         st.button(
@@ -49,12 +49,12 @@ def offer_choice(results: Results, ranking: Ranking) -> None:
         )
         return
     with st.container(border=True), plain_errors():
-        progress = study_progress(home, trial.study) if trial else None
-        if trial and progress:
-            show_progress(home, trial.study, progress, trial.problems)
+        progress = study_progress(home, last.study) if last else None
+        if last and progress:
+            show_progress(home, last.study, progress, last.problems)
         _show_choice(results, treebank, trial)
         if not (progress and progress.active) and not study_progress(home, study).active:
-            _offer_trial(results, decide(results, treebank), trial)
+            _offer_trial(results, decide(results, treebank), last)
 
 
 def _show_choice(probes: Results, treebank: str, trial: Results | None) -> None:

@@ -80,7 +80,13 @@ def test_parsers_overrule_the_estimate_and_set_its_level(home):
     tuned = [each for each in choice.candidates if each.parser]
     assert choice.chosen == ("org/model-1",)
     assert sum(each.estimate - each.parser.score for each in tuned) == pytest.approx(0)
-    assert choice.notes == ("Not ruled out, and not fine-tuned: org/model-3.",)
+    assert "Not ruled out, and not fine-tuned: org/model-3." in choice.notes
+
+
+def test_a_contender_that_was_not_fine_tuned_keeps_the_choice_open(home):
+    probes = probes_of(home, [0.7, 0.6, 0.6])
+    trial = make_study(home, models=2, quality=[0.62, 0.6], method="parser", sentences=200)
+    assert "org/model-3" in decide(probes, BANK, load_results(home, trial)).chosen[1:]
 
 
 def test_a_tie_is_named_and_a_smaller_model_offered(home):
