@@ -1,7 +1,7 @@
 """Everything that the home knows about one task on one set of sentences, across its studies."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from probing.analysis.agreement import Within, within
 from probing.analysis.layers import Spread
@@ -47,24 +47,40 @@ def comparisons(home: Home) -> dict[str, Comparison]:
     return found
 
 
-def rows_of(home: Home, comparison: Comparison) -> list[Row]:
-    """Encoders by their fine-tuned score, then baselines. Of equal methods, the newest study counts."""
-    rows: dict[Identity, Row] = {}
+def rows_of(home: Home, comparison: Comparison) -> tuple[list[Row], list[str]]:
+    """Encoders by their fine-tuned score, then baselines; and a note for each study that is left out.
+
+    Each method has one setting: that with most models, and of equals the newest.
+    """
+    by_setting: dict[tuple[object, ...], dict[Identity, Standing]] = {}
     wanted = [part.trees for part in comparison.dataset.parts.values()]
     for study in comparison.studies:
-        results = load_results(home, study)
+        results, request = load_results(home, study), study.request
         name = next(d.name for d in study.datasets if [part.trees for part in d.parts.values()] == wanted)
         ranking = rank_models(results, name)
+        own = by_setting.setdefault((request.method, request.epochs, request.search, ranking.rule), {})
         for entry in ranking.entries:
-            model = results.task(name, entry.model).model
-            row = rows.setdefault(model.identity, Row(model, {}))
-            row.methods.setdefault(study.request.method, Standing(results, ranking, entry))
+            own.setdefault(results.task(name, entry.model).model.identity, Standing(results, ranking, entry))
+    rows: dict[Identity, Row] = {}
+    notes, filled = [], set()
+    for (method, *_), own in sorted(by_setting.items(), key=lambda item: -len(item[1])):
+        if method in filled:
+            notes += [f"Left out, for its other settings: study {s.results.study.id}." for s in own.values()]
+            continue
+        filled.add(method)
+        for identity, standing in own.items():
+            if identity not in rows:
+                model = standing.results.task(standing.ranking.treebank, standing.entry.model).model
+                if any(row.model.name == model.name for row in rows.values()):  # another revision
+                    model = replace(model, name=f"{model.name}@{digest(identity)[:6]}")
+                rows[identity] = Row(model, {})
+            rows[identity].methods[str(method)] = standing
 
     def order(row: Row) -> tuple[float, ...]:
         methods = (row.methods.get(method) for method in ("finetune", "probe", "baseline"))
         return tuple(-standing.entry.score if standing else 1 for standing in methods)
 
-    return sorted(rows.values(), key=order)
+    return sorted(rows.values(), key=order), list(dict.fromkeys(notes))
 
 
 def parsing_probes(home: Home) -> dict[str, dict[Identity, Spread]]:

@@ -1,6 +1,7 @@
 """The functions that parse, score and measure, and train nothing."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,7 +53,9 @@ def perplexity(
     if not all(text.split() for text in texts):
         raise InputError("An empty text has no perplexity.")
     named = path_text(tokenizer)
-    values = perplexities(open_home(home), list(texts), os.fspath(model), named, device, precision)
+    values = perplexities(
+        open_home(home), list(texts), os.fspath(model), named, device, precision, warnings.warn
+    )
     return frame([{"text": text, "perplexity": value} for text, value in zip(texts, values, strict=True)])
 
 

@@ -34,7 +34,7 @@ def perplexity(arguments: Namespace) -> dict[str, Any]:
     texts = [passage.text for passage in read.passages]
     with counting(len(texts), read.kind) as advance:
         settings = (arguments.models[0], arguments.tokenizer, arguments.device, arguments.precision)
-        values = perplexities(open_home(), texts, *settings, advance)
+        values = perplexities(open_home(), texts, *settings, lambda text: warn(f"warning: {text}"), advance)
     order = sorted(range(len(texts)), key=values.__getitem__)
     kept = order[: arguments.keep]
     if len(kept) < (arguments.keep or 0):

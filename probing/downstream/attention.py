@@ -1,6 +1,7 @@
 """Parikh et al.'s Decomposable Attention Model, with one hidden layer in each part as in GREEK-BERT."""
 
 import functools
+import re
 from collections.abc import Sequence
 
 import torch
@@ -11,11 +12,17 @@ from probing.downstream.words import WordTable, padded
 from probing.treebank.examples import halves
 from probing.treebank.typed import without_marks
 
+# Thai, Lao, Burmese, Khmer, kana and Han, where each character is taken for a word.
+_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff])")
+
 
 @functools.lru_cache(maxsize=100_000)
 def words_of_pair(forms: tuple[str, ...]) -> list[list[str]]:
-    """Pairs are split at spaces only, which leaves punctuation on the words."""
-    return [[word for form in half for word in without_marks(form)] for half in halves(forms)]
+    """Pairs are split at spaces only, which leaves punctuation on the words, and some scripts whole."""
+    return [
+        [word for form in half for part in _UNSPACED.split(form) if part for word in without_marks(part)]
+        for half in halves(forms)
+    ]
 
 
 class DecomposableAttention(Classifier):

@@ -22,6 +22,10 @@ _BEST = "best/"  # in a checkpoint, the weights of the lowest dev loss
 _POOL = 32  # batches whose sentences are sorted by length together, so that little is padding
 
 
+class DivergedError(ModelError):
+    """The loss is no longer a number."""
+
+
 @dataclass(frozen=True)
 class History:
     losses: list[float]  # of each epoch, for one prediction
@@ -108,8 +112,8 @@ def tune(
         on_dev = [dev_loss()] if dev_loss else []
         history.append([total.item() / predictions, time.perf_counter() - began, *on_dev])
         if not all(map(math.isfinite, history[-1])):
-            raise ModelError(
-                f"The loss is no longer a number in epoch {epoch + 1}. Try fp32, or the other recipe."
+            raise DivergedError(
+                f"The loss is no longer a number in epoch {epoch + 1}. Try fp32, or other settings."
             )
         if dev_loss and not _stalled(history):
             best = {name: parameter.detach().to("cpu", copy=True) for name, parameter in parameters.items()}

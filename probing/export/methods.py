@@ -30,7 +30,9 @@ def paragraph(results: Results) -> Paragraph:
     by_models: dict[str, list[str]] = {}
     for ranking in rankings:
         names = listed(sorted((entry.model for entry in ranking.entries), key=results.slot))
-        by_models.setdefault(names, []).append(_data(results.dataset(ranking.treebank)))
+        by_models.setdefault(names, []).append(
+            _data(results.dataset(ranking.treebank), "pairs" if training.task == "nli" else "sentences")
+        )
     tried = "; ".join(f"{names} on {listed(data)}" for names, data in by_models.items())
     splits = listed(sorted({_SPLITS[ranking.split] for ranking in rankings} or {_SPLITS["dev"]}))
     seeds = sorted({run.seed for run in runs})
@@ -58,11 +60,11 @@ def paragraph(results: Results) -> Paragraph:
     return [*parts, f"All runs used treeprobe {versions} in {training.precision} ({devices})."]
 
 
-def _data(dataset: Dataset) -> str:
+def _data(dataset: Dataset, unit: str) -> str:
     if dataset.folds:
         sizes = f"{dataset.train.sentences:,} sentences in five-fold cross-validation"
     else:
-        sizes = f"{dataset.train.sentences:,} training and {dataset.dev.sentences:,} development sentences"
+        sizes = f"{dataset.train.sentences:,} training and {dataset.dev.sentences:,} development {unit}"
     return f"{dataset.name} ({sizes}{f', {dataset.test.sentences:,} for testing' if dataset.test else ''})"
 
 

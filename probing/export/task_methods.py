@@ -11,13 +11,14 @@ from probing.tasks import TASK_NAMES, task_recipe
 def task_paragraph(results: Results, training: Training) -> Paragraph:
     recipe, pairs = task_recipe(training.method, training.epochs), training.task == "nli"
     parts: Paragraph = [
-        f"The task is {TASK_NAMES[training.task]}, evaluated as for GREEK-BERT",
+        f"The task is {TASK_NAMES[training.task]}, one of those that GREEK-BERT was evaluated on",
         GREEK_BERT,
         ". ",
     ]
     if training.method == "baseline":
         name = "the Decomposable Attention Model" if pairs else "a two-layer BiLSTM-CNN-CRF"
-        parts += [f"We train {name}", ATTENTION if pairs else TAGGER, ". "]
+        units = "" if training.search else f" with {recipe.units} units a layer"
+        parts += [f"We train {name}", ATTENTION if pairs else TAGGER, f"{units}. "]
     else:
         parts.append(
             "We train a linear classifier on standardised vectors of each frozen encoder"
@@ -37,8 +38,6 @@ def task_paragraph(results: Results, training: Training) -> Paragraph:
     ]
     if training.method == "finetune":
         settings[-1] += f" for the classifier and {recipe.encoder_rate:g} for the encoder"
-    elif training.method == "baseline":
-        settings.insert(0, f"{recipe.units} hidden units")
     chosen = (
         "settings chosen from that paper's grid by development loss" if training.search else listed(settings)
     )
@@ -46,5 +45,5 @@ def task_paragraph(results: Results, training: Training) -> Paragraph:
         *(*parts, "We use AdamW", ADAMW),
         f" with {chosen}. Training stops after {counted(recipe.patience or 0, 'epoch')} without a lower "
         f"development loss or {recipe.epochs} in all, and the weights with the lowest are kept. ",
-        *(f"{note.replace(' (--vectors)', '')} " for note in settings_notes(results)),
+        *(f"{note} " for note in settings_notes(results)),
     ]

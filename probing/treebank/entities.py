@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 
 from probing.errors import InputError
 from probing.treebank.decode import decode
@@ -44,6 +44,7 @@ class _Layout:
     word: int
     tag: int
     fitting: int  # lines of the sample
+    sentence: int | None = None  # a column that names each word's sentence
 
 
 def _cells(split: Callable[[str], list[str]], line: str) -> list[str]:
@@ -61,16 +62,28 @@ def _layout(split: Callable[[str], list[str]], lines: Sequence[str]) -> _Layout:
     ]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     rows = [cells for cells in rows if len(cells) == width]
-    numbered = width > 2 and sum(cells[0].isdigit() for cells in rows) > 0.9 * len(rows)
-    fitting = {
-        at: sum(bool(_TAG.fullmatch(cells[at])) for cells in rows) for at in range(1 + numbered, width)
+    columns = list(zip(*rows, strict=True))
+    ids = list(takewhile(_numbers_rows, columns[:-2]))  # columns that count words or sentences
+    word = len(ids)
+    tags = {at: list(filter(_TAG.fullmatch, columns[at])) for at in range(word + 1, width)}
+    kinds = {
+        at: {tag[2:] for tag in found} - {""} for at, found in tags.items() if len(found) > len(rows) / 2
     }
-    columns = [at for at, count in fitting.items() if count > len(rows) / 2]
-    if not columns:
+    if not kinds:
         return _Layout(split, 0, 0, 0, 0)
-    # Universal NER has another annotation after its own; CoNLL-2003 has chunks before its entities.
-    tag = columns[0] if numbered else columns[-1]
-    return _Layout(split, width, int(numbered), tag, fitting[tag])
+    # CoNLL-2003 has chunks before its entities. Nested entities, and Universal NER's extras, come after.
+    last = kinds[max(kinds)]
+    tag = min(at for at, own in kinds.items() if word or not last or own & last)
+    sentence = next((at for at, column in enumerate(ids) if _repeats(column)), None)
+    return _Layout(split, width, word, tag, len(tags[tag]), sentence)
+
+
+def _repeats(column: Sequence[str]) -> bool:
+    return sum(a == b for a, b in pairwise(column)) >= len(column) / 2
+
+
+def _numbers_rows(column: Sequence[str]) -> bool:
+    return sum(map(str.isdigit, column)) > 0.9 * len(column) or _repeats(column)
 
 
 def read_entities(data: bytes, name: str) -> Corpus:
@@ -87,12 +100,12 @@ def read_entities(data: bytes, name: str) -> Corpus:
             f"{name} has no column of IOB2 tags such as O, B-PER and I-PER. Write a word and its tag on "
             "each line, with a blank line between sentences."
         )
-    if layout.width > 2:
-        report.add(
-            f"Words were read from column {layout.word + 1}, and tags from {layout.tag + 1}", level="note"
-        )
     blocks = _blocks(text.lines(), layout, report)
-    corpus = corpus_of([_sentence(rows, layout, text.damaged, report) for rows in blocks], name, report)
+    found = [_sentence(rows, layout, text.damaged, report) for rows in blocks]
+    if layout.width > 2 and (first := next((each for each in found if isinstance(each, Sentence)), None)):
+        columns = f"Words were read from column {layout.word + 1}, and tags from {layout.tag + 1}"
+        report.add(columns, first.line, quote(f"{first.forms[0]} {first.tags[0]}"), level="note")
+    corpus = corpus_of(found, name, report)
     if all(tag == "O" for sentence in corpus.sentences for tag in sentence.tags):
         raise InputError(f"{name} has no entity: every tag is O.")
     return corpus
@@ -114,12 +127,20 @@ def _blocks(lines: Iterator[str], layout: _Layout, report: Report) -> Iterator[_
         elif not begun:
             report.add("Text above the first word was skipped", number, quote(line))
         else:
-            if layout.word and rows and cells[0].isdigit() and cells[0] == rows[0][1][0] != rows[-1][1][0]:
-                yield rows  # the numbers start again, with no blank line
+            if rows and _starts_anew(cells, rows, layout):
+                yield rows
                 rows = []
             rows.append((number, cells))
     if rows:
         yield rows
+
+
+def _starts_anew(cells: list[str], rows: _Rows, layout: _Layout) -> bool:
+    """Without a blank line, by the columns before the word."""
+    first, last = rows[0][1], rows[-1][1]
+    if layout.sentence is not None:
+        return cells[layout.sentence :][:1] not in ([""], [], first[layout.sentence :][:1])
+    return bool(layout.word) and cells[0].isdigit() and cells[0] == first[0] != last[0]
 
 
 def _sentence(rows: _Rows, layout: _Layout, damaged: frozenset[int], report: Report) -> Sentence | Fault:

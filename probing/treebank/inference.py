@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from probing.errors import InputError
 from probing.treebank.decode import Text, decode
@@ -16,7 +17,8 @@ from probing.treebank.trees import Fault
 from probing.treebank.unpack import unpack
 
 _NAMES = (("premise", "sentence1"), ("hypothesis", "hypo", "sentence2"), ("gold_label", "label"))
-_NO_LABEL = {"", "-", "-1", "none", "null", "nan"}  # SNLI and its copies mark pairs without a majority so
+_NO_LABEL = {"", "-", "-1", "-1.0", "nan"}  # SNLI and its copies mark pairs without a majority so
+_LANGUAGES = "The pairs are of several languages, and all were read. To score one, keep only its rows"
 _MOST_LABELS = 50
 _HEADER_WITHIN = 20  # lines
 
@@ -31,7 +33,7 @@ class Record:
 def read_inference(data: bytes, name: str) -> Corpus:
     report = Report()
     _, records = read_records(decode(unpack(data, name), name, report), name, report)
-    corpus = corpus_of([_pair(record) for record in records], name, report)
+    corpus = corpus_of([_pair(record, report) for record in records], name, report)
     labels = {sentence.tags[0] for sentence in corpus.sentences}
     if len(labels) > _MOST_LABELS or any(label.count(" ") > 3 for label in labels):
         raise InputError(
@@ -41,14 +43,17 @@ def read_inference(data: bytes, name: str) -> Corpus:
     return corpus
 
 
-def _pair(record: Record) -> Sentence | Fault:
+def _pair(record: Record, report: Report) -> Sentence | Fault:
     if isinstance(record.fields, Fault):
         return record.fields
     premise, hypothesis, label = (field.split() for field in record.fields)
     if not premise or not hypothesis:
         return Fault("the premise or the hypothesis is empty", record.line)
-    if (tag := " ".join(label).lower()) in _NO_LABEL:
+    if (tag := normalize("NFKC", " ".join(label)).lower().rstrip(".")) in _NO_LABEL:
         return Fault("a pair has no label", record.line)
+    if tag == "contradictory":  # as XNLI's translated training sets call it, unlike its dev and test sets
+        report.add("The label contradictory was read as contradiction", level="note")
+        tag = "contradiction"
     return example([*premise, BOUNDARY, *hypothesis], [tag], record.line)
 
 
@@ -59,6 +64,8 @@ def read_records(text: Text, name: str, report: Report) -> tuple[str, list[Recor
         raise InputError(f"{name} is one JSON array. Write JSON Lines: one object on each line.")
     if re.match(rb"\s*\{", text.data):
         header, records = "", [_from_json(n, line) for n, line in enumerate(lines, 1) if line.strip()]
+        if len(set(re.findall(rb'"language":\s*"([^"]*)"', text.data))) > 1:
+            report.add(_LANGUAGES)
     else:
         header, records = _from_table(lines, name, report)
     return header, [
@@ -146,13 +153,18 @@ def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, l
             raise InputError(
                 f"{name} needs three columns, premise, hypothesis and label, or a header with those names."
             )
+        if _places(rows[0][2])[2] == 2:
+            report.add(
+                "The column names were skipped, and their order taken as usual", rows[0][0], quote(rows[0][1])
+            )
+            header, rows = rows[0][1], rows[1:]
     else:
         for line, text, _ in rows[:heading]:
             report.add("Text above the column names was skipped", line, quote(text), level="note")
         (_, header, names), rows = rows[heading], rows[heading + 1 :]
         places, width = _places(names), len(names)
         if "language" in names and len({tuple(c[names.index("language") :][:1]) for _, _, c in rows}) > 1:
-            report.add("The column language has several values, and the rows of all were read")
+            report.add(_LANGUAGES)
     records = []
     for line, text, cells in rows:
         if text == header:

@@ -11,12 +11,12 @@ from probing.treebank import limits
 from probing.treebank.decode import Text, decode
 from probing.treebank.inference import read_records
 from probing.treebank.reader import read_bytes
-from probing.treebank.report import Report
+from probing.treebank.report import Report, quote
 from probing.treebank.sentences import Message, Sentence
 from probing.treebank.trees import Fault
 from probing.treebank.unpack import unpack
 
-_PAIR_HEADER = re.compile(r"(?i)(^|[,;|])\"?(premise|sentence1)\"?[,;|]")
+_PAIR_HEADER = re.compile(r"(?i)(^|[,;|\t])\"?(premise|sentence1)\"?[,;|\t]")
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ def read_passages(data: bytes, name: str) -> Passages:
         messages = corpus.messages
     elif kind == "pairs":
         header, records = read_records(text, name, report)
+        _check_texts([r.fields for r in records if not isinstance(r.fields, Fault)], name)
         found = [
             r.fields
             if isinstance(r.fields, Fault)
@@ -72,18 +73,31 @@ def read_passages(data: bytes, name: str) -> Passages:
             passages.append(each)
     if not passages:
         raise InputError(" ".join([f"{name} has no usable text.", *(m.text for m in report.messages())]))
+    report.add(f"The file was read as {kind}", passages[0].line, quote(passages[0].text), level="note")
     return Passages(kind, header and header + "\n", tuple(passages), messages + report.messages())
+
+
+def _check_texts(rows: Sequence[tuple[str, ...]], name: str) -> None:
+    """A column of ids, tags or labels must not be scored as half of a pair."""
+    for side in (0, 1):
+        if sum(cells[side].isascii() and len(cells[side].split()) < 2 for cells in rows) > len(rows) / 2:
+            raise InputError(
+                f"{name} is a table whose column {side + 1} holds no text ({quote(rows[0][side])}). "
+                "Name its columns premise and hypothesis, or write one text a line without tabs."
+            )
 
 
 def _kind(text: Text, name: str) -> str:
     lines = [line for line in islice(text.lines(), 200) if line.strip() and not line.startswith("#")]
+    if any(map(_PAIR_HEADER.search, lines[:1])):
+        return "pairs"
     if (
         ".conllu" in name.lower()
         or sum(bool(re.match(r"\d+(\t[^\t]*){7}", x)) for x in lines) > len(lines) / 2
     ):
         return "sentences"
     tabbed = sum("\t" in line.strip() for line in lines) > len(lines) / 2
-    named = re.search(r"\.(csv|jsonl?)\b", name.lower()) or any(map(_PAIR_HEADER.search, lines[:1]))
+    named = re.search(r"\.(csv|jsonl?)\b", name.lower())
     return "pairs" if tabbed or named or re.match(rb'\s*\{\s*"', text.data) else "lines"
 
 

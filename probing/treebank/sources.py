@@ -19,6 +19,7 @@ from probing.treebank.unpack import is_paperwork, load
 DATA = Path(__file__).parents[1] / "data"
 _RELEASE = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9_]+)@(\d+\.\d+)")
 _SPLIT = re.compile(r"(?:^|[-_.])(train|dev|test)(?=[-_.]|$)", re.IGNORECASE)
+_VALID = re.compile(r"(?<![a-z])val(id(ation)?)?(?![a-z])", re.IGNORECASE)
 _READERS: dict[str, Callable[[bytes, str], Corpus]] = {
     "parsing": read_bytes,
     "upos": read_upos,
@@ -110,8 +111,9 @@ def _open(source: Source, downloads: Path, task: str) -> Treebank:
             name, files = _name_of(path, task), {"train": [path]}
     dev, test = (str(user_path(file).absolute()) if file else None for file in (source.dev, source.test))
     tested = [Path(test)] if test else []
-    if task != "parsing" and not dev and {"train", "dev"} <= files.keys():  # GREEK-BERT's protocol
-        tested = tested or files.get("test", [])
+    if task != "parsing" and folder and "train" in files:  # GREEK-BERT's protocol scores the test set
+        tested = tested or [file for file in files.get("test", []) if str(file) != dev]
+        files = {split: files[split] for split in ("train", "dev") if split in files}
     if dev:
         files = {"train": files.get("train") or _largest(files, (dev, test), name), "dev": [Path(dev)]}
     elif "train" not in files or "dev" not in files:
@@ -151,6 +153,9 @@ def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may
         messages.append(Message("note", None, text))
     train, dev = sample(train, max_train), sample(dev, max_dev)
     test = treebank.test.sentences if treebank.test else ()
+    for part, sentences in {"train": train, "dev": dev, "test": test}.items():
+        if sentences and all(set(sentence.tags) == {"O"} for sentence in sentences):
+            raise InputError(f"The {part} sentences of {treebank.name} have no entity. Use more of them.")
     messages += _against_train(train, () if folds else dev, "dev") + _against_train(train, test, "test")
     return Splits(train, dev, test, folds, tuple(dict.fromkeys(messages)))
 
@@ -164,6 +169,11 @@ def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split:
         share = f"{len(repeated):,} of {len(scored):,}"
         text = f"{share} {split} sentences also occur in train, which flatters scores."
         messages.append(Message("warning", repeated[0].line, text))
+    elif BOUNDARY in train[0].forms:
+        premises = {halves(sentence.forms)[0] for sentence in train}
+        if shared := [sentence for sentence in scored if halves(sentence.forms)[0] in premises]:
+            text = f"{len(shared):,} of {len(scored):,} {split} pairs have a premise that occurs in train."
+            messages.append(Message("warning", shared[0].line, text))
     labels = {label for sentence in train for label in sentence.tags or sentence.relations}
     if unseen := [label for s in scored for label in s.tags or s.relations if label not in labels]:
         names = sorted(set(unseen))
@@ -202,7 +212,7 @@ def _files_of(folder: Path, task: str) -> dict[str, list[Path]]:
     treebanks: set[str] = set()
     for path in sorted(folder.iterdir()):
         if path.is_file() and _data_file(task).search(path.name) and not is_paperwork(path.name):
-            found = list(_SPLIT.finditer(path.name))
+            found = list(_SPLIT.finditer(path.name if task == "parsing" else _VALID.sub("dev", path.name)))
             files.setdefault(found[-1][1].lower() if found else path.name, []).append(path)
             treebanks.update(path.name[: match.start()] for match in found[-1:])
     if not files:

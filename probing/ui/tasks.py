@@ -29,7 +29,8 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
         if (progress := study_progress(home, study)).state != "done" or study.failed:
             caption(study.name)
             show_progress(home, study, progress, ())
-    if not (rows := rows_of(home, comparison)):
+    rows, notes = rows_of(home, comparison)
+    if not rows:
         st.info("Results appear here as runs finish. You can close this tab; the studies go on.")
         return
     encoders = [row.model for row in rows if row.model.blocks]
@@ -45,7 +46,7 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
     show(views.side_by_side_table(comparison, rows, pieces, probes.get(name, {}), name), "full")
     standings = {method: [r.methods[method] for r in rows if method in r.methods] for method in TASK_METHODS}
     used = dict.fromkeys(each.results for some in standings.values() for each in some)
-    for note in (note for results in used for note in views.settings_notes(results)):
+    for note in notes + [note for results in used for note in views.settings_notes(results)]:
         caption(note)
     show_messages(comparison.dataset.messages)
     if len(standings["finetune"]) > 1:

@@ -1,6 +1,7 @@
 """Training on tags, entities or inference: a linear probe, the fine-tuned encoder, or a baseline."""
 
 import shutil
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 import torch
+from filelock import FileLock
 from torch import Tensor, nn
 
 from probing.downstream.attention import DecomposableAttention, words_of_pair
@@ -16,12 +18,12 @@ from probing.downstream.tagger import Tagger
 from probing.downstream.words import WordTable
 from probing.encoders.batches import group_by_budget
 from probing.encoders.loading import load_encoder
-from probing.encoders.tuning import History, trainable, tune
+from probing.encoders.tuning import DivergedError, History, trainable, tune
 from probing.encoders.vectors import Reader, frozen_reader, live_reader
 from probing.errors import InputError
 from probing.probes.stacks import scaling_of
 from probing.settings import SEEDS, Layer, TuningRecipe
-from probing.store.embeddings import layers_needed
+from probing.store.embeddings import entry_lock, layers_needed
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.records import PlannedRun, run_id
 from probing.store.runs import Arrays
@@ -85,10 +87,18 @@ class _Trainer:
         task = self._task
         key = digest(run_id(task.dataset, task.model, task.training, task.model.blocks, SEEDS[0]), settings)
         memo = self._context.home.memo("search", key)
-        if (loss := read_or_none(memo, float)) is None:
-            _, history = self._fit(PlannedRun(key, task.model.blocks, SEEDS[0]), settings, report)
-            write_json(memo, loss := min(history.dev_losses))
-            shutil.rmtree(self._context.home.checkpoint(key), ignore_errors=True)
+        with FileLock(entry_lock(self._context.home, key)):  # a study with other seeds shares the search
+            if (loss := read_or_none(memo, float)) is None:
+                try:
+                    loss = min(
+                        self._fit(PlannedRun(key, task.model.blocks, SEEDS[0]), settings, report)[
+                            1
+                        ].dev_losses
+                    )
+                except DivergedError:  # which some of a grid's rates may well do
+                    loss = sys.float_info.max
+                write_json(memo, loss)
+                shutil.rmtree(self._context.home.checkpoint(key), ignore_errors=True)
         return loss
 
     def run(self, run: PlannedRun, settings: dict[str, float], report: Report) -> None:

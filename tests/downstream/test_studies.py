@@ -63,7 +63,7 @@ def test_it_learns_is_scored_as_predicted_and_can_be_exported_and_moved(
     pack(home, study, file := io.BytesIO())
     unpack(other := open_home(tmp_path / "other"), file, "packed")
     (comparison,) = comparisons(other).values()
-    assert rows_of(other, comparison)[0].methods[method].entry.score == answer["ranking"][0]["score"]
+    assert rows_of(other, comparison)[0][0].methods[method].entry.score == answer["ranking"][0]["score"]
 
 
 def test_a_search_takes_the_lowest_dev_loss(command, tmp_path, monkeypatch):
@@ -118,6 +118,15 @@ def test_bad_word_vectors_are_refused(home, tmp_path, data, cause):
 def test_requests_that_make_no_sense_are_refused(command, words):
     status, answer = command("downstream", *words.split())
     assert (status, list(answer)) == (2, ["error"])
+
+
+def test_a_column_of_the_comparison_has_one_setting(home, model, command):
+    words = ["downstream", "demo", "--task", "upos", "--method", "probe", "--seeds", 1, "--model", model()]
+    full = command(*words, "--model", model(seed=1), "--epochs", 2)[1]
+    short = command(*words, "--epochs", 1)[1]
+    rows, notes = rows_of(home, *comparisons(home).values())
+    assert [row.methods["probe"].entry.score for row in rows] == [row["score"] for row in full["ranking"]]
+    assert short["study"] in notes[0]
 
 
 def test_the_interval_of_f1_resamples_its_own_denominator():

@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from nervaluate import Evaluator
 
 from probing.errors import InputError
+from probing.settings import Source
 from probing.treebank.entities import read_entities
 from probing.treebank.examples import example, halves, read_upos, stored_examples
 from probing.treebank.inference import read_inference
 from probing.treebank.passages import read_passages
 from probing.treebank.sentences import BOUNDARY
+from probing.treebank.sources import open_treebank, split
 from probing.treebank.splits import hold_out
 from probing.treebank.tag_scoring import by_class, count_tags, tag_score
 from probing.treebank.writer import to_conllu
@@ -28,6 +30,9 @@ ENTITY_FILES = {
     "BIOES": PLAIN.replace("I-", "E-").replace("B-LOC", "S-LOC"),
     "CoNLL-2003": "-DOCSTART- -X- -X- O\n\n" + PLAIN.replace(" ", " NNP B-NP "),
     "a spreadsheet": 'Ada;B-PER\nByron;I-PER\n"""";O\n#;O\n;\nOslo;B-LOC\n,;O\n',
+    "nested": PLAIN.replace("O\n", "O O\n").replace("PER\n", "PER O\n").replace("LOC\n", "LOC B-PER\n"),
+    "a column of sentences": ",sentence,word,tag\n0,s1,Ada,B-PER\n1,s1,Byron,I-PER\n"
+    '2,s1,"""",O\n3,s1,#,O\n4,s2,Oslo,B-LOC\n5,s2,",",O\n',
     "its tabs": PLAIN.replace(" ", "\t").replace('"', '""""'),
     "Universal NER": "# sent_id = 1\n1\tAda\tB-PER\t-\tx\n2\tByron\tI-PER\t-\tx\n"
     '3\t"\tO\t-\t-\n4\t#\tO\t-\t-\n\n# text = Oslo,\n1\tOslo\tB-LOC\tB-OTH\tx\n2\t,\tO\t-\t-\n',
@@ -40,6 +45,7 @@ TSV = "".join("\t".join(pair) + "\n" for pair in PAIRS)
 PAIR_FILES = {
     "TSV": TSV,
     "a title and a header": "My pairs\nPremise\tHypothesis\tLabel\n" + TSV.replace("ent", "Ent", 1),
+    "other names": "a\tb\tlabel\n" + TSV.replace("contradiction", "contradictory"),
     "SNLI": "gold_label\tsentence1\tsentence2\tlabel1\n"
     + "".join(f"{c}\t{a}\t{b}\tx\n" for a, b, c in PAIRS),
     "CSV": '"""No,"" she said.",She spoke.,entailment\n,,\nIt rained; we left,We stayed,contradiction\n',
@@ -92,6 +98,7 @@ def test_a_broken_example_is_left_out_with_its_line(read, text, cause, line):
         (read_inference, "one column\nonly\n", "three columns"),
         (read_inference, "neutral\ta b\tthis is a whole sentence\n", "look like text"),
         (read_inference, '[{"premise": "a"}]', "JSON Lines"),
+        (read_passages, "1\tThe cat sits.\n2\tIt sleeps.\n", "column 1 holds no text"),
         (read_upos, "1\ta\t_\t_\t_\t_\t0\troot\t_\t_\n", "no UPOS"),
     ],
 )
@@ -110,6 +117,21 @@ def test_examples_come_back_from_the_home_as_they_went_in():
         back = stored_examples(to_conllu(sentences).encode())
         assert [(s.forms, s.tags) for s in back] == [(s.forms, s.tags) for s in sentences]
     assert [s.forms for s in tagged] == [s.forms for s in tiny.sentences(tiny.DEV)]
+
+
+@pytest.mark.parametrize("names", [("train", "valid", "test"), ("train", "test")])
+def test_a_folders_test_file_is_scored_and_never_trained_on(tmp_path, names):
+    for copies, name in enumerate(names, 1):
+        (tmp_path / f"{name}.txt").write_text((PLAIN + "\n") * copies)
+    opened = open_treebank(Source(str(tmp_path)), tmp_path, "ner")
+    assert [corpus.name for corpus in opened.corpora] == [f"{name}.txt" for name in names]
+    assert opened.test.name == "test.txt"
+
+
+def test_a_split_without_entities_is_refused(tmp_path):
+    (tmp_path / "one.txt").write_text("Ada B-PER\n\n" + "".join(f"w{n} O\n\n" for n in range(50)))
+    with pytest.raises(InputError, match="have no entity"):
+        split(open_treebank(Source(str(tmp_path / "one.txt")), tmp_path, "ner"), None, None, may_fold=False)
 
 
 def test_the_pairs_of_one_premise_are_held_out_together():

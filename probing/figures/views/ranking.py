@@ -23,7 +23,9 @@ def ranking_chart(results: Results, ranking: Ranking, *, controls: bool = True) 
         x_label=_axis(ranking),
         caption=_caption(results, ranking, f", with {_intervals(ranking)}."),
         intervals=[
-            Interval(each.model, each.score, each.low, each.high, results.slot(each.model), _note(each))
+            Interval(
+                each.model, each.score, each.low, each.high, results.slot(each.model), _note(ranking, each)
+            )
             for each in entries
         ],
     )
@@ -41,7 +43,7 @@ def gap_chart(results: Results, ranking: Ranking) -> IntervalChart:
         x_label=f"{METRICS[ranking.metric]} behind the leader ({ranking.split})",
         caption=_caption(results, ranking, about),
         intervals=[
-            Interval(e.model, e.gap or 0.0, e.gap_low, e.gap_high, results.slot(e.model), _note(e))
+            Interval(e.model, e.gap or 0.0, e.gap_low, e.gap_high, results.slot(e.model), _note(ranking, e))
             for e in ranking.entries
         ],
         zero_line=True,
@@ -166,8 +168,9 @@ def _caption(results: Results, ranking: Ranking, about: str) -> str:
     return " ".join([f"{METRICS[ranking.metric]} {_where(ranking.rule)}{about}", origin, *ranking.notes])
 
 
-def _note(entry: Entry) -> str:
-    return f"{rule_name(str(entry.layer))}, rank {entry.rank}" if entry.rank else "control"
+def _note(ranking: Ranking, entry: Entry) -> str:
+    layer = "" if ranking.rule == "last" else f"{rule_name(str(entry.layer))}, "
+    return f"{layer}rank {entry.rank}" if entry.rank else "control"
 
 
 def _score(entry: Entry) -> Score:

@@ -37,6 +37,8 @@ def side_by_side_table(
     standings = [standing for row in rows for standing in row.methods.values()]
     caption = [f"{METRICS[metric_of(comparison.task)]}: mean ± standard deviation over seeds."]
     caption += dict.fromkeys(_origin(standing) for standing in standings)
+    if comparison.task == "nli":
+        caption.append("A word is what stands between spaces.")
     if parsing_name:
         caption.append(f"The parsing probe is middle-layer LAS on {parsing_name}.")
     encoders = sum(bool(row.model.blocks) for row in rows)
@@ -94,9 +96,9 @@ def settings_notes(results: Results) -> list[str]:
     for result in results.runs:
         settings, place = dict(result.run.settings), f"{result.model} on {result.treebank}"
         if (share := settings.pop("vector_coverage", None)) is not None:
-            notes.append(f"{place} found vectors for {share:.1f}% of the words.")
+            notes.append(f"The baseline's vectors cover {share:.1f}% of the words of {result.treebank}.")
         elif result.run.training.method == "baseline":
-            notes.append(f"{place} was given no word vectors (--vectors), and learnt its own.")
+            notes.append("The baseline was given no word vectors, and learnt its own.")
         if settings:
             chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in settings.items())
             notes.append(f"For {place}, the search chose {chosen}.")
