@@ -78,7 +78,7 @@ def decide(probes: Results, treebank: str, trial: Results | None = None) -> Choi
         notes += tuned.notes
         task = trial.study.tasks[0]
         evidence = (
-            f"Fine-tuning {len(parsers)} of the {len(candidates)} models is the evidence, for "
+            f"The evidence is {len(parsers)} of the {len(candidates)} models, fine-tuned for "
             f"{counted(task.training.epochs or 0, 'epoch')} on {task.dataset.train.sentences:,} sentences "
             f"with {counted(len(task.runs), 'seed')}."
         )

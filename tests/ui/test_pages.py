@@ -213,11 +213,9 @@ def test_which_should_i_use_estimates_and_then_fine_tunes(home, model, monkeypat
     app = visit("ranking")
     assert "probes alone put 57%" in text_of(app)
     assert "no fine-tuning has checked it" in text_of(click(app, "Which should I use?"))
-    assert "Fine-tuning 2 of the 2 models is the evidence" in text_of(click(app, "Fine-tune the closest"))
+    assert "2 of the 2 models, fine-tuned" in text_of(click(app, "Fine-tune the closest"))
     assert "--keep-weights" in app.code[0].value
-    assert "Fine-tuning 2 of the 2 models is the evidence" in text_of(
-        visit("ranking")
-    )  # now the parsers' own study
+    assert "2 of the 2 models, fine-tuned" in text_of(visit("ranking"))  # now the parsers' own study
 
 
 @pytest.mark.usefixtures("trained_at_once")
