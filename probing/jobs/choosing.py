@@ -72,7 +72,8 @@ def choose(
     sample = {"max_train": request.max_train or CHOICE_TRAIN, "max_dev": request.max_dev or CHOICE_DEV}
     request = replace(request, layers="middle", rank_by=None, controls=(), **sample)  # type: ignore[arg-type]
     probes = finished(store_plan(home, plan_study(home, request, machine)))
-    trials, choices = {}, []
+    trials: dict[str, Results] = {}
+    choices = []
     for treebank in probes.treebanks:
         if not (choice := decide(probes, treebank)).candidates:
             continue
