@@ -27,8 +27,8 @@ PARSERS = [  # the robust recipe, and the least LAS that passes
     ("English-EWT", "google-t5/t5-small", SAMPLE, 78.8 - 1.5),
     ("English-EWT", "distilbert/distilbert-base-uncased", SAMPLE, 83.0 - 1.5),
     ("English-EWT", "google-bert/bert-base-uncased", SAMPLE, 85.4 - 1.5),
-    ("Korean-GSD", MBERT, {"frozen": True}, 58),
-    ("Korean-GSD", XLMR, {}, 84.5),
+    ("Korean-GSD", MBERT, {"frozen": True, "epochs": 10}, 58),
+    ("Korean-GSD", XLMR, {"epochs": 4}, 84.5),
 ]
 
 
