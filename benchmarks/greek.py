@@ -37,8 +37,8 @@ def main() -> int:
     held_out = {"test": options.xnli / "xnli-el-dev.tsv"}  # a tenth of the training file decides when to stop
     data = {
         "upos": (options.gdt, {}),
-        "ner": (options.elner, {"max_train": 3000, "max_dev": 500}),
-        "nli": (options.xnli / "xnli-el-test.tsv", held_out),
+        "ner": (options.elner, {"max_train": 3000, "max_dev": 250}),
+        "nli": (options.xnli / "xnli-el-test.tsv", held_out | {"max_train": 2000, "max_dev": 250}),
     }
     print("| Task | Method | Model | Score | Train, dev, test | Epochs | Seconds |")
     print("|---|---|---|--:|--:|--:|--:|")

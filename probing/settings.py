@@ -25,7 +25,15 @@ PARENT_VARIABLE = "TREEPROBE_PARENT"  # the process whose end a worker shares
 TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker
 
 # Part of every run's and embedding's identity: raise one when a change to the code moves its results.
-ALGORITHMS = {"embedding": 1, "probe": 1, "parser": 1, "frozen-parser": 1, "downstream": 1, "perplexity": 1}
+ALGORITHMS = {
+    "embedding": 1,
+    "probe": 1,
+    "parser": 1,
+    "frozen-parser": 1,
+    "finetune": 2,
+    "downstream": 1,  # the other tasks' probes and baselines
+    "perplexity": 1,
+}
 
 FOLDS = 5
 SMALL_TREEBANK = 2000  # sentences

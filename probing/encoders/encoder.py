@@ -36,6 +36,10 @@ class Encoder:
     def parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.network.parameters())
 
+    def lengths(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        """In pieces. Batches of like length in words would still be much padding."""
+        return np.array([len(pieces.ids) for pieces in self.splitter.split(sentences)])
+
     def vectors(
         self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int | None = None
     ) -> Tensor:

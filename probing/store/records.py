@@ -176,12 +176,13 @@ class Run:
 
 def run_id(dataset: Dataset, model: Model, training: Training, layer: Layer, seed: int) -> str:
     parsing = training.task == "parsing"
+    algorithm = training.method if parsing or training.method == "finetune" else "downstream"
     return digest(
         {split: part.trees for split, part in dataset.parts.items()},
         dataset.folds,
         model.identity,
         (training.method, training.recipe, training.precision, training.epochs, training.keep_weights),
         (layer, seed),
-        (ALGORITHMS["embedding"], ALGORITHMS[training.method if parsing else "downstream"]),
+        (ALGORITHMS["embedding"], ALGORITHMS[algorithm]),
         *(() if parsing else (training.task, training.search)),
     )

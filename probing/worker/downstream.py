@@ -43,6 +43,7 @@ class _Learner:
     readers: dict[str, Reader] | None  # by split; a baseline reads the words alone
     parameters: int
     network: nn.Module | None = None  # an encoder that is trained too
+    pieces: np.ndarray | None = None  # which it makes of each training sentence
 
 
 def train_downstream(context: Context, runs: Sequence[PlannedRun]) -> None:
@@ -145,7 +146,8 @@ class _Trainer:
             return _Learner(head, readers, self._embedded.parameters)
         encoder = load_encoder(context.home, model, context.arithmetic, frozen=False)
         readers = {split: live_reader(encoder, forms) for split, forms in context.forms.items()}
-        return _Learner(head, readers, encoder.parameters, encoder.network)
+        pieces = encoder.lengths(context.forms["train"])
+        return _Learner(head, readers, encoder.parameters, encoder.network, pieces)
 
     def _inputs(self, learner: _Learner, split: str, numbers: np.ndarray) -> Inputs:
         forms = [self._context.forms[split][number] for number in numbers]
@@ -178,7 +180,7 @@ class _Trainer:
         history = tune(
             trainable(learner.head, learner.network, recipe),
             lambda numbers: loss("train", numbers),
-            context.lengths["train"],
+            context.lengths["train"] if learner.pieces is None else learner.pieces,
             sum(map(len, self._gold["train"])),
             recipe,
             run.seed,

@@ -5,7 +5,6 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 
 from probing.encoders.loading import load_encoder
@@ -43,7 +42,7 @@ def _train(
     else:
         encoder = load_encoder(context.home, model, arithmetic, frozen=False)
         readers = {split: live_reader(encoder, forms) for split, forms in context.forms.items()}
-        sizes = np.array([len(pieces.ids) for pieces in encoder.splitter.split(context.forms["train"])])
+        sizes = encoder.lengths(context.forms["train"])
         network, size = encoder.network.train(), encoder.parameters
     torch.manual_seed(run.seed)
     head = BiaffineHead(model.width, len(context.labels), recipe.norm).to(arithmetic.device)
