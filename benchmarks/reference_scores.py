@@ -53,7 +53,9 @@ def main() -> int:
                 f"{treebank}, {model}, {recipe} probe", study.ranking().score[0], least=least, most=most
             )
     for treebank, model, settings, least in PARSERS if "parsers" in options.parts else ():
-        study = probing.train_parsers(place(treebank), model, recipe="robust", seeds=[692], **settings)
+        study = probing.train_parsers(
+            place(treebank), model, recipe="robust", seeds=[692], precision="fp32", **settings
+        )
         targets.check(f"{treebank}, {model}, parser {settings}", study.ranking().score[0], least=least)
     return targets.status
 
