@@ -54,6 +54,48 @@ def test_parsers_and_probes_meet_in_correlate(home, model):
     assert probing.evaluate(tiny.DEV, tiny.DEV)["las"] == 100
 
 
+@pytest.mark.parametrize(("seeds", "meant"), [("692", {692}), (692, {692}), ("1,20", {1, 20})])
+def test_seeds_and_controls_may_be_written_as_their_flags_are(home, model, seeds, meant):
+    study = probing.rank("demo", model(), seeds=seeds, controls="random,neighbour", max_train=16, max_dev=8)
+    results = study.results()
+    assert set(results[results.control.isna()].seed) == meant
+    assert set(results.control.dropna()) == {"random", "neighbour"}
+
+
+def test_choose_without_time_goes_by_the_estimate(home, model):
+    answer = probing.choose("demo", [model(), model(seed=1)], budget="1s", seeds=[1], max_train=20)
+    (choice,) = answer["choices"]
+    assert (choice["evidence"], choice["models"][0]) == ("estimate", answer["ranking"][0]["model"])
+    with pytest.raises(probing.ModelError, match="no folder"):
+        probing.choose("demo", "./nowhere")
+
+
+def test_another_task_gives_a_study_ranked_by_its_own_score(home, model):
+    study = probing.train_downstream("demo", "upos", "probe", model(), layers=1, seeds=[1, 2], epochs=2)
+    assert study.ranking().score[0] == pytest.approx(study.results().accuracy.mean())
+    with pytest.raises(probing.InputError, match="not one of the other tasks"):
+        probing.train_downstream("demo", "parsing", "probe", model())
+
+
+def test_token_lists_need_no_trees_for_tagging(home):
+    sentences = conllu.parse(to_conllu(tiny.sentences()[:20]))
+    for token in (token for sentence in sentences for token in sentence):
+        token["head"] = token["deprel"] = None
+    study = probing.train_downstream(sentences, "upos", "baseline", seeds=[1], epochs=1)
+    assert len(study.results()) == 1
+
+
+def test_perplexity_is_the_same_for_a_list_and_for_its_file(home, model, tmp_path):
+    texts = ["The dog barks.", "It rained all day."]
+    (file := tmp_path / "texts.txt").write_text("\n".join(texts))
+    found = probing.perplexity(texts, model(masked=True))
+    assert list(found.text) == texts
+    assert (found.perplexity > 1).all()
+    assert probing.perplexity(file, model(masked=True)).equals(found)
+    with pytest.raises(probing.InputError, match="empty text"):
+        probing.perplexity([" "], model(masked=True))
+
+
 def test_what_a_user_can_fix_raises_one_family(home):
     with pytest.raises(probing.ModelError, match="no folder"):
         probing.rank("demo", "./nowhere")

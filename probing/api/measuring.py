@@ -22,7 +22,6 @@ from probing.errors import InputError
 from probing.jobs.perplexity import perplexities
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
-from probing.settings import user_path
 from probing.store.home import open_home
 from probing.treebank.passages import read_passages
 from probing.treebank.reader import read_bytes
@@ -47,7 +46,7 @@ def perplexity(
 ) -> "pandas.DataFrame":
     """The pseudo-perplexity of each of a list of texts, or of those in a file."""
     if isinstance(texts, str | os.PathLike):
-        read = read_passages(load(user_path(texts)), Path(texts).name)
+        read = read_passages(load(Path(texts)), Path(texts).name)
         warn_of(read.messages)
         texts = [passage.text for passage in read.passages]
     if not all(text.split() for text in texts):

@@ -5,7 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from probing.api.study import Study
-from probing.api.values import Place, Sentences, path_text, sources_of, texts_of, warn, warn_of
+from probing.api.values import (
+    Place,
+    Seeds,
+    Sentences,
+    path_text,
+    seeds_of,
+    sources_of,
+    texts_of,
+    warn,
+    warn_of,
+    words_of,
+)
 from probing.errors import InputError, ModelError
 from probing.jobs import choosing
 from probing.jobs.runner import run_here
@@ -26,8 +37,8 @@ def rank(
     layers: str | int | Sequence[str | int] = "middle",
     rank_by: str | int | None = None,
     recipe: str = "paper",
-    seeds: Sequence[int] = SEEDS,
-    controls: Sequence[str] = (),
+    seeds: Seeds = SEEDS,
+    controls: str | Sequence[str] = (),
     max_train: int | None = None,
     max_dev: int | None = None,
     tokenizer: Place | None = None,
@@ -42,7 +53,7 @@ def rank(
     request = Request(sources_of(place, treebank, dev, test), texts_of(models), "probe", recipe, **common)
     rule = None if rank_by is None else str(rank_by)
     return _run(
-        place, replace(request, layers=",".join(texts_of(layers)), rank_by=rule, controls=texts_of(controls))
+        place, replace(request, layers=",".join(texts_of(layers)), rank_by=rule, controls=words_of(controls))
     )
 
 
@@ -56,7 +67,7 @@ def train_parsers(
     epochs: int | None = None,
     keep_weights: bool = False,
     recipe: str = "paper",
-    seeds: Sequence[int] = SEEDS,
+    seeds: Seeds = SEEDS,
     max_train: int | None = None,
     max_dev: int | None = None,
     tokenizer: Place | None = None,
@@ -85,7 +96,7 @@ def choose(
     budget: str | None = None,
     dev: Sentences | None = None,
     recipe: str = "paper",
-    seeds: Sequence[int] = SEEDS,
+    seeds: Seeds = SEEDS,
     max_train: int | None = None,
     max_dev: int | None = None,
     tokenizer: Place | None = None,
@@ -122,7 +133,7 @@ def train_downstream(
     search: bool = False,
     vectors: Place | None = None,
     epochs: int | None = None,
-    seeds: Sequence[int] = SEEDS,
+    seeds: Seeds = SEEDS,
     max_train: int | None = None,
     max_dev: int | None = None,
     tokenizer: Place | None = None,
@@ -136,7 +147,12 @@ def train_downstream(
         raise InputError(f"{task!r} is not one of the other tasks. Choose from {', '.join(TASK_NAMES)}.")
     place = open_home(home)
     common = _common(seeds, max_train, max_dev, tokenizer, device, precision, name)
-    request = Request(sources_of(place, data, dev, test), texts_of(models), method, task=task, **common)
+    sources = sources_of(place, data, dev, test, trees=False)
+    request = Request(sources, texts_of(models), method, task=task, **common)
+    if method == "baseline" and request.models:
+        warn(["A baseline uses no pretrained model, so `models` has no effect."])
+    if method != "probe" and layers != "middle":
+        warn(["`layers` has no effect, since it is for the method probe."])
     path = path_text(vectors)
     return _run(
         place, replace(request, layers=",".join(texts_of(layers)), search=search, vectors=path, epochs=epochs)
@@ -144,7 +160,7 @@ def train_downstream(
 
 
 def _common(
-    seeds: Sequence[int],
+    seeds: Seeds,
     max_train: int | None,
     max_dev: int | None,
     tokenizer: Place | None,
@@ -160,7 +176,7 @@ def _common(
         "precision": precision,
         "name": name,
     }
-    return values | {"seeds": tuple(map(int, seeds)), "tokenizer": path_text(tokenizer)}
+    return values | {"seeds": seeds_of(seeds), "tokenizer": path_text(tokenizer)}
 
 
 def _run(home: Home, request: Request) -> Study:

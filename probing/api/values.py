@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from probing.errors import InputError
-from probing.settings import Source
+from probing.settings import Source, parse_seeds
 from probing.store.home import Home
 from probing.store.treebanks import save_upload
 from probing.treebank.sentences import Message
@@ -20,10 +20,22 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 Sentences = Place | Sequence["TokenList"]
+Seeds = int | str | Iterable[int]
 
 
 def texts_of(values: Any) -> tuple[str, ...]:
     return (str(values),) if isinstance(values, str | int | os.PathLike) else tuple(map(str, values))
+
+
+def words_of(values: str | Sequence[str]) -> tuple[str, ...]:
+    """A list, or a flag's text with commas."""
+    return tuple(word.strip() for text in texts_of(values) for word in text.split(","))
+
+
+def seeds_of(seeds: Seeds) -> tuple[int, ...]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return parse_seeds(str(seeds))
+    return tuple(map(int, seeds))
 
 
 def path_text(place: Place | None) -> str | None:
@@ -36,22 +48,22 @@ def conllu_of(tokenlists: Any, trees: bool) -> bytes:
     return to_conllu(corpus.sentences).encode()
 
 
-def _path(home: Home, sentences: Any) -> str:
+def _path(home: Home, sentences: Any, trees: bool) -> str:
     if isinstance(sentences, str | os.PathLike):
         return os.fspath(sentences)
-    return str(save_upload(home, "sentences.conllu", conllu_of(sentences, True)))
+    return str(save_upload(home, "sentences.conllu", conllu_of(sentences, trees)))
 
 
 def sources_of(
-    home: Home, treebank: Any, dev: Sentences | None, test: Sentences | None
+    home: Home, treebank: Any, dev: Sentences | None, test: Sentences | None, trees: bool = True
 ) -> tuple[Source, ...]:
     given = [treebank] if isinstance(treebank, str | os.PathLike) else list(treebank)
     if given and not isinstance(given[0], str | os.PathLike):
         given = [given]
     if len(given) > 1 and (dev is not None or test is not None):
         raise InputError("dev and test go with one treebank. For several, use folders.")
-    scored = [None if part is None else _path(home, part) for part in (dev, test)]
-    return tuple(parse_source(_path(home, each), *scored) for each in given)
+    scored = [None if part is None else _path(home, part, trees) for part in (dev, test)]
+    return tuple(parse_source(_path(home, each, trees), *scored) for each in given)
 
 
 def frame(rows: list[dict[str, Any]]) -> "pandas.DataFrame":

@@ -95,7 +95,7 @@ def _fetched(home: Home, study: Study, index: int) -> bool:
     """Nodes are often offline, so the files are fetched here."""
     model = study.tasks[index].model
     try:
-        if model.control != "neighbour":
+        if model.blocks:  # a baseline, like the neighbour control, has no files
             tokenizer_folder(home, model.tokenizer)
             weights_folder(home, model.weights)
     except ModelError as error:

@@ -74,3 +74,9 @@ def test_cancel_ends_the_jobs(home, model, command):
 def test_a_request_that_no_node_can_meet_is_refused(model, command):
     status, answer = command(*words(model()), "--memory", "9T")
     assert (status, "Slurm refused the study" in answer["error"]) == (2, True)
+
+
+def test_a_baseline_has_no_model_to_fetch(command):
+    flags = ["--task", "upos", "--method", "baseline", "--epochs", 1, "--memory", "1G"]
+    status, answer = command("downstream", *words()[1:], *flags)
+    assert (status, len(answer["results"])) == (0, 2)
