@@ -7,16 +7,22 @@ usual home, so it can be stopped and started again.
 """
 
 import argparse
+import random
 import sys
+from itertools import product
 from pathlib import Path
 
 import probing
 from benchmarks.measuring import Targets
+from probing.jobs.service import Service
 from probing.settings import parse_seeds
 from probing.store.home import open_home
+from probing.store.records import Run
 from probing.store.runs import load_run
+from probing.store.treebanks import load_sentences, save_upload
 
 MODELS = {"mBERT": "google-bert/bert-base-multilingual-cased", "XLM-R": "FacebookAI/xlm-roberta-base"}
+ROWS = [("baseline", ""), *product(("probe", "finetune"), MODELS)]
 LEAST = {
     "upos finetune XLM-R": 97,
     "upos baseline": 93,
@@ -26,6 +32,19 @@ LEAST = {
 }
 
 
+def sampled(file: Path, end: str, size: int) -> Path:
+    """A fixed sample of a test file whose items close with `end`. Scoring all costs as much as training."""
+    items = random.Random(0).sample(file.read_text(encoding="utf-8").strip("\n").split(end), size)
+    return save_upload(open_home(), file.name, "".join(item + end for item in items).encode())
+
+
+def pieces_a_word(run: Run) -> float:
+    home = open_home()
+    with Service(home) as service:
+        forms = [sentence.forms for sentence in load_sentences(home, run.dataset.dev)]
+        return service.tokens(run.model, forms).pieces_per_word
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name in ("gdt", "elner", "xnli"):
@@ -33,33 +52,35 @@ def main() -> int:
     parser.add_argument("--only", default="", help="rows whose 'task method model' contains this")
     parser.add_argument("--seeds", type=parse_seeds, default=(692,))
     parser.add_argument("--epochs", type=int, help="at most, for fine-tuning")
-    options, targets = parser.parse_args(), Targets()
-    held_out = {"test": options.xnli / "xnli-el-dev.tsv"}  # a tenth of the training file decides when to stop
+    options, targets, scores = parser.parse_args(), Targets(), {}
+    entities = {"max_train": 3000, "test": sampled(options.elner / "elner4-test.iob2", "\n\n", 800)}
+    pairs = {"max_train": 2000, "test": sampled(options.xnli / "xnli-el-dev.tsv", "\n", 1000)}
     data = {
         "upos": (options.gdt, {}),
-        "ner": (options.elner, {"max_train": 3000, "max_dev": 250}),
-        "nli": (options.xnli / "xnli-el-test.tsv", held_out | {"max_train": 2000, "max_dev": 250}),
+        "ner": (options.elner, entities | {"max_dev": 250}),
+        "nli": (options.xnli / "xnli-el-test.tsv", pairs | {"max_dev": 250}),  # of a held-out tenth
     }
-    print("| Task | Method | Model | Score | Train, dev, test | Epochs | Seconds |")
-    print("|---|---|---|--:|--:|--:|--:|")
-    for method in ("baseline", "probe", "finetune"):
-        for task, (path, settings) in data.items():
-            for name, model in ({"": None} if method == "baseline" else MODELS).items():
-                if options.only not in (key := f"{task} {method} {name}".strip()):
-                    continue
-                epochs = options.epochs if method == "finetune" else None
-                study = probing.train_downstream(
-                    path, task, method, model or (), seeds=options.seeds, epochs=epochs, **settings
-                )
-                run, score = load_run(open_home(), study.results().run[0]), study.ranking().score[0]
-                sizes = ", ".join(f"{part.sentences:,}" for part in run.dataset.parts.values())
-                seconds = run.seconds + run.embedding_seconds
-                print(
-                    f"| {task} | {method} | {name} | {score:.1f} | {sizes} | {run.epochs} | {seconds:.0f} |",
-                    flush=True,
-                )
-                if key in LEAST:
-                    targets.check(key, score, least=LEAST[key])
+    print("| Task | Train, dev, test | Method | Model | Pieces a word | Score | Epochs | Seconds |")
+    print("|---|--:|---|---|--:|--:|--:|--:|")
+    for (task, (path, settings)), (method, name) in product(data.items(), ROWS):
+        if options.only not in (key := f"{task} {method} {name}".strip()):
+            continue
+        epochs = options.epochs if method == "finetune" else None
+        study = probing.train_downstream(
+            path, task, method, MODELS.get(name, ()), seeds=options.seeds, epochs=epochs, **settings
+        )
+        run, entry = load_run(open_home(), study.results().run[0]), study.ranking().iloc[0]
+        scores[key] = entry.score
+        cells = [
+            *(task, ", ".join(f"{part.sentences:,}" for part in run.dataset.parts.values()), method, name),
+            f"{pieces_a_word(run):.2f}" if name else "",
+            f"{entry.score:.1f} ({entry.low:.1f}–{entry.high:.1f})",
+            *(str(run.epochs), f"{run.seconds + run.embedding_seconds:,.0f}"),
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+    for key, least in LEAST.items():
+        if key in scores:
+            targets.check(key, scores[key], least=least)
     return targets.status
 
 

@@ -39,7 +39,7 @@ def main() -> int:
     parser.add_argument("--model", default="FacebookAI/xlm-roberta-base")
     parser.add_argument("--timed", type=int, default=5, help="sentences")
     parser.add_argument("--shuffled", type=int, default=100, help="sentences")
-    parser.add_argument("--most-words", type=int, default=30, help="in a sentence; the least is five")
+    parser.add_argument("--most-words", type=int, default=20, help="in a sentence; the least is five")
     options, targets, home, chance = parser.parse_args(), Targets(), open_home(), random.Random(0)
     texts = [passage.text.split() for passage in read_passages(load(options.file), options.file).passages]
     texts = [words for words in texts if 5 <= len(words) <= options.most_words]

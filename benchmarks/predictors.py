@@ -13,7 +13,14 @@ import numpy as np
 
 from benchmarks.measuring import Targets
 from probing.analysis.agreement import Within, is_clear, within
-from probing.analysis.expectation import calibrate, capacity, expectation, held_out, probe_and_capacity
+from probing.analysis.expectation import (
+    calibrate,
+    capacity,
+    expectation,
+    held_out,
+    probe_and_capacity,
+    trail_of_the_best,
+)
 from probing.analysis.own_study import own_measures
 from probing.analysis.pairs import Pair, by_treebank
 from probing.analysis.published import published_frozen_pairs, published_pairs
@@ -139,7 +146,7 @@ def main() -> int:
         targets.check("choose, share of fine-tuning all", share, most=1 / 3)
     probed = by([measure.pair for measure in own_measures().get("paper-middle", ())], estimate)
     for name, rivals in by_treebank(probed).items():
-        trail = max(p.predictor for p in rivals) - max(rivals, key=lambda point: point.parser).predictor
+        trail = trail_of_the_best(rivals)
         targets.check(
             f"{name}: the best parser's estimate behind the first", trail, most=expectation().margin
         )

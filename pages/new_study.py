@@ -6,9 +6,9 @@ from probing.figures.tables import Cell, Table
 from probing.studies.suggestions import recipe_advice
 from probing.ui.figures import show_table
 from probing.ui.inputs import ask_models, ask_treebank, show_treebank
-from probing.ui.launching import ask_settings, checked, show_outlook, start
+from probing.ui.launching import ask_settings, checked, confirmed, show_commands, show_failures, start
 from probing.ui.session import Nothing, page
-from probing.ui.text import caption, literal, show_messages
+from probing.ui.text import caption, show_messages
 
 with page("new_study", "Is my file all right, which models, and how long will it take?") as home:
     st.header("1. Treebank", anchor=False)
@@ -28,9 +28,7 @@ with page("new_study", "Is my file all right, which models, and how long will it
     st.header("3. Check and start", anchor=False)
     plan = checked(home, request, treebank)
     study = plan.study
-    for failure in study.failed:
-        st.error(literal(failure.sentence), icon=":material/error:")
-    if not study.tasks:
+    if not show_failures([plan]):
         raise Nothing
     rows: list[list[Cell]] = [
         [m.name, m.family, m.blocks, m.width, m.weights.revision[:8]] for m in study.models if not m.control
@@ -39,8 +37,6 @@ with page("new_study", "Is my file all right, which models, and how long will it
     show_messages(message for message in study.datasets[0].messages if message not in treebank.messages)
     if advice := recipe_advice(study):
         caption(advice)
-    show_outlook(home, [plan])
-    if st.button("Start the study", type="primary", icon=":material/play_arrow:"):
+    if confirmed(home, [plan], "Start the study"):
         start(home, [plan])
-    st.caption("The same from a terminal:")
-    st.code(request.command(), "bash", wrap_lines=True)
+    show_commands([request])

@@ -157,19 +157,19 @@ class Request:
             raise InputError("Name a treebank: a CoNLL-U file, a folder, a UD release, or demo.")
         if self.method != "baseline" and not self.models and not all(s.models for s in self.treebanks):
             raise InputError("Name at least one model, such as google-bert/bert-base-multilingual-cased.")
-        _one_of("task", self.task, TASKS)
-        _one_of("method", self.method, METHODS if self.task == "parsing" else TASK_METHODS)
+        check_one_of("task", self.task, TASKS)
+        check_one_of("method", self.method, METHODS if self.task == "parsing" else TASK_METHODS)
         if self.search and self.method not in ("finetune", "baseline"):
             raise InputError("--search goes with the methods finetune and baseline.")
         if self.vectors and self.method != "baseline":
             raise InputError("--vectors goes with the method baseline.")
         if self.task != "parsing" and ("mix" in (*_layer_words(self.layers), self.rank_by) or self.controls):
             raise InputError("The layer mix and the controls are for parsing only.")
-        _one_of("recipe", self.recipe, RECIPES)
-        _one_of("device", self.device, DEVICES)
-        _one_of("precision", self.precision, PRECISIONS)
+        check_one_of("recipe", self.recipe, RECIPES)
+        check_one_of("device", self.device, DEVICES)
+        check_one_of("precision", self.precision, PRECISIONS)
         for control in self.controls:
-            _one_of("control", control, CONTROLS)
+            check_one_of("control", control, CONTROLS)
         if not self.seeds or len(set(self.seeds)) < len(self.seeds):
             raise InputError("Give one or more seeds, each once, such as 692,710,932.")
         if not all(0 <= seed < 2**32 for seed in self.seeds):
@@ -179,7 +179,7 @@ class Request:
                 raise InputError(f"{flag.replace('_', '-')} must be 1 or more, not {value}.")
         _layer_words(self.layers)
         if self.rank_by is not None and not self.rank_by.isdecimal():
-            _one_of("layer to rank by", self.rank_by, ("middle", "best", "mix"))
+            check_one_of("layer to rank by", self.rank_by, ("middle", "best", "mix"))
 
     @property
     def is_depprobe(self) -> bool:
@@ -249,6 +249,12 @@ def middle_layer(blocks: int) -> int:
     return (blocks + 1) // 2
 
 
+def layer_of(rule: str, blocks: int) -> Layer | None:
+    """The one layer that a layer rule names, if it names one."""
+    named: dict[str, Layer] = {"middle": middle_layer(blocks), "last": blocks, "mix": "mix"}
+    return int(rule) if rule.isdecimal() else named.get(rule)
+
+
 def resolve_layers(text: str, blocks: int) -> tuple[Layer, ...]:
     """The layers that `middle`, `all`, `mix` and numbers stand for in a model of this depth."""
     words = _layer_words(text)
@@ -271,7 +277,7 @@ def _layer_words(text: str) -> list[str]:
     return words
 
 
-def _one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
+def check_one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InputError(f"{value!r} is not a {what}. Choose from {', '.join(choices)}.")
 

@@ -61,12 +61,17 @@ class Expectation:
         return self.per_probe * probe + self.per_capacity * capacity(blocks, width)
 
 
+def trail_of_the_best(rivals: Sequence[Pair]) -> float:
+    """How far the best parser's predictor is behind the highest."""
+    best = max(rivals, key=lambda point: (point.parser, point.predictor))
+    return max(point.predictor for point in rivals) - best.predictor
+
+
 def calibrate(points: Sequence[Pair]) -> Expectation:
     misses, trails = [], []
     for rivals in by_treebank(held_out(points)).values():
         misses += [abs(a.predictor - b.predictor - a.parser + b.parser) for a, b in combinations(rivals, 2)]
-        best = max(rivals, key=lambda point: (point.parser, point.predictor))
-        trails.append(max(point.predictor for point in rivals) - best.predictor)
+        trails.append(trail_of_the_best(rivals))
     per_probe, per_capacity = fit(points).tolist()
     return Expectation(per_probe, per_capacity, float(np.quantile(misses, LEVEL)), _SAFETY * max(trails))
 

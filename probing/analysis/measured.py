@@ -1,8 +1,8 @@
 """Dev scores of one method from all studies of a home: one for each treebank, model and setting."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from probing.analysis.layers import Spread, spread
@@ -10,7 +10,7 @@ from probing.analysis.wording import counted, listed
 from probing.errors import StoreError
 from probing.settings import middle_layer
 from probing.store.home import Home
-from probing.store.records import Dataset, Run, Study, Task
+from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import load_run
 
 Sentences = tuple[str, str, bool]
@@ -56,12 +56,13 @@ def measure(home: Home, studies: Sequence[Study], method: str) -> tuple[list[Mea
                     by_seed[planned.seed] = load_run(home, planned.id)
                 except StoreError as error:
                     problems[planned.id] = f"{task.model.name} on {task.dataset.name}: {error}"
+    names = distinct_names(task.model for task, runs in found.values() if runs)
     scores = [
-        Measured(task, task.model.name, _setting(task), tuple(runs[seed] for seed in sorted(runs)))
+        Measured(task, names[task.model.identity], _setting(task), tuple(runs[seed] for seed in sorted(runs)))
         for task, runs in found.values()
         if runs
     ]
-    return _with_one_name_each(scores), list(problems.values())
+    return scores, list(problems.values())
 
 
 def one_sample_each(scores: Sequence[Measured]) -> tuple[dict[Sentences, str], list[str]]:
@@ -90,13 +91,13 @@ def _setting(task: Task) -> str:
     return f"{task.training.recipe} recipe" + (f" for {counted(epochs, 'epoch')}" if epochs else "")
 
 
-def _with_one_name_each(scores: Sequence[Measured]) -> list[Measured]:
-    """Studies may call one model by several names, or several revisions by one."""
+def distinct_names(models: Iterable[Model]) -> dict[tuple[object, ...], str]:
+    """By identity. Studies may call one model by several names, or several revisions by one."""
     names: dict[tuple[object, ...], str] = {}
-    for model in (score.task.model for score in scores):
+    for model in models:
         if model.identity not in names:
             revised = f"{model.name}@{model.weights.revision[:7]}"
             tokenizer = f"{model.name} with the tokenizer {PurePath(model.tokenizer.source).name}"
             choices = [model.name, revised, tokenizer, f"{revised} ({len(names) + 1})"]
             names[model.identity] = next(name for name in choices if name not in names.values())
-    return [replace(score, model=names[score.task.model.identity]) for score in scores]
+    return names

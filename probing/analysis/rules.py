@@ -2,7 +2,7 @@
 
 from probing.analysis.results import Results
 from probing.errors import InputError
-from probing.settings import Layer, middle_layer
+from probing.settings import Layer, layer_of
 from probing.store.records import Task
 
 _NAMES = {"middle": "middle layer", "best": "best layer", "mix": "layer mix", "last": "last layer"}
@@ -19,9 +19,7 @@ def layers_for(task: Task, rule: str) -> list[Layer]:
         return planned
     if rule == "best":
         return [*sorted(layer for layer in planned if layer != "mix")]
-    named: dict[str, Layer] = {"middle": middle_layer(task.model.blocks), "last": task.model.blocks}
-    wanted = int(rule) if rule.isdecimal() else named.get(rule, rule)
-    return [layer for layer in planned if layer == wanted]
+    return [layer for layer in planned if layer == layer_of(rule, task.model.blocks)]
 
 
 def rules_of(results: Results) -> tuple[str, ...]:

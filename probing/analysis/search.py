@@ -5,7 +5,7 @@ from unicodedata import normalize
 import numpy as np
 
 from probing.analysis.words import Predicted, Scored
-from probing.treebank.sentences import Sentence
+from probing.treebank.sentences import Sentence, comment_in
 
 
 def find_sentences(
@@ -56,5 +56,5 @@ def _plain(text: str) -> str:
 
 def _searchable(sentence: Sentence) -> str:
     """The words, and the text as written, which differs for contractions and scripts without spaces."""
-    written = next((line.partition("=")[2] for line in sentence.lines if line.startswith("# text =")), None)
+    written = comment_in(sentence.lines, "text")
     return _plain(" ".join(sentence.forms)) + "\n" + _plain(written or "".join(sentence.forms))

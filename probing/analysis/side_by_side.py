@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from probing.analysis.agreement import Within, within
 from probing.analysis.layers import Spread
-from probing.analysis.measured import measure, one_sample_each
+from probing.analysis.measured import Measured, distinct_names, measure
 from probing.analysis.pairs import Pair
 from probing.analysis.ranking import Entry, Ranking, rank_models
 from probing.analysis.results import Results, load_results
@@ -22,6 +22,10 @@ class Standing:
     results: Results
     ranking: Ranking
     entry: Entry
+
+    @property
+    def model(self) -> Model:
+        return self.results.task(self.ranking.treebank, self.entry.model).model
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,10 @@ def comparisons(home: Home) -> dict[str, Comparison]:
 
 
 def rows_of(home: Home, comparison: Comparison) -> tuple[list[Row], list[str]]:
-    """Encoders by their fine-tuned score, then baselines; and a note for each study that is left out.
+    """Encoders by their fine-tuned score, then baselines; and the notes that go with them.
 
-    Each method has one setting: that with most models, and of equals the newest.
+    Each method has one setting: that with most models, and of equals the newest. Of a model's studies in
+    that setting, the one with most seeds counts.
     """
     by_setting: dict[tuple[object, ...], dict[Identity, Standing]] = {}
     wanted = [part.trees for part in comparison.dataset.parts.values()]
@@ -59,22 +64,23 @@ def rows_of(home: Home, comparison: Comparison) -> tuple[list[Row], list[str]]:
         name = next(d.name for d in study.datasets if [part.trees for part in d.parts.values()] == wanted)
         ranking = rank_models(results, name)
         own = by_setting.setdefault((request.method, request.epochs, request.search, ranking.rule), {})
-        for entry in ranking.entries:
-            own.setdefault(results.task(name, entry.model).model.identity, Standing(results, ranking, entry))
-    rows: dict[Identity, Row] = {}
-    notes, filled = [], set()
+        for standing in (Standing(results, ranking, entry) for entry in ranking.entries):
+            known = own.get(identity := standing.model.identity)
+            if known is None or len(standing.entry.seeds) > len(known.entry.seeds):
+                own[identity] = standing
+    used: dict[str, dict[Identity, Standing]] = {}
+    notes = []
     for (method, *_), own in sorted(by_setting.items(), key=lambda item: -len(item[1])):
-        if method in filled:
+        if used.setdefault(str(method), own) is own:
+            notes += [note for each in own.values() for note in each.ranking.notes]
+        else:
             notes += [f"Left out, for its other settings: study {s.results.study.id}." for s in own.values()]
-            continue
-        filled.add(method)
+    names = distinct_names(each.model for own in used.values() for each in own.values())
+    rows: dict[Identity, Row] = {}
+    for method, own in used.items():
         for identity, standing in own.items():
-            if identity not in rows:
-                model = standing.results.task(standing.ranking.treebank, standing.entry.model).model
-                if any(row.model.name == model.name for row in rows.values()):  # another revision
-                    model = replace(model, name=f"{model.name}@{digest(identity)[:6]}")
-                rows[identity] = Row(model, {})
-            rows[identity].methods[str(method)] = standing
+            row = rows.setdefault(identity, Row(replace(standing.model, name=names[identity]), {}))
+            row.methods[method] = standing
 
     def order(row: Row) -> tuple[float, ...]:
         methods = (row.methods.get(method) for method in ("finetune", "probe", "baseline"))
@@ -84,12 +90,16 @@ def rows_of(home: Home, comparison: Comparison) -> tuple[list[Row], list[str]]:
 
 
 def parsing_probes(home: Home) -> dict[str, dict[Identity, Spread]]:
-    """Middle-layer LAS by model, for each treebank and recipe that the home has."""
+    """Middle-layer LAS by model, for each sample of a treebank and each recipe that the home has."""
     scores, _ = measure(home, list_studies(home)[0][::-1], "probe")
-    names, found = one_sample_each(scores)[0], dict[str, dict[Identity, Spread]]()
-    for score in (score for score in scores if score.sentences in names):
-        label = f"{names[score.sentences]}, {score.setting}"
-        found.setdefault(label, {})[score.task.model.identity] = score.score("las")
+    samples: dict[tuple[object, ...], list[Measured]] = {}
+    for score in scores:
+        samples.setdefault((score.sentences, score.setting), []).append(score)
+    found: dict[str, dict[Identity, Spread]] = {}
+    for own in sorted(samples.values(), key=lambda own: (-len(own), -own[0].task.dataset.train.words)):
+        data = own[0].task.dataset
+        label = f"{data.name} ({data.train.sentences:,} train, {data.dev.sentences:,} dev), {own[0].setting}"
+        found.setdefault(label, {score.task.model.identity: score.score("las") for score in own})
     return found
 
 

@@ -9,10 +9,10 @@ from torch import nn
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.batches import group_by_budget, piece_budget, windows
+from probing.encoders.lanes import side_by_side
 from probing.encoders.pieces import Splitter
 
 
-@torch.no_grad()
 def perplexities(
     network: nn.Module,
     splitter: Splitter,
@@ -30,8 +30,9 @@ def perplexities(
             shift = len(prefix) - window.start
             copies += [(number, ids, at + shift) for at in range(window.keep_start, window.keep_stop)]
     copies.sort(key=lambda copy: -len(copy[1]))
-    totals = np.zeros(len(split))
-    for group in group_by_budget([len(ids) for _, ids, _ in copies], piece_budget(arithmetic)):
+
+    @torch.no_grad()
+    def work(lane: nn.Module, group: slice) -> tuple[list[int], np.ndarray]:
         numbers, rows, places = zip(*copies[group], strict=True)
         mask = np.arange(len(rows[0])) < np.array([len(row) for row in rows])[:, None]
         ids = np.full(mask.shape, splitter.padding, np.int64)
@@ -39,9 +40,18 @@ def perplexities(
         masked = (np.arange(len(rows)), np.array(places))
         wanted, ids[masked] = ids[masked], splitter.tokenizer.mask_token_id
         with arithmetic.encoding():
-            logits = _logits_at(network, put(ids), put(mask.astype(np.int64)), put(masked[1]))
+            logits = _logits_at(lane, put(ids), put(mask.astype(np.int64)), put(masked[1]))
         losses = nn.functional.cross_entropy(logits.float(), put(wanted), reduction="none")
-        np.add.at(totals, list(numbers), losses.cpu().numpy())
+        return list(numbers), losses.cpu().numpy()
+
+    groups = list(group_by_budget([len(ids) for _, ids, _ in copies], piece_budget(arithmetic)))
+    if arithmetic.on_cpu and len(groups) > 1:
+        found = side_by_side(work, network, network.parameters(), groups)
+    else:
+        found = (work(network, group) for group in groups)
+    totals = np.zeros(len(split))
+    for numbers, losses in found:
+        np.add.at(totals, numbers, losses)
     return np.exp(totals / [len(pieces.ids) for pieces in split]).tolist()
 
 

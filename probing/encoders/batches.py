@@ -55,6 +55,13 @@ def group_by_budget(lengths: Sequence[int], budget: int) -> Iterator[slice]:
         yield slice(start, len(lengths))
 
 
+def longest_first(lengths: np.ndarray, budget: int, numbers: np.ndarray | None = None) -> list[np.ndarray]:
+    """The numbers of all sentences, or these, in groups of like length that fit the budget."""
+    numbers = np.arange(len(lengths)) if numbers is None else numbers
+    order = numbers[np.argsort(-lengths[numbers], kind="stable")]
+    return [order[group] for group in group_by_budget(lengths[order].tolist(), budget)]
+
+
 def lay_out(sentences: Sequence[Pieces], splitter: Splitter, limit: int, budget: int) -> list[Batch]:
     """Batches that hold every piece of these sentences. Words are numbered through the sentences in order."""
     prefix, suffix = splitter.prefix, splitter.suffix

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
-from probing.encoders.batches import Batch, group_by_budget, lay_out, piece_budget
+from probing.encoders.batches import Batch, lay_out, longest_first, piece_budget
 from probing.encoders.lanes import side_by_side
 from probing.encoders.layers import LayerTap
 from probing.encoders.pieces import Pieces, Splitter
@@ -35,10 +35,6 @@ class Encoder:
     @property
     def parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.network.parameters())
-
-    def lengths(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
-        """In pieces. Batches of like length in words would still be much padding."""
-        return np.array([len(pieces.ids) for pieces in self.splitter.split(sentences)])
 
     def vectors(
         self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int | None = None
@@ -90,12 +86,11 @@ class Encoder:
                 pieces = ahead.result()
                 ahead = tokenizing.submit(self.splitter.split, sentences[start + _BLOCK : start + 2 * _BLOCK])
                 lengths = np.array([len(sentence.ids) for sentence in pieces])
-                order = np.argsort(-lengths, kind="stable")
                 specials = len(self.splitter.prefix) + len(self.splitter.suffix)
-                for group in group_by_budget((lengths[order] + specials).tolist(), self.budget):
-                    chosen = [pieces[index] for index in order[group]]
+                for numbers in longest_first(lengths + specials, self.budget):
+                    chosen = [pieces[index] for index in numbers]
                     skip_words -= sum(len(sentence.counts) for sentence in chosen)
-                    yield order[group] + start, chosen if skip_words < 0 else []
+                    yield numbers + start, chosen if skip_words < 0 else []
 
     @torch.no_grad()
     def _within_memory(self, sentences: Sequence[Pieces], layers: Sequence[int]) -> Tensor:

@@ -1,7 +1,7 @@
 """Loading a Hugging Face model and its tokenizer, and refusing one that would give wrong vectors."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +14,7 @@ from probing.encoders.pieces import Splitter
 from probing.errors import ModelError, TreeprobeError
 from probing.settings import TRUST_VARIABLE
 from probing.store.home import Home
-from probing.store.model_files import find_file, tokenizer_folder, weights_folder, without_tokens
+from probing.store.model_files import cause_of, find_file, tokenizer_folder, weights_folder
 from probing.store.records import Model
 
 _RANDOM_WEIGHTS_SEED = 0
@@ -47,8 +47,7 @@ def _plain_errors(model: Model, what: str) -> Iterator[None]:
         elif "weights_only" in str(error).lower():
             text = f"The weights of {model.name} are damaged or hold pickled code, which is never run."
         else:
-            cause = without_tokens(str(error).strip().split("\n")[0])[:200].rstrip(".")
-            text = f"The {what} of {model.name} cannot be loaded ({cause or type(error).__name__})."
+            text = f"The {what} of {model.name} cannot be loaded ({cause_of(error) or type(error).__name__})."
         raise ModelError(text) from error
 
 
@@ -66,31 +65,36 @@ def load_encoder(home: Home, model: Model, arithmetic: Arithmetic, *, frozen: bo
     splitter = load_splitter(home, model)
     with _plain_errors(model, "weights"):
         network = _load_network(home, model)
-        rows = network.get_input_embeddings().weight.shape[0]
-        if splitter.tokenizer.vocab_size > rows:
-            raise ModelError(
-                f"The tokenizer has {splitter.tokenizer.vocab_size:,} pieces and {model.name} knows only "
-                f"{rows:,}: they do not belong together."
-            )
+        _check_vocabulary(network, splitter, model)
         encoder = Encoder(
             model, network.to(arithmetic.device), splitter, _limit(network, splitter), arithmetic
         )
     if frozen:
         arithmetic.freeze(network)
-    if arithmetic.precision == "bf16":
-        _try_bf16(encoder)
+    _try_bf16(model, arithmetic, lambda: encoder.vectors(splitter.split([["a", "b"], ["a"]]), [model.blocks]))
     return encoder
 
 
-@torch.no_grad()
-def _try_bf16(encoder: Encoder) -> None:
+def _check_vocabulary(network: Any, splitter: Splitter, model: Model) -> None:
+    rows = network.get_input_embeddings().weight.shape[0]
+    if splitter.tokenizer.vocab_size > rows:
+        raise ModelError(
+            f"The tokenizer has {splitter.tokenizer.vocab_size:,} pieces and {model.name} knows only "
+            f"{rows:,}: they do not belong together."
+        )
+
+
+def _try_bf16(model: Model, arithmetic: Arithmetic, forward: Callable[[], object]) -> None:
     """Some architectures, such as the first DeBERTa, mix number formats in ways that fail."""
+    if arithmetic.precision != "bf16":
+        return
     try:
-        encoder.vectors(encoder.splitter.split([["a", "b"], ["a"]]), [encoder.model.blocks])
+        with torch.no_grad(), arithmetic.encoding():
+            forward()
     except RuntimeError as error:
         if is_out_of_memory(error):
             raise
-        raise ModelError(f"{encoder.model.name} does not run in bf16. Use --precision fp32.") from error
+        raise ModelError(f"{model.name} does not run in bf16. Use --precision fp32.") from error
 
 
 def load_masked_model(home: Home, model: Model, arithmetic: Arithmetic) -> tuple[nn.Module, Splitter, int]:
@@ -105,7 +109,10 @@ def load_masked_model(home: Home, model: Model, arithmetic: Arithmetic) -> tuple
             f"{model.name} was saved without its masked-word output layer (it lacks {sorted(missing)[0]}). "
             "Use the model that it was made from."
         )
+    _check_vocabulary(network, splitter, model)
     arithmetic.freeze(network.to(arithmetic.device).eval())
+    ids = arithmetic.put(torch.full((1, 3), splitter.tokenizer.mask_token_id))
+    _try_bf16(model, arithmetic, lambda: network(input_ids=ids, attention_mask=torch.ones_like(ids)))
     return network, splitter, _limit(network, splitter)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
+from probing.encoders.pieces import Pieces
 from probing.treebank.gold import word_numbers
 
 Reader = Callable[[np.ndarray], Tensor]  # sentence numbers to the [words, width] of one layer
@@ -92,6 +93,5 @@ def frozen_reader(vectors: Vectors, layer: int, lengths: np.ndarray) -> Reader:
     return lambda numbers: vectors.gather([layer], word_numbers(lengths, numbers, starts))[0]
 
 
-def live_reader(encoder: Encoder, sentences: Sequence[Sequence[str]]) -> Reader:
-    pieces = encoder.splitter.split(sentences)
+def live_reader(encoder: Encoder, pieces: Sequence[Pieces]) -> Reader:
     return lambda numbers: encoder.vectors([pieces[number] for number in numbers], [encoder.model.blocks])[0]

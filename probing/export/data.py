@@ -35,6 +35,8 @@ def run_rows(results: Results) -> list[dict[str, Any]]:
             "embedding_seconds": run.embedding_seconds,
             "precision": run.training.precision,
             "revision": run.model.weights.revision,
+            "task": run.training.task,
+            **run.settings,
         }
         for task, run in ((result.task, result.run) for result in results.runs)
         for split, scores in run.scores.items()

@@ -4,7 +4,7 @@ from probing.analysis.overall import overall
 from probing.analysis.results import Results
 from probing.analysis.rules import resolve_rule
 from probing.analysis.wording import counted, listed
-from probing.export.task_methods import task_paragraph
+from probing.export.task_methods import recipe_details, task_paragraph
 from probing.export.works import ADAMW, BIAFFINE, DEPPROBE, SORT_BY_STRUCTURE, Paragraph, Work
 from probing.figures.latex_text import escape
 from probing.settings import PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, parser_recipe
@@ -108,12 +108,6 @@ def _parser(training: Training) -> Paragraph:
     rates = f"{recipe.head_rate:g}" + (
         f" for the head and {recipe.encoder_rate:g} for the encoder" if tuned else ""
     )
-    details = [
-        (recipe.norm, "A layer norm precedes the head. "),
-        (recipe.clip, f"Gradients are clipped at {recipe.clip}. "),
-        (tuned and recipe.frozen_epochs, "The encoder is frozen in the first epoch. "),
-        (tuned and not recipe.tune_word_embeddings, "The word embeddings stay frozen. "),
-    ]
     return [
         *("We train a biaffine parser", BIAFFINE),
         f" on the last layer of each {'fine-tuned' if tuned else 'frozen'} encoder, with each word as the "
@@ -121,7 +115,7 @@ def _parser(training: Training) -> Paragraph:
         ADAMW,
         f" for {counted(recipe.epochs, 'epoch')} with {recipe.batch} sentences a batch, and keep the last "
         f"weights. The learning rate rises linearly over {recipe.peak:.0%} of the steps to {rates}, then "
-        "falls linearly to zero. " + "".join(text for applies, text in details if applies),
+        "falls linearly to zero. " + recipe_details(recipe, tuned),
     ]
 
 

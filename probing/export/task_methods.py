@@ -4,8 +4,21 @@ from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
 from probing.export.works import ADAMW, ATTENTION, GREEK_BERT, TAGGER, Paragraph
 from probing.figures.views.tasks import settings_notes
+from probing.settings import TuningRecipe
 from probing.store.records import Training
 from probing.tasks import TASK_NAMES, task_recipe
+
+
+def recipe_details(recipe: TuningRecipe, tuned: bool) -> str:
+    """What a parser's paragraph and a task's both say of the optimiser. `tuned` is of the encoder."""
+    details = [
+        (recipe.patience and recipe.peak, f"The rate rises over {recipe.peak:.0%} of the first epoch. "),
+        (recipe.norm, "A layer norm precedes the head. "),
+        (recipe.clip, f"Gradients are clipped at {recipe.clip}. "),
+        (tuned and recipe.frozen_epochs, "The encoder is frozen in the first epoch. "),
+        (tuned and not recipe.tune_word_embeddings, "The word embeddings stay frozen. "),
+    ]
+    return "".join(text for applies, text in details if applies)
 
 
 def task_paragraph(results: Results, training: Training) -> Paragraph:
@@ -21,9 +34,9 @@ def task_paragraph(results: Results, training: Training) -> Paragraph:
         parts += [f"We train {name}", ATTENTION if pairs else TAGGER, f"{units}. "]
     else:
         parts.append(
-            "We train a linear classifier on standardised vectors of each frozen encoder"
+            "We train a linear classifier on the standardised and halved vectors of each frozen encoder"
             if training.method == "probe"
-            else "We fine-tune each encoder but for its word embeddings, under a linear classifier"
+            else "We fine-tune each encoder under a linear classifier"
         )
         parts.append(", with each word as the mean of its subword pieces. ")
         if pairs:
@@ -45,5 +58,6 @@ def task_paragraph(results: Results, training: Training) -> Paragraph:
         *(*parts, "We use AdamW", ADAMW),
         f" with {chosen}. Training stops after {counted(recipe.patience or 0, 'epoch')} without a lower "
         f"development loss or {recipe.epochs} in all, and the weights with the lowest are kept. ",
+        recipe_details(recipe, training.method == "finetune"),
         *(f"{note} " for note in settings_notes(results)),
     ]

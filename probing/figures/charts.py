@@ -64,7 +64,6 @@ class LineChart(Described):
     lines: Sequence[Line]
     references: Sequence[Reference] = ()
     best_label: str = "best layer"
-    y_range: tuple[float, float] | None = None
 
     def rows(self) -> list[Row]:
         rows: list[Row] = [

@@ -87,8 +87,6 @@ def line_scales(chart: LineChart) -> tuple[Scale, Scale, list[list[float]]]:
         places = [[float(x) for x in line.x] for line in chart.lines]
         whole = all(float(x).is_integer() for x in every)
         across = around(map(float, every), 0.04, 9 if whole else 7, whole)
-    if chart.y_range:
-        return across, fixed(*chart.y_range), places
     heights = [y for line in chart.lines for y in _present(line.y, line.low, line.high)]
     return across, around([*heights, *(reference.y for reference in chart.references)]), places
 

@@ -33,7 +33,6 @@ class Text:
     y: float
     size: float
     colour: str
-    is_word: bool = False
 
 
 @dataclass
@@ -90,9 +89,7 @@ def _add_row(scene: Scene, row: Row, mirrored: bool) -> None:
         return scene.width - x if mirrored else x
 
     for index, word in enumerate(row.words, 1):
-        scene.texts.append(
-            Text(word, place(index), top + 1.02 * sizes.word, sizes.word, scene.theme.ink, True)
-        )
+        scene.texts.append(Text(word, place(index), top + 1.02 * sizes.word, sizes.word, scene.theme.ink))
     for arc in row.arcs:
         legs = [
             place(index, offset)

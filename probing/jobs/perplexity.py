@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from unicodedata import normalize
 
 from probing.analysis.wording import counted
-from probing.errors import InputError, ModelError
+from probing.errors import ModelError
 from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
-from probing.settings import ALGORITHMS, PRECISIONS
+from probing.settings import ALGORITHMS, PRECISIONS, check_one_of
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
 from probing.studies.models import resolve_models
@@ -26,8 +26,7 @@ def perplexities(
     advance: Callable[[int], None] = lambda _: None,
 ) -> list[float]:
     """The home remembers each part, so that asking again goes on where it stopped."""
-    if precision not in PRECISIONS:
-        raise InputError(f"{precision!r} is not a precision. Choose from {', '.join(PRECISIONS)}.")
+    check_one_of("precision", precision, PRECISIONS)
     models, refused = resolve_models(home, [typed], tokenizer)
     if refused:
         raise ModelError(refused[0].sentence)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from probing.encoders.arithmetic import Arithmetic
-from probing.encoders.batches import group_by_budget
+from probing.encoders.batches import longest_first
 from probing.encoders.vectors import Reader
 from probing.parser.head import BiaffineHead, Padding
 from probing.treebank.gold import Gold, word_numbers
@@ -28,9 +28,7 @@ def parse(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Flat heads and labels."""
     heads, labels = np.zeros((2, lengths.sum()), np.int32)
-    order = np.argsort(-lengths, kind="stable")
-    for group in group_by_budget(lengths[order].tolist(), _WORDS_AT_ONCE):
-        numbers = order[group]
+    for numbers in longest_first(lengths, _WORDS_AT_ONCE):
         words = word_numbers(lengths, numbers)
         heads[words], labels[words] = head.parse(read(numbers), Padding(lengths[numbers], arithmetic))
     return heads, labels

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from probing.encoders.batches import group_by_budget
+from probing.encoders.batches import longest_first
 from probing.encoders.vectors import Vectors
 from probing.probes.losses import squared_distances
 from probing.probes.probe import Probe
@@ -59,9 +59,8 @@ def parse(
     starts = np.cumsum(lengths) - lengths
     for fold, probe in enumerate(folds):
         own = np.flatnonzero(fold_of == fold)
-        own = own[np.argsort(-lengths[own], kind="stable")]
-        for group in group_by_budget(lengths[own].tolist(), _WORDS_AT_ONCE // min(len(probe.layers), 4)):
-            words, sizes = word_numbers(lengths, own[group], starts), lengths[own[group]]
+        for numbers in longest_first(lengths, _WORDS_AT_ONCE // min(len(probe.layers), 4), own):
+            words, sizes = word_numbers(lengths, numbers, starts), lengths[numbers]
             present = vectors.arithmetic.put(np.arange(sizes[0]) < sizes[:, None])
             flat = probe.outputs(vectors, words)
             padded = flat.new_zeros(*present.shape, flat.shape[1])

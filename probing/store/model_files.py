@@ -41,6 +41,11 @@ def without_tokens(text: str) -> str:
     return re.sub(r"\bhf_\w{16,}|(?<=Bearer )\S+|(?<=://)[^/\s]+:[^/\s]+(?=@)", "[hidden]", text)
 
 
+def cause_of(error: BaseException) -> str:
+    """The start of a library's message, fit to stand in one of ours."""
+    return without_tokens(str(error).strip().split("\n")[0])[:200].rstrip(".")
+
+
 def could_be_path(text: str) -> bool:
     """Whether `pin` might look at this machine's files for a model typed so, with or without `NAME=`."""
     typed = (text.strip(), text.strip().partition("=")[2])

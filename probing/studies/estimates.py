@@ -159,9 +159,9 @@ def _other_task(task: Task, runs: int, word_flops: float, rate: float, bandwidth
     epoch = (3 * data.train.words + data.dev.words) * flops / (rate * _TUNING_SHARE)
     epoch += steps * (step_seconds + weights * 4 * 6 / bandwidth)
     trainings = runs + (len(grid(training.task, training.method)) if training.search else 0)
-    return trainings * min(recipe.epochs, USUAL_TASK_EPOCHS[training.method]) * epoch, weights * 4 * (
-        2 + _CHECKPOINTS
-    )
+    scoring = sum(part.words for part in data.scored.values()) * flops / (rate * _TUNING_SHARE)
+    seconds = trainings * min(recipe.epochs, USUAL_TASK_EPOCHS[training.method]) * epoch + runs * scoring
+    return seconds, 0 if training.method == "probe" else weights * 4 * (2 + _CHECKPOINTS)
 
 
 def _pieces_a_word(home: Home, task: Task, unsaved: Sentences) -> float:

@@ -1,17 +1,22 @@
 """What to run next on the sentences that the home already holds: parsers, or controls."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from probing.errors import InputError
 from probing.settings import SMALL_TREEBANK, Request, Source, middle_layer
 from probing.store.home import Home
 from probing.store.machine import Machine
-from probing.store.records import Study
+from probing.store.records import Study, Task
 from probing.store.treebanks import load_sentences
 from probing.studies.models import pinned_text
 from probing.studies.planning import Plan, plan_study
 from probing.treebank.sentences import Corpus
 from probing.treebank.sources import Treebank
+
+
+class ChangedError(InputError):
+    """A model's folder no longer holds what the study probed."""
 
 
 def plan_parsers(
@@ -32,18 +37,21 @@ def plan_parsers(
         for t in study.tasks
         if t.dataset.name == treebank and t.model.name in models and not t.model.control
     ]
-    asked = tasks[0].request
-    probes = replace(
-        asked, models=tuple(pinned_text(task.model) for task in tasks), rank_by=None, layers="middle"
-    )
+    probes = middle_probes(tasks)
     requests = [
-        replace(probes, method=method, recipe=recipe, seeds=asked.seeds[:seeds], keep_weights=keep_weights)
+        replace(probes, method=method, recipe=recipe, seeds=probes.seeds[:seeds], keep_weights=keep_weights)
     ]
     if tasks[0].dataset.folds:  # a limit on dev, even one that cuts nothing, asks for a held-out part
         requests.insert(0, replace(probes, max_dev=SMALL_TREEBANK))
     elif any(middle_layer(task.model.blocks) not in {run.layer for run in task.runs} for task in tasks):
         requests.insert(0, probes)
     return [plan_after(home, study, request, machine) for request in requests]
+
+
+def middle_probes(tasks: Sequence[Task]) -> Request:
+    """What these tasks of one treebank asked for, at the middle layer alone."""
+    models = tuple(pinned_text(task.model) for task in tasks)
+    return replace(tasks[0].request, models=models, rank_by=None, layers="middle")
 
 
 def plan_controls(
@@ -71,4 +79,10 @@ def plan_after(home: Home, study: Study, request: Request, machine: Callable[[],
     if request.device not in {device.kind for device in machine().devices}:  # it came from another machine
         request = replace(request, device="auto")
     plan = plan_study(home, request, machine, stored)
+    before = {model.name: model.identity for model in study.models}
+    for model in plan.study.models:
+        if before.get(model.name, model.identity) != model.identity:
+            raise ChangedError(
+                f"The files of {model.name} have changed since it was probed. Start a new study."
+            )
     return replace(plan, study=replace(plan.study, palette=tuple(study.slots)))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from probing.errors import InputError
-from probing.settings import Layer, Request, Source, middle_layer, parser_recipe, resolve_layers
+from probing.settings import Layer, Request, Source, layer_of, parser_recipe, resolve_layers
 from probing.store.embeddings import check_room, layers_needed
 from probing.store.files import digest
 from probing.store.home import Home
@@ -117,9 +117,7 @@ def _layers(request: Request, model: Model) -> tuple[Layer, ...]:
         return (model.blocks,)
     layers = resolve_layers(request.layers, model.blocks)
     rule = request.rank_by or ""
-    needed = {"middle": middle_layer(model.blocks), "mix": "mix"}.get(
-        rule, int(rule) if rule.isdecimal() else None
-    )
+    needed = layer_of(rule, model.blocks)
     if (needed is not None and needed not in layers) or (rule == "best" and layers == ("mix",)):
         raise InputError(
             f"cannot be ranked by {rule}, which is not among the layers asked for ({request.layers})."

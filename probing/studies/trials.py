@@ -13,8 +13,7 @@ from probing.store.machine import Machine
 from probing.store.records import Task
 from probing.store.studies import now, readable_study
 from probing.studies.estimates import cold_seconds, duration_text
-from probing.studies.follow_up import plan_after
-from probing.studies.models import pinned_text
+from probing.studies.follow_up import ChangedError, middle_probes, plan_after
 from probing.studies.planning import Plan
 
 _RECIPE = parser_recipe("parser", "robust", None)
@@ -41,14 +40,11 @@ def plan_trial(
     if len(contenders) < 2:
         return Trial(None, budget or 0, "No other model is near enough to be worth fine-tuning.")
     asked = _parsers(probes, choice.treebank, [each.model for each in choice.candidates])
-    everyone = plan_after(home, probes.study, asked, machine)
+    try:
+        everyone = plan_after(home, probes.study, asked, machine)
+    except ChangedError as error:
+        return Trial(None, 0, str(error))
     tasks = [task for task in everyone.study.tasks if task.model.name in contenders]
-    if changed := [
-        t.model.name for t in tasks if t.model != probes.task(choice.treebank, t.model.name).model
-    ]:
-        return Trial(
-            None, 0, f"The files of {changed[0]} have changed since it was probed. Start a new study."
-        )
     if len(tasks) < 2:
         return Trial(None, budget or 0, " ".join(failure.sentence for failure in everyone.study.failed))
     device = machine().device(everyone.study.request.device)
@@ -92,15 +88,11 @@ def _epochs(sentences: int) -> tuple[int, int]:
 
 
 def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
-    tasks = [probes.task(treebank, model) for model in models]
-    asked = tasks[0].request
+    asked = middle_probes([probes.task(treebank, model) for model in models])
     return replace(
         asked,
-        models=tuple(pinned_text(task.model) for task in tasks),
         method="parser",
         recipe="robust",
-        rank_by=None,
-        layers="middle",
         max_train=asked.max_train or CHOICE_TRAIN,
         max_dev=asked.max_dev or CHOICE_DEV,
     )

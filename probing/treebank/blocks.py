@@ -10,6 +10,7 @@ from probing.treebank.columns import Columns, declared_names
 from probing.treebank.decode import Text
 from probing.treebank.report import Report, quote
 from probing.treebank.rows import Row, read_row
+from probing.treebank.sentences import comment_in
 from probing.treebank.trees import NUMBERS, Fault
 
 _WORD_LIKE_CELLS = 4
@@ -192,9 +193,5 @@ def _stops_early(block: Block, columns: Columns) -> bool:
     """A file cut between two lines may leave a valid tree; only the `# text` comment shows the loss."""
     at = columns.names.index("FORM")
     written = "".join("".join(cells[at] for cells in block.words).split())
-    for comment in block.comments:
-        key, _, value = comment[1:].partition("=")
-        whole = "".join(value.split())
-        if key.strip() == "text" and whole != written and whole.startswith(written):
-            return True
-    return False
+    whole = "".join(comment_in(block.comments, "text").split())
+    return whole != written and whole.startswith(written)

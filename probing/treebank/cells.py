@@ -8,6 +8,7 @@ from itertools import islice
 from probing.treebank.decode import Text
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
+UNQUOTED = "The quotation marks that a spreadsheet puts around cells were removed"
 SAMPLE_BYTES = 2**22
 _START_BYTES = 2**16
 

@@ -18,7 +18,7 @@ MAX_LINES = 200_000
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100  # lines
-_MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
+MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
 _SUMMARY = re.compile(
     r"(?:grand |sub|macro[ -]|micro[ -])?(?:totals?|sum|mean|median|average|avg|overall)\W*", re.I
 )
@@ -59,13 +59,13 @@ def read_table(data: bytes, name: str, required: Sequence[str]) -> Table:
     if text.data.count(b"\n") > MAX_LINES:
         raise InputError(f"{name} is over the limit of {MAX_LINES:,} lines for a table.")
     lines = list(text.lines())
-    wanted = [_column_name(column) for column in required]
+    wanted = [column_name(column) for column in required]
     start, separator = _find_header(lines, wanted, name)
     for at, above in enumerate(lines[:start], 1):
         if above.strip(_SEPARATORS + ' "') and not above.lower().startswith("sep="):
             report.add("Text above the column names was skipped", at, quote(above), level="note")
     (_, header), *records = _records(lines, start, separator, name)
-    columns = [_column_name(cell) for cell in header]
+    columns = [column_name(cell) for cell in header]
     if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
         raise InputError(
             f"{name}: line {start + 1} names the column {twice[0]} twice. Rename one.", start + 1
@@ -80,7 +80,7 @@ def read_table(data: bytes, name: str, required: Sequence[str]) -> Table:
 def number(table: Table, row: Row, column: str) -> float | None:
     """The number in a cell; None where the cell is empty or says N/A, or the table lacks the column."""
     cell = row.get(column, "")
-    if cell.lower() in _MISSING:
+    if cell.lower() in MISSING:
         return None
     readings = _readings(cell)
     place = f"{table.name}, line {row.line}: {column} is {quote(cell)}"
@@ -97,7 +97,7 @@ def number(table: Table, row: Row, column: str) -> float | None:
     return readings[table.decimal_marks[column]]
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", normalize("NFKC", cell).lower()))
 
 
@@ -110,7 +110,7 @@ def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> tupl
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             except csv.Error:
                 continue
-            found = set(map(_column_name, cells)) - {""}
+            found = set(map(column_name, cells)) - {""}
             candidate = (len(found.intersection(wanted)), -at, len(found), separator)
             if found and (not names or candidate[:3] > best[:3]):
                 best, names = candidate, found
@@ -151,7 +151,7 @@ def _rows(
     widths = Counter(len(cells) for _, cells in filled)
     for line, cells in filled:
         row = Row(((column, cell) for column, cell in zip(columns, cells, strict=False) if column), line)
-        if wanted and all(_column_name(row.get(column, "")) == column for column in wanted):
+        if wanted and all(column_name(row.get(column, "")) == column for column in wanted):
             report.add("A repeated row of column names was skipped", line, level="note")
         elif len(wanted) > 1 and (sum(map(bool, cells)) == 1 or cells[0].startswith("# ")):
             report.add("Text that is not a row of the table was skipped", line, quote(max(cells, key=len)))

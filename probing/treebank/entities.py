@@ -1,6 +1,5 @@
 """Reads named entities: a word and its IOB2 tag a line, or the columns of CoNLL-2003 or Universal NER."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
 from probing.errors import InputError
+from probing.treebank.cells import SEPARATORS, UNQUOTED, Dialect
 from probing.treebank.decode import decode
 from probing.treebank.examples import corpus_of, example
 from probing.treebank.report import Report, quote
@@ -20,21 +20,14 @@ _SAMPLE = 2000  # lines that decide the layout
 _Rows = list[tuple[int, list[str]]]  # line numbers and cells
 
 
-def _as_csv(separator: str) -> Callable[[str], list[str]]:
-    def cells(line: str) -> list[str]:
-        try:
-            return next(csv.reader([line], delimiter=separator, strict=True), [])
-        except csv.Error:
-            return line.split(separator)
-
-    return cells
-
-
 _SPLITS: tuple[Callable[[str], list[str]], ...] = (
-    lambda line: line.split("\t"),
+    Dialect().split,
     re.compile("[ \t]+").split,
-    *map(_as_csv, "\t,;"),
+    *(Dialect(separator, quoted=True).split for separator in SEPARATORS),
 )
+# A spreadsheet quotes a word that holds a comma or a quotation mark, and leaves no such mark alone.
+_QUOTED_WORD = re.compile(rb'(?<![^\t\n])"(?=[^\t\n]*(?:""|,))(?:[^"\t\n]|"")++"\t')
+_LONE_MARK = re.compile(rb'(?<![^\t\n])"\t')
 
 
 @dataclass(frozen=True)
@@ -92,9 +85,10 @@ def read_entities(data: bytes, name: str) -> Corpus:
     sample = list(islice(text.lines(), _SAMPLE))
     layouts = [_layout(split, sample) for split in _SPLITS]
     layout = max(layouts, key=lambda each: each.fitting)
-    # A spreadsheet writes the word " as """", and a file of its own never does.
-    if layout is layouts[0] and b'\n""""\t' in b"\n" + text.data.replace(b'\t""""\t', b'\n""""\t'):
+    if layout is layouts[0] and _QUOTED_WORD.search(text.data) and not _LONE_MARK.search(text.data):
         layout = layouts[2]
+    if layout is layouts[2]:
+        report.add(UNQUOTED)
     if not layout.fitting:
         raise InputError(
             f"{name} has no column of IOB2 tags such as O, B-PER and I-PER. Write a word and its tag on "

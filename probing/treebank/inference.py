@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 from probing.errors import InputError
+from probing.treebank.columns import NUMBER
+from probing.treebank.csvfile import MISSING, column_name
 from probing.treebank.decode import Text, decode
 from probing.treebank.examples import corpus_of, example
 from probing.treebank.report import Report, quote
@@ -17,7 +19,7 @@ from probing.treebank.trees import Fault
 from probing.treebank.unpack import unpack
 
 _NAMES = (("premise", "sentence1"), ("hypothesis", "hypo", "sentence2"), ("gold_label", "label"))
-_NO_LABEL = {"", "-", "-1", "-1.0", "nan"}  # SNLI and its copies mark pairs without a majority so
+_NO_LABEL = MISSING - {"none"} | {"-1", "-1.0"}  # copies of SNLI give -1 to pairs without a majority
 _LANGUAGES = "The pairs are of several languages, and all were read. To score one, keep only its rows"
 _MOST_LABELS = 50
 _HEADER_WITHIN = 20  # lines
@@ -51,7 +53,9 @@ def _pair(record: Record, report: Report) -> Sentence | Fault:
         return Fault("the premise or the hypothesis is empty", record.line)
     if (tag := normalize("NFKC", " ".join(label)).lower().rstrip(".")) in _NO_LABEL:
         return Fault("a pair has no label", record.line)
-    if tag == "contradictory":  # as XNLI's translated training sets call it, unlike its dev and test sets
+    if number := NUMBER.fullmatch(tag):
+        tag = number[1]
+    elif tag == "contradictory":  # as XNLI's translated training sets call it, unlike its dev and test sets
         report.add("The label contradictory was read as contradiction", level="note")
         tag = "contradiction"
     return example([*premise, BOUNDARY, *hypothesis], [tag], record.line)
@@ -77,7 +81,7 @@ def read_records(text: Text, name: str, report: Report) -> tuple[str, list[Recor
 
 
 def _places(names: Sequence[str]) -> list[int | None]:
-    plain = [re.sub(r"[\W_]", "", name.lower()) for name in names]
+    plain = [column_name(name).replace("_", "") for name in names]
     return [
         next((plain.index(n) for name in wanted if (n := name.replace("_", "")) in plain), None)
         for wanted in _NAMES
@@ -141,12 +145,17 @@ def _rows(lines: Sequence[str]) -> list[_Row]:
     return list(_quoted(lines, separator))
 
 
+def _heading(rows: Sequence[_Row]) -> int | None:
+    return next((at for at, row in enumerate(rows[:_HEADER_WITHIN]) if None not in _places(row[2])[:2]), None)
+
+
+def has_header(lines: Sequence[str]) -> bool:
+    return _heading(_rows(lines)) is not None
+
+
 def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, list[Record]]:
     rows = [row for row in _rows(lines) if any(cell.strip() for cell in row[2])]
-    heading = next(
-        (at for at, row in enumerate(rows[:_HEADER_WITHIN]) if None not in _places(row[2])[:2]), None
-    )
-    if heading is None:
+    if (heading := _heading(rows)) is None:
         header, width = "", _usual_width(rows)[0]
         places = [0, 1, 2 if width > 2 else None]
         if width < 2 or sum(any(c.strip() for c in cells[3:]) for _, _, cells in rows) > len(rows) / 2:
@@ -162,7 +171,7 @@ def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, l
         for line, text, _ in rows[:heading]:
             report.add("Text above the column names was skipped", line, quote(text), level="note")
         (_, header, names), rows = rows[heading], rows[heading + 1 :]
-        places, width = _places(names), len(names)
+        places, width, names = _places(names), len(names), list(map(column_name, names))
         if "language" in names and len({tuple(c[names.index("language") :][:1]) for _, _, c in rows}) > 1:
             report.add(_LANGUAGES)
     records = []

@@ -9,14 +9,12 @@ from unicodedata import normalize
 from probing.errors import InputError
 from probing.treebank import limits
 from probing.treebank.decode import Text, decode
-from probing.treebank.inference import read_records
-from probing.treebank.reader import read_bytes
+from probing.treebank.inference import has_header, read_records
+from probing.treebank.reader import read_bytes, report_faults
 from probing.treebank.report import Report, quote
-from probing.treebank.sentences import Message, Sentence
+from probing.treebank.sentences import Message, Sentence, comment_in
 from probing.treebank.trees import Fault
 from probing.treebank.unpack import unpack
-
-_PAIR_HEADER = re.compile(r"(?i)(^|[,;|\t])\"?(premise|sentence1)\"?[,;|\t]")
 
 
 @dataclass(frozen=True)
@@ -65,12 +63,10 @@ def read_passages(data: bytes, name: str) -> Passages:
             for n, line in enumerate(text.lines(), 1)
             if line.strip()
         ]
-    passages = []
-    for each in map(_checked, found):
-        if isinstance(each, Fault):
-            report.add(f"Left out: {each.cause}", each.line, each.detail)
-        else:
-            passages.append(each)
+    checked = list(map(_checked, found))
+    passages = [each for each in checked if isinstance(each, Passage)]
+    faults = [each for each in checked if isinstance(each, Fault)]
+    report_faults(len(passages), faults, name, report, "Left out")
     if not passages:
         raise InputError(" ".join([f"{name} has no usable text.", *(m.text for m in report.messages())]))
     report.add(f"The file was read as {kind}", passages[0].line, quote(passages[0].text), level="note")
@@ -89,7 +85,7 @@ def _check_texts(rows: Sequence[tuple[str, ...]], name: str) -> None:
 
 def _kind(text: Text, name: str) -> str:
     lines = [line for line in islice(text.lines(), 200) if line.strip() and not line.startswith("#")]
-    if any(map(_PAIR_HEADER.search, lines[:1])):
+    if has_header(lines):
         return "pairs"
     if (
         ".conllu" in name.lower()
@@ -103,8 +99,7 @@ def _kind(text: Text, name: str) -> str:
 
 def _text_of(sentence: Sentence) -> str:
     """As it was written, where the treebank says so: a model has never seen `do n't`."""
-    texts = (found[1] for line in sentence.lines if (found := re.fullmatch(r"#\s*text\s*=\s*(\S.*)", line)))
-    return next(texts, " ".join(sentence.forms))
+    return comment_in(sentence.lines, "text") or " ".join(sentence.forms)
 
 
 def _checked(each: Passage | Fault) -> Passage | Fault:

@@ -10,12 +10,12 @@ from unicodedata import is_normalized, normalize
 from probing.errors import InputError
 from probing.treebank import limits
 from probing.treebank.blocks import Block, read_blocks
-from probing.treebank.cells import SEPARATORS, Dialect, find_dialect
+from probing.treebank.cells import SEPARATORS, UNQUOTED, Dialect, find_dialect
 from probing.treebank.columns import STANDARD, Columns, declared_names, find_columns
 from probing.treebank.decode import Text, count_lines, decode
 from probing.treebank.regular import take_regular
 from probing.treebank.report import Report
-from probing.treebank.sentences import Corpus, Sentence, sent_id_in, source_of
+from probing.treebank.sentences import Corpus, Sentence, comment_in, source_of
 from probing.treebank.trees import NO_HEAD, NUMBERS, Fault, base_relation, check_forms, check_tree
 from probing.treebank.unpack import load, unpack
 
@@ -77,7 +77,7 @@ def _layout(data: bytes, name: str, report: Report, trees: bool) -> tuple[Text, 
     if dialect.separator != "\t":
         report.add(f"The columns are separated by {SEPARATORS[dialect.separator]}, not tabs")
     elif dialect.quoted:
-        report.add("The quotation marks that a spreadsheet puts around cells were removed")
+        report.add(UNQUOTED)
     # Counting first words refuses most files that are too long at once, before any line is parsed.
     if count_lines(text.data) > limits.MAX_SENTENCES:
         _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
@@ -106,9 +106,13 @@ def account_for(
         )
     if all(sentence.forms == ("_",) for sentence in sentences):
         raise InputError(f"{name} has no usable sentence: the text was removed, every form is _.")
+    report_faults(len(sentences), faults, name, report, fate)
+
+
+def report_faults(usable: int, faults: list[Fault], name: str, report: Report, fate: str) -> None:
+    _check_count(total := usable + len(faults), name)
     for fault in faults:
         report.add(f"{fate}: {fault.cause}", fault.line, fault.detail, unit="sentence")
-    total = len(sentences) + len(faults)
     if len(faults) > 1 and len(faults) >= _MUCH * total:
         report.add(
             f"Much of the file cannot be used: {len(faults):,} of {total:,} sentences "
@@ -139,9 +143,8 @@ def _entry(block: Block, columns: Columns) -> Entry:
     head_cells = _column(block, columns, "HEAD")
     heads = tuple([NUMBERS.get(cell, NO_HEAD) for cell in head_cells])
     relations = tuple(map(base_relation, _column(block, columns, "DEPREL")))
-    sentence = Sentence(
-        forms, heads, relations, source_of(_lines(block, columns)), block.line, sent_id_in(block.comments)
-    )
+    sent_id = comment_in(block.comments, "sent_id")
+    sentence = Sentence(forms, heads, relations, source_of(_lines(block, columns)), block.line, sent_id)
     return Entry(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
 
 

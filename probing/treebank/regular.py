@@ -14,7 +14,7 @@ import numpy as np
 
 from probing.treebank import limits
 from probing.treebank.decode import Text, count_lines
-from probing.treebank.sentences import Sentence, sent_id_in
+from probing.treebank.sentences import Sentence, comment_in
 from probing.treebank.trees import base_relation
 
 CHUNK_BYTES = 2**20
@@ -94,7 +94,7 @@ def _runs(chunk: bytes, first_line: int) -> Iterator[_Run]:
 def _sent_id(chunk: bytes, start: int, end: int) -> str:
     if usual := _USUAL_ID.match(chunk, start, end):
         return usual[1].decode().strip()
-    return sent_id_in(chunk[start:end].decode().split("\n"))
+    return comment_in(chunk[start:end].decode().split("\n"), "sent_id")
 
 
 class _Lines:

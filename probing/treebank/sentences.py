@@ -33,10 +33,11 @@ def source_of(lines: Iterable[str]) -> bytes:
     return "\n".join(lines).encode()
 
 
-def sent_id_in(comments: Iterable[str]) -> str:
-    for comment in comments:
-        key, _, value = comment[1:].partition("=")
-        if key.strip() == "sent_id":
+def comment_in(lines: Iterable[str], wanted: str) -> str:
+    """The value of the first `# wanted = value`."""
+    for line in lines:
+        key, _, value = line[1:].partition("=")
+        if line.startswith("#") and key.strip() == wanted:
             return value.strip()
     return ""
 

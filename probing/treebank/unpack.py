@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from probing.errors import InputError
+from probing.settings import user_path
 from probing.treebank import limits
 
 _STEP = 2**16  # larger pieces are slower: each would be fresh memory
@@ -33,7 +34,7 @@ _PAPERWORK = ("readme", "license", "licence")
 
 def load(path: str | Path) -> bytes:
     """The bytes of a file, which may be a pipe."""
-    path = Path(path)
+    path = user_path(path)
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name one file in it.")

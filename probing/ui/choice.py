@@ -17,7 +17,7 @@ from probing.studies.planning import store_plan
 from probing.studies.trials import full_parser_command, plan_trial
 from probing.ui import view
 from probing.ui.figures import show
-from probing.ui.launching import machine_of, show_outlook
+from probing.ui.launching import confirmed, machine_of
 from probing.ui.progress import show_progress
 from probing.ui.session import plain_errors
 from probing.ui.text import caption, literal
@@ -80,9 +80,7 @@ def _offer_trial(probes: Results, choice: Choice, earlier: Results | None) -> No
     if planned.plan and earlier and planned.plan.study.id == earlier.study.id:
         return
     caption(planned.text)
-    if planned.plan:
-        show_outlook(home, [planned.plan])
-        if st.button("Fine-tune the closest", type="primary"):
-            with st.spinner("Starting…"):
-                run_detached(home, store_plan(home, planned.plan))
-            st.rerun()
+    if planned.plan and confirmed(home, [planned.plan], "Fine-tune the closest"):
+        with st.spinner("Starting…"):
+            run_detached(home, store_plan(home, planned.plan))
+        st.rerun()

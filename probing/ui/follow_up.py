@@ -6,9 +6,16 @@ from probing.analysis.ranking import Ranking
 from probing.analysis.results import Results
 from probing.settings import RECIPES
 from probing.studies.follow_up import plan_controls, plan_parsers
-from probing.ui.launching import CONTROL_NAMES, KEEP_HELP, METHODS, machine_of, show_outlook, start
+from probing.ui.launching import (
+    CONTROL_NAMES,
+    KEEP_HELP,
+    METHODS,
+    confirmed,
+    machine_of,
+    show_failures,
+    start,
+)
 from probing.ui.session import plain_errors
-from probing.ui.text import literal
 from probing.ui.view import buttons
 
 
@@ -34,13 +41,10 @@ def offer_parsers(results: Results, ranking: Ranking) -> None:
             seeds=seeds,
             keep_weights=keep,
         )
-        for failure in plans[-1].study.failed:
-            st.error(literal(failure.sentence))
-        if plans[-1].study.tasks:
+        if show_failures(plans):
             if len(plans) > 1:
                 st.caption("Middle-layer probes on the parsers' split are trained too, to compare them with.")
-            show_outlook(home, plans)
-            if st.button("Train parsers", type="primary"):
+            if confirmed(home, plans, "Train parsers"):
                 start(home, plans)
 
 
@@ -53,9 +57,5 @@ def offer_controls(results: Results) -> None:
         st.write("Controls show how much of a score needs no pretraining. A new study shares these runs.")
         if added := st.multiselect("Controls", lacking, lacking, CONTROL_NAMES.__getitem__):
             plan = plan_controls(home, study, (*study.request.controls, *added), machine_of(home))
-            for failure in plan.study.failed:
-                st.error(literal(failure.sentence))
-            if plan.study.tasks:
-                show_outlook(home, [plan])
-                if st.button("Train controls", type="primary"):
-                    start(home, [plan], "layers")
+            if show_failures([plan]) and confirmed(home, [plan], "Train controls"):
+                start(home, [plan], "layers")

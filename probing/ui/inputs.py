@@ -6,6 +6,7 @@ from collections.abc import Callable
 from statistics import median
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from probing.errors import InputError
 from probing.figures.tables import Cell, Table
@@ -59,11 +60,16 @@ def _uploaded(home: Home, task: str) -> Source | None:
             if file := st.file_uploader(
                 label, key=f"upload-{split}-{task}".removesuffix("-parsing"), help=hints[split], width=280
             ):
-                saved = st.session_state.setdefault("uploads", {})
-                if file.file_id not in saved:
-                    saved[file.file_id] = str(save_upload(home, file.name, file.getvalue()))
-                paths[split] = saved[file.file_id]
+                paths[split] = saved_upload(home, file)
     return Source(paths["train"], paths.get("dev"), paths.get("test")) if "train" in paths else None
+
+
+def saved_upload(home: Home, file: UploadedFile) -> str:
+    """Its path in the home. It is hashed and written once, and not at every rerun."""
+    saved = st.session_state.setdefault("uploads", {})
+    if file.file_id not in saved:
+        saved[file.file_id] = str(save_upload(home, file.name, file.getvalue()))
+    return saved[file.file_id]
 
 
 def _folder() -> Source | None:

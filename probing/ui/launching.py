@@ -87,7 +87,25 @@ def checked(home: Home, request: Request, treebank: Treebank | None = None) -> P
         return plan_study(home, request, machine_of(home), (lambda _: treebank) if treebank else None)
 
 
-def show_outlook(home: Home, plans: Sequence[Plan]) -> None:
+def show_failures(plans: Sequence[Plan]) -> bool:
+    """Names the models that were refused, and tells whether every study still has something to train."""
+    for sentence in dict.fromkeys(failure.sentence for plan in plans for failure in plan.study.failed):
+        st.error(literal(sentence), icon=":material/error:")
+    return all(plan.study.tasks for plan in plans)
+
+
+def confirmed(home: Home, plans: Sequence[Plan], label: str) -> bool:
+    """Says what the studies will cost, above the button that starts them."""
+    _show_outlook(home, plans)
+    return st.button(label, type="primary", icon=":material/play_arrow:")
+
+
+def show_commands(requests: Sequence[Request]) -> None:
+    st.caption("The same from a terminal:")
+    st.code("\n".join(request.command() for request in requests), "bash", wrap_lines=True)
+
+
+def _show_outlook(home: Home, plans: Sequence[Plan]) -> None:
     request = plans[-1].study.request
     device = measured_machine(home).device(request.device)
     costs = [cost for plan in plans for cost in estimate(home, plan.study, device, plan.sentences)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from probing.analysis.results import load_results
 from probing.analysis.side_by_side import Comparison, parsing_probes, rows_of
 from probing.figures.views import tasks as views
 from probing.figures.views.layers import layer_chart
@@ -11,12 +12,12 @@ from probing.jobs.progress import study_progress
 from probing.jobs.tokens import token_reports
 from probing.settings import TASK_METHODS, Request
 from probing.store.home import Home
-from probing.store.treebanks import load_sentences, save_upload
+from probing.store.treebanks import load_sentences
 from probing.tasks import METHOD_NAMES, TASK_NAMES
 from probing.ui import view
 from probing.ui.figures import show
-from probing.ui.inputs import ask_models, ask_treebank, show_treebank
-from probing.ui.launching import ask_common, checked, show_outlook, start
+from probing.ui.inputs import ask_models, ask_treebank, saved_upload, show_treebank
+from probing.ui.launching import ask_common, checked, confirmed, show_commands, show_failures, start
 from probing.ui.progress import show_progress
 from probing.ui.session import Nothing, is_exposed, service
 from probing.ui.text import caption, literal, show_messages
@@ -26,9 +27,10 @@ _VECTORS_HELP = "fastText's .vec or .vec.gz. Without it, the baseline learns vec
 
 def show_comparison(home: Home, comparison: Comparison) -> None:
     for study in comparison.studies:
-        if (progress := study_progress(home, study)).state != "done" or study.failed:
+        progress, damaged = study_progress(home, study), load_results(home, study).problems
+        if progress.state != "done" or study.failed or damaged:
             caption(study.name)
-            show_progress(home, study, progress, ())
+            show_progress(home, study, progress, damaged)
     rows, notes = rows_of(home, comparison)
     if not rows:
         st.info("Results appear here as runs finish. You can close this tab; the studies go on.")
@@ -58,7 +60,7 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
     method = view.choose(
         "Classes of the", "method", present, names=METHOD_NAMES.__getitem__, widget=view.buttons
     )
-    show(views.class_table(standings[method]), "full")
+    show(views.class_table(standings[method], [r.model.name for r in rows if method in r.methods]), "full")
 
 
 def ask_and_start(home: Home) -> None:
@@ -94,23 +96,21 @@ def ask_and_start(home: Home) -> None:
         "finetune": lambda: replace(base, method="finetune", search=search),
     }
     asked = [request() for method, request in requests.items() if method in methods]
+    if base.name and len(asked) > 1:  # or the name would not tell them apart
+        asked = [replace(each, name=f"{base.name}, {METHOD_NAMES[each.method]}") for each in asked]
     plans = [checked(home, request, data) for request in asked]
-    for sentence in dict.fromkeys(failure.sentence for plan in plans for failure in plan.study.failed):
-        st.error(literal(sentence), icon=":material/error:")
-    if not all(plan.study.tasks for plan in plans):
+    if not show_failures(plans):
         raise Nothing
     show_messages(message for message in plans[0].study.datasets[0].messages if message not in data.messages)
-    show_outlook(home, plans)
-    if st.button("Start", type="primary", icon=":material/play_arrow:"):
+    if confirmed(home, plans, "Start"):
         view.keep("part", "results")
         view.keep("comparison", "")
         start(home, plans, "other_tasks")
-    st.caption("The same from a terminal:")
-    st.code("\n".join(request.command() for request in asked), "bash", wrap_lines=True)
+    show_commands(asked)
 
 
 def _ask_vectors(home: Home) -> str | None:
     if not is_exposed():
         return st.text_input("Path of word vectors", key="vectors", help=_VECTORS_HELP).strip() or None
     file = st.file_uploader("Word vectors", key="vectors-file", help=_VECTORS_HELP)
-    return str(save_upload(home, file.name, file.getvalue())) if file else None
+    return saved_upload(home, file) if file else None

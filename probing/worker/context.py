@@ -15,7 +15,7 @@ from probing.errors import TreeprobeError
 from probing.store.files import write_json
 from probing.store.home import Home
 from probing.store.machine import Machine, machine_path, remembered_machine
-from probing.store.model_files import without_tokens
+from probing.store.model_files import cause_of, without_tokens
 from probing.store.records import PlannedRun, Run, Task
 from probing.store.runs import Arrays, save_run
 from probing.store.status import Stage, TaskStatus, write_status
@@ -42,8 +42,7 @@ def plain_reason(error: BaseException) -> str:
     print(without_tokens("".join(traceback.format_exception(error))), file=sys.stderr)
     if is_out_of_memory(error):
         return "It ran out of memory: close other programs, or try --precision bf16 or a smaller model."
-    cause = without_tokens(str(error).strip().split("\n")[0])[:200].rstrip(".")
-    return f"It failed unexpectedly ({type(error).__name__}: {cause})."
+    return f"It failed unexpectedly ({type(error).__name__}: {cause_of(error)})."
 
 
 class Reporter:

@@ -4,7 +4,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -13,14 +13,14 @@ from filelock import FileLock
 from torch import Tensor, nn
 
 from probing.downstream.attention import DecomposableAttention, words_of_pair
-from probing.downstream.heads import Classifier, Inputs, LinearHead
+from probing.downstream.heads import Classifier, Inputs, LinearHead, NormedPairHead
 from probing.downstream.tagger import Tagger
 from probing.downstream.words import WordTable
-from probing.encoders.batches import group_by_budget
-from probing.encoders.loading import load_encoder
+from probing.encoders.batches import longest_first
 from probing.encoders.tuning import DivergedError, History, trainable, tune
-from probing.encoders.vectors import Reader, frozen_reader, live_reader
+from probing.encoders.vectors import Reader
 from probing.errors import InputError
+from probing.probes.probe import standardised
 from probing.probes.stacks import scaling_of
 from probing.settings import SEEDS, Layer, TuningRecipe
 from probing.store.embeddings import entry_lock, layers_needed
@@ -29,21 +29,21 @@ from probing.store.records import PlannedRun, run_id
 from probing.store.runs import Arrays
 from probing.store.word_vectors import read_vectors
 from probing.tasks import USUAL_TASK_EPOCHS, grid, metric_of, task_recipe
+from probing.treebank.gold import word_numbers
 from probing.treebank.tag_scoring import count_tags, tag_score, unflatten
 from probing.worker.context import Context, Effort, part_of
 from probing.worker.embedding import embed_task
+from probing.worker.readers import Readers, frozen_readers, live_readers
 
 _WORDS_AT_ONCE = 2048
+_SETTLING = 200  # training examples
 Report = Callable[[float], None]
 
 
 @dataclass(frozen=True)
 class _Learner:
     head: Classifier
-    readers: dict[str, Reader] | None  # by split; a baseline reads the words alone
-    parameters: int
-    network: nn.Module | None = None  # an encoder that is trained too
-    pieces: np.ndarray | None = None  # which it makes of each training sentence
+    readers: Readers  # a baseline has none by split, and reads the words alone
 
 
 def train_downstream(context: Context, runs: Sequence[PlannedRun]) -> None:
@@ -114,7 +114,7 @@ class _Trainer:
             scores[split] = {metric: tag_score(counts)}
         embedding = self._embedded.seconds([int(run.layer)]) if self._embedded else 0.0
         seconds = history.seconds + time.perf_counter() - began
-        effort = Effort(len(history.losses), learner.parameters, seconds, embedding)
+        effort = Effort(len(history.losses), learner.readers.parameters, seconds, embedding)
         losses = {"train_loss": history.losses, "dev_loss": history.dev_losses}
         context.save_scored(run, predictions, scores, {}, effort, losses, settings | self._facts)
         shutil.rmtree(context.home.checkpoint(run.id), ignore_errors=True)
@@ -132,38 +132,31 @@ class _Trainer:
             table = WordTable(words := self._words("train"), self._given)
             shape = (labels, recipe.units, recipe.dropout)
             baseline = DecomposableAttention(table, *shape) if pairs else Tagger(table, words, *shape)
-            return _Learner(baseline, None, sum(parameter.numel() for parameter in baseline.parameters()))
+            size = sum(parameter.numel() for parameter in baseline.parameters())
+            return _Learner(baseline, Readers({}, context.lengths["train"], size))
         torch.manual_seed(seed)
+        if pairs and not self._embedded:
+            return _Learner(NormedPairHead(model.width, labels, recipe.dropout), live_readers(context))
         head = LinearHead(model.width, labels, pairs, recipe.dropout)
-        if self._embedded:
-            vectors = {split: each.near([int(layer)]) for split, each in self._embedded.vectors.items()}
-            everything = np.arange(context.lengths["train"].sum())
-            (scaling,) = scaling_of(vectors["train"], [int(layer)], everything).values()
-            readers = {
-                s: _scaled(frozen_reader(vectors[s], int(layer), context.lengths[s]), *scaling)
-                for s in vectors
-            }
-            return _Learner(head, readers, self._embedded.parameters)
-        encoder = load_encoder(context.home, model, context.arithmetic, frozen=False)
-        readers = {split: live_reader(encoder, forms) for split, forms in context.forms.items()}
-        pieces = encoder.lengths(context.forms["train"])
-        return _Learner(head, readers, encoder.parameters, encoder.network, pieces)
+        if not self._embedded:
+            return _Learner(head, live_readers(context))
+        everything = np.arange(context.lengths["train"].sum())
+        (scaling,) = scaling_of(self._embedded.vectors["train"], [int(layer)], everything).values()
+        plain = frozen_readers(context, self._embedded, int(layer))
+        scaled = {split: _scaled(read, *scaling) for split, read in plain.by_split.items()}
+        return _Learner(head, replace(plain, by_split=scaled))
 
     def _inputs(self, learner: _Learner, split: str, numbers: np.ndarray) -> Inputs:
         forms = [self._context.forms[split][number] for number in numbers]
-        return Inputs(forms, learner.readers[split](numbers) if learner.readers else None)
-
-    def _groups(self, split: str, numbers: np.ndarray) -> list[np.ndarray]:
-        lengths = self._context.lengths[split]
-        order = numbers[np.argsort(-lengths[numbers], kind="stable")]
-        return [order[group] for group in group_by_budget(lengths[order].tolist(), _WORDS_AT_ONCE)]
+        read = learner.readers.by_split.get(split)
+        return Inputs(forms, read(numbers) if read else None)
 
     def _fit(self, run: PlannedRun, settings: dict[str, float], report: Report) -> tuple[_Learner, History]:
         context, method = self._context, self._training.method
         recipe = task_recipe(method, self._training.epochs, settings)
         learner = self._learner(run.layer, run.seed, recipe)
         modules = nn.ModuleList(
-            filter(None, (learner.head.to(context.arithmetic.device), learner.network))
+            filter(None, (learner.head.to(context.arithmetic.device), learner.readers.network))
         ).train()
 
         def loss(split: str, numbers: np.ndarray) -> Tensor:
@@ -171,16 +164,25 @@ class _Trainer:
             return learner.head.loss(self._inputs(learner, split, numbers), gold)
 
         @torch.no_grad()
-        def dev_loss() -> float:
+        def settle() -> None:
             modules.eval()
-            total = sum(loss("dev", group).item() for group in self._groups("dev", self._checked))
+            lengths = context.lengths["train"]
+            sample = np.random.default_rng(0).permutation(len(lengths))[:_SETTLING]
+            groups = longest_first(lengths, _WORDS_AT_ONCE, sample)
+            learner.head.settle(self._inputs(learner, "train", group) for group in groups)
+
+        @torch.no_grad()
+        def dev_loss() -> float:
+            settle()
+            groups = longest_first(context.lengths["dev"], _WORDS_AT_ONCE, self._checked)
+            total = sum(loss("dev", group).item() for group in groups)
             modules.train()
             return total / sum(len(self._gold["dev"][number]) for number in self._checked)
 
         history = tune(
-            trainable(learner.head, learner.network, recipe),
+            trainable(learner.head, learner.readers.network, recipe),
             lambda numbers: loss("train", numbers),
-            context.lengths["train"] if learner.pieces is None else learner.pieces,
+            learner.readers.sizes,
             sum(map(len, self._gold["train"])),
             recipe,
             run.seed,
@@ -189,18 +191,18 @@ class _Trainer:
             dev_loss=dev_loss,
             usual_epochs=USUAL_TASK_EPOCHS[method],
         )
-        modules.eval()
+        settle()
         return learner, history
 
     @torch.no_grad()
     def _predict(self, learner: _Learner, split: str) -> np.ndarray:
         sizes = np.array([len(tags) for tags in self._tags[split]])
-        found: dict[int, np.ndarray] = {}
-        for group in self._groups(split, np.arange(len(sizes))):
-            labels = learner.head.predict(self._inputs(learner, split, group)).cpu().numpy()
-            found |= dict(zip(group.tolist(), np.split(labels, np.cumsum(sizes[group])[:-1]), strict=True))
-        return np.concatenate([found[number] for number in range(len(sizes))]).astype(np.int32)
+        labels = np.zeros(sizes.sum(), np.int32)
+        for group in longest_first(self._context.lengths[split], _WORDS_AT_ONCE):
+            found = learner.head.predict(self._inputs(learner, split, group))
+            labels[word_numbers(sizes, group)] = found.cpu().numpy()
+        return labels
 
 
 def _scaled(read: Reader, shift: Tensor, scale: Tensor) -> Reader:
-    return lambda numbers: torch.addcmul(shift, read(numbers).float(), scale)
+    return lambda numbers: standardised(read(numbers), shift, scale)

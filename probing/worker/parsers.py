@@ -7,9 +7,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from probing.encoders.loading import load_encoder
 from probing.encoders.tuning import trainable, tune
-from probing.encoders.vectors import frozen_reader, live_reader
 from probing.parser.head import BiaffineHead
 from probing.parser.model import batch_loss, parse
 from probing.settings import parser_recipe
@@ -17,6 +15,7 @@ from probing.store.records import PlannedRun
 from probing.treebank.gold import gold_of
 from probing.worker.context import Context, Effort, part_of
 from probing.worker.embedding import Embedded, embed_task
+from probing.worker.readers import frozen_readers, live_readers
 
 
 def train_parsers(context: Context, runs: Sequence[PlannedRun]) -> None:
@@ -32,25 +31,15 @@ def _train(
 ) -> None:
     model, training, arithmetic = context.task.model, context.task.training, context.arithmetic
     recipe = parser_recipe(training.method, training.recipe, training.epochs)
-    network = None
-    if embedded:
-        readers = {
-            split: frozen_reader(vectors.near([model.blocks]), model.blocks, context.lengths[split])
-            for split, vectors in embedded.vectors.items()
-        }
-        sizes, size = context.lengths["train"], embedded.parameters
-    else:
-        encoder = load_encoder(context.home, model, arithmetic, frozen=False)
-        readers = {split: live_reader(encoder, forms) for split, forms in context.forms.items()}
-        sizes = encoder.lengths(context.forms["train"])
-        network, size = encoder.network.train(), encoder.parameters
+    source = frozen_readers(context, embedded, model.blocks) if embedded else live_readers(context)
+    readers, network = source.by_split, source.network
     torch.manual_seed(run.seed)
     head = BiaffineHead(model.width, len(context.labels), recipe.norm).to(arithmetic.device)
     parameters = trainable(head, network, recipe)
     gold = gold_of(context.sentences["train"], context.labels)
     loss = functools.partial(batch_loss, head, readers["train"], gold, arithmetic)
     folder = context.home.checkpoint(run.id)
-    history = tune(parameters, loss, sizes, len(gold.heads), recipe, run.seed, folder, report)
+    history = tune(parameters, loss, source.sizes, len(gold.heads), recipe, run.seed, folder, report)
     began = time.perf_counter()
     for module in filter(None, (head, network)):
         module.eval()
@@ -58,6 +47,7 @@ def _train(
     kept = embedded or training.keep_weights
     weights = {name: p.detach().cpu().numpy() for name, p in parameters.items()} if kept else {}
     seconds = history.seconds + time.perf_counter() - began
-    effort = Effort(recipe.epochs, size, seconds, embedded.seconds([model.blocks]) if embedded else 0.0)
+    embedding = embedded.seconds([model.blocks]) if embedded else 0.0
+    effort = Effort(recipe.epochs, source.parameters, seconds, embedding)
     context.save(run, parsed, weights, effort, {"train_loss": history.losses})
     shutil.rmtree(folder, ignore_errors=True)

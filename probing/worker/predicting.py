@@ -93,7 +93,7 @@ def _parse(
         return decoding.parse(folds, fold_of, vectors, lengths)
     head, encoder = _parser(home, run.id, arithmetic)
     if run.training.method == "parser":
-        return parser.parse(head, live_reader(encoder, forms), lengths, arithmetic)
+        return parser.parse(head, live_reader(encoder, encoder.splitter.split(forms)), lengths, arithmetic)
     read = frozen_reader(embed(encoder, forms, [run.model.blocks]), run.model.blocks, lengths)
     return parser.parse(head, read, lengths, arithmetic)
 

@@ -9,7 +9,7 @@ import transformers
 
 from probing.downstream.attention import DecomposableAttention
 from probing.downstream.crf import CRF
-from probing.downstream.heads import Inputs
+from probing.downstream.heads import Inputs, NormedPairHead
 from probing.downstream.tagger import Tagger
 from probing.downstream.words import WordTable
 from probing.encoders.pieces import Splitter
@@ -67,6 +67,28 @@ def wordpiece(folder, lower):
     vocabulary = {piece: number for number, piece in enumerate(pieces)}
     transformers.BertTokenizer(vocab=vocabulary, do_lower_case=lower).save_pretrained(folder)
     return transformers.AutoTokenizer.from_pretrained(folder)
+
+
+def test_a_pair_head_learns_from_vectors_that_are_nearly_all_the_same():
+    torch.manual_seed(0)
+    head, common = NormedPairHead(8, 2, 0.1), 5 * torch.randn(8)
+
+    def batch(size):
+        gold, vectors = torch.randint(2, (size,)), torch.randn(size, 3, 8)
+        vectors[:, 2, 0] += 6 * gold
+        return Inputs([("a", BOUNDARY, "b")] * size, common + 0.01 * vectors.flatten(0, 1)), gold
+
+    optimiser = torch.optim.AdamW(head.parameters(), 1e-2)
+    for size in (*[16] * 60, 1):
+        optimiser.zero_grad()
+        head.loss(*batch(size)).backward()
+        optimiser.step()
+    with torch.no_grad():
+        head.eval().settle([batch(200)[0]])
+        inputs, gold = batch(200)
+        assert (head.predict(inputs) == gold).float().mean() > 0.9
+        alone = Inputs(inputs.forms[:1], inputs.vectors[:3])
+        assert torch.allclose(head(alone), head(inputs)[:1], atol=1e-4)
 
 
 def test_a_pair_gets_the_ids_and_segments_of_its_tokenizer(home, tmp_path):

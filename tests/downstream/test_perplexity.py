@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import torch
 
 from benchmarks.perplexity import plain_loop
 from probing.downstream.perplexity import perplexities
@@ -32,6 +33,19 @@ def test_it_equals_a_plain_loop_and_runs_the_output_layer_at_one_position(home, 
     assert len({round(value) for value in expected}) > 1
 
 
+def test_two_lanes_give_the_same_as_one(home, model, monkeypatch):
+    monkeypatch.setattr("probing.downstream.perplexity.piece_budget", lambda _: 100)
+    parts, threads = loaded(home, model(masked=True)), torch.get_num_threads()
+    found = []
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(count)
+            found.append(perplexities(*parts, CPU, FORMS))
+    finally:
+        torch.set_num_threads(threads)
+    assert found[0] == pytest.approx(found[1], rel=1e-6)
+
+
 def test_every_piece_of_a_long_text_is_masked_once(home, model):
     network, splitter, limit = loaded(home, model(positions=40, masked=True))
     text, masks = sum(FORMS, ()), []
@@ -51,6 +65,15 @@ def test_a_model_without_its_output_layer_is_refused(home, model, tmp_path):
     folder = tiny.save_model(tmp_path / "bare", masked=True)
     loaded(home, str(folder))[0].base_model.save_pretrained(folder)
     with pytest.raises(ModelError, match="without its masked-word output layer"):
+        loaded(home, str(folder))
+
+
+def test_a_tokenizer_with_more_pieces_than_the_model_is_refused(home, tmp_path):
+    folder = tiny.save_model(tmp_path / "cut", masked=True)
+    network = loaded(home, str(folder))[0]
+    network.resize_token_embeddings(20)
+    network.save_pretrained(folder)
+    with pytest.raises(ModelError, match="do not belong together"):
         loaded(home, str(folder))
 
 

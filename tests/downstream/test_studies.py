@@ -126,7 +126,16 @@ def test_a_column_of_the_comparison_has_one_setting(home, model, command):
     short = command(*words, "--epochs", 1)[1]
     rows, notes = rows_of(home, *comparisons(home).values())
     assert [row.methods["probe"].entry.score for row in rows] == [row["score"] for row in full["ranking"]]
-    assert short["study"] in notes[0]
+    assert short["study"] in notes[-1]
+
+
+def test_a_later_study_with_fewer_seeds_does_not_hide_an_earlier_one(home, model, command):
+    words = ["downstream", "demo", "--task", "upos", "--method", "probe", "--epochs", 1, "--model", model()]
+    for seeds in ("1,2", "3"):
+        command(*words, "--seeds", seeds)
+    (row,), notes = rows_of(home, *comparisons(home).values())
+    assert row.methods["probe"].entry.seeds == (1, 2)
+    assert any("Two seeds" in note for note in notes)
 
 
 def test_the_interval_of_f1_resamples_its_own_denominator():

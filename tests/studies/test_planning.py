@@ -74,6 +74,8 @@ def test_weights_that_change_after_planning_are_not_used(home, model, tmp_path):
     study = plan(home, folder)
     shutil.copy(f"{model(seed=1)}/model.safetensors", folder)
     assert "have changed since this study began" in work(home, study)[0]
+    with pytest.raises(InputError, match="changed since it was probed"):
+        plan_parsers(home, study, "demo", ["growing"], lambda: measured_machine(home))
 
 
 def test_deleting_a_study_keeps_the_runs_that_another_uses(home, model):

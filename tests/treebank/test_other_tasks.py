@@ -34,6 +34,7 @@ ENTITY_FILES = {
     "a column of sentences": ",sentence,word,tag\n0,s1,Ada,B-PER\n1,s1,Byron,I-PER\n"
     '2,s1,"""",O\n3,s1,#,O\n4,s2,Oslo,B-LOC\n5,s2,",",O\n',
     "its tabs": PLAIN.replace(" ", "\t").replace('"', '""""'),
+    "its tabs, with a quoted comma": PLAIN.replace(" ", "\t").replace('"', '""""').replace(",", '","'),
     "Universal NER": "# sent_id = 1\n1\tAda\tB-PER\t-\tx\n2\tByron\tI-PER\t-\tx\n"
     '3\t"\tO\t-\t-\n4\t#\tO\t-\t-\n\n# text = Oslo,\n1\tOslo\tB-LOC\tB-OTH\tx\n2\t,\tO\t-\t-\n',
 }
@@ -107,6 +108,31 @@ def test_a_file_with_nothing_usable_is_refused(read, text, cause):
         read(text.encode(), "file")
 
 
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [(['"5"""', "a"], ('5"', "a")), (['","', "a"], (",", "a")), (['","', '"'], ('","', '"'))],
+)
+def test_quotation_marks_are_a_spreadsheets_unless_one_stands_alone(cells, words):
+    corpus = read_entities("".join(f"{cell}\tB-X\n" for cell in cells).encode(), "file")
+    assert corpus.sentences[0].forms == words
+    assert bool(corpus.messages) == (tuple(cells) != words)
+
+
+def test_a_missing_label_is_no_class_and_a_number_has_one_spelling():
+    labels = ["1", "1.0", "none", "NA", "#N/A", "null", "-1"]
+    corpus = read_inference("".join(f"A b.\tC d.\t{label}\n" for label in labels).encode(), "file")
+    assert ([pair.tags[0] for pair in corpus.sentences], corpus.skipped) == (["1", "1", "none"], 4)
+
+
+@pytest.mark.parametrize(
+    ("read", "text"), [(read_entities, "a B-X\n\n"), (read_inference, "a\tb\tc\n"), (read_passages, "a b\n")]
+)
+def test_the_limit_of_sentences_holds_for_every_format(read, text, monkeypatch):
+    monkeypatch.setattr("probing.treebank.limits.MAX_SENTENCES", 2)
+    with pytest.raises(InputError, match="limit of 2 sentences"):
+        read(3 * text.encode(), "file")
+
+
 def test_examples_come_back_from_the_home_as_they_went_in():
     tagged = read_upos(tiny.DEV.read_bytes(), "demo").sentences
     for sentences in (
@@ -145,6 +171,7 @@ def test_the_pairs_of_one_premise_are_held_out_together():
     [
         ("Yes, it is.\n\nNo, it is not.\n", "lines", "Yes, it is."),
         ("premise\thypothesis\tlabel\n" + TSV, "pairs", '"No," she said. She spoke.'),
+        ("Sentence 1;Sentence 2;Label\nIt rains.;It is wet.;yes\n", "pairs", "It rains. It is wet."),
         ("# text = Don't!\n1\tDo" + "\t_" * 8 + "\n2\tn't" + "\t_" * 8 + "\n\n", "sentences", "Don't!"),
     ],
 )

@@ -234,6 +234,10 @@ def test_another_task_is_started_and_shown_beside_the_parsing_probe(home, model)
     for study in list_studies(home)[0][:3]:
         for name in ("ranking", "layers", "trees", "export", "probe_vs_parser"):
             assert list(visit(name, study=study.id).error) == []
+    (home.run(study.tasks[0].runs[0].id) / "predictions.npz").write_bytes(b"x")
+    app = visit("other_tasks")
+    assert "is damaged" in text_of(app)
+    assert "Resume" in [button.label for button in app.button]
 
 
 def test_each_input_case_gets_its_outcome_in_the_upload(home):

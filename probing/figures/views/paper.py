@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from probing.analysis.pairs import Pair, Pairs
+from probing.analysis.pairs import Pair, Pairs, by_treebank
 from probing.analysis.results import METRICS
 from probing.analysis.ties import unbeaten
 from probing.errors import StoreError
@@ -18,7 +18,7 @@ _TESTED = "the best, and those too close to tell from it in Holm-corrected paire
 def treebank_tables(pairs: Pairs, home: Home | None = None) -> list[Table]:
     """One table a treebank. With the home of stored pairs, bold also marks those tied with the best."""
     tables = []
-    for treebank, points in _by_treebank(pairs).items():
+    for treebank, points in by_treebank(pairs.points).items():
         parsers, parsers_tested = _scores(points, "parser", "las", home)
         probes, probes_tested = _scores(points, "predictor", pairs.metric, home)
         rows: list[list[Cell]] = [
@@ -46,7 +46,7 @@ def treebank_tables(pairs: Pairs, home: Home | None = None) -> list[Table]:
 
 def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
     """Model × treebank, from `published_frozen_pairs` or `stored_frozen_pairs`."""
-    treebanks = _by_treebank(pairs)
+    treebanks = by_treebank(pairs.points)
     cells: dict[tuple[str, str], Score] = {}
     tested = []
     for treebank, points in treebanks.items():
@@ -65,13 +65,6 @@ def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
         columns=["Model", *treebanks],
         rows=[[model, *(cells.get((model, treebank)) for treebank in treebanks)] for model in models],
     )
-
-
-def _by_treebank(pairs: Pairs) -> dict[str, list[Pair]]:
-    treebanks: dict[str, list[Pair]] = {}
-    for point in pairs.points:
-        treebanks.setdefault(point.treebank, []).append(point)
-    return treebanks
 
 
 def _scores(points: Sequence[Pair], side: str, metric: str, home: Home | None) -> tuple[list[Score], bool]:

@@ -72,8 +72,8 @@ def foretelling_table(
     )
 
 
-def class_table(standings: Sequence[Standing]) -> Table:
-    """A column for each. All are of one task, on the same sentences."""
+def class_table(standings: Sequence[Standing], names: Sequence[str] = ()) -> Table:
+    """A column for each, by default under its study's name for it. All are of one task and its sentences."""
     first, columns = standings[0], []
     for each in standings:
         runs = each.results.select(each.ranking.treebank, each.entry.model, each.entry.layer)
@@ -83,7 +83,7 @@ def class_table(standings: Sequence[Standing]) -> Table:
         name=file_name("classes", request.task, request.method, first.ranking.treebank),
         title=f"F1 by class on {first.ranking.treebank}",
         caption=" ".join(["Means over seeds.", *dict.fromkeys(map(_origin, standings))]),
-        columns=["Class", "Gold", *(each.entry.model for each in standings)],
+        columns=["Class", "Gold", *(names or (each.entry.model for each in standings))],
         rows=[
             [name, size, *(column[name][1] for column in columns)] for name, (size, _) in columns[0].items()
         ],
