@@ -10,6 +10,7 @@ from torch.nn import functional
 from probing.treebank.examples import halves
 
 _LEAST_BATCH = 4  # pairs whose own mean and variance will do
+_SPREAD = 1 / 8  # the features are many and move together, so that at 1 / 2 the head's steps are too long
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class LinearHead(Classifier):
 
 
 class NormedPairHead(LinearHead):
-    """For an encoder that is fine-tuned on pairs: each feature is standardised over the batch, and halved.
+    """For an encoder that is fine-tuned on pairs: each feature is standardised over the batch.
 
     In some last layers, such as XLM-R's, the means of all sentences are nearly one vector, and a head on
     the raw features is slow to learn anything.
@@ -75,4 +76,4 @@ class NormedPairHead(LinearHead):
         if self.training and len(features) >= _LEAST_BATCH:
             variance, mean = torch.var_mean(features, 0, correction=0)
             self._variance, self._mean = variance.detach(), mean.detach()
-        return self.linear(self.dropout((features - mean) * (variance + 1e-6).rsqrt() / 2))
+        return self.linear(self.dropout((features - mean) * (variance + 1e-6).rsqrt() * _SPREAD))

@@ -78,7 +78,7 @@ def test_a_pair_head_learns_from_vectors_that_are_nearly_all_the_same():
         vectors[:, 2, 0] += 6 * gold
         return Inputs([("a", BOUNDARY, "b")] * size, common + 0.01 * vectors.flatten(0, 1)), gold
 
-    optimiser = torch.optim.AdamW(head.parameters(), 1e-2)
+    optimiser = torch.optim.AdamW(head.parameters(), 3e-2)
     for size in (*[16] * 60, 1):
         optimiser.zero_grad()
         head.loss(*batch(size)).backward()
