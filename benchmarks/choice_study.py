@@ -1,6 +1,6 @@
 """Measures every predictor, and the parser that judges them, on the pairs of choice.toml.
 
-    python -m benchmarks.choice_study [STAGE …] [--only TEXT] [--treebanks FOLDER]
+    python -m benchmarks.choice_study [STAGE or MEASURE …] [--only TEXT] [--treebanks FOLDER]
 
 Each result is added at once to probing/data/own-study.csv, and what that file has is not measured again,
 so the study can go on on another machine. The stages are pairs, layers, choose and short, in that order.
@@ -163,7 +163,7 @@ def main() -> int:
         path = str(options.treebanks / f"UD_{source.name}") if options.treebanks else source.path
         models = study.models + source.models
         request = replace(study, treebanks=(replace(source, path=path, models=()),), models=models)
-        for model, name in product(models[-1:] if stage == "choose" else models, STAGES[stage]):
+        for model, name in product(models[-1:] if stage == "choose" else models, STAGES.get(stage, [stage])):
             if (source.name, model, name) in done or options.only not in f"{source.name} {model}":
                 continue
             alone = replace(request, models=(model,))

@@ -28,7 +28,7 @@ TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reache
 ALGORITHMS = {
     "embedding": 1,
     "probe": 1,
-    "parser": 1,
+    "parser": 2,
     "frozen-parser": 1,
     "finetune": 2,
     "downstream": 1,  # the other tasks' probes and baselines

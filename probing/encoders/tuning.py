@@ -1,5 +1,6 @@
 """The loop that trains a head, and with it perhaps its encoder, on any task; resumable after each epoch."""
 
+import contextlib
 import math
 import os
 import time
@@ -14,6 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from probing.encoders.arithmetic import is_out_of_memory
+from probing.encoders.dropout import CpuDropout
 from probing.errors import ModelError, StoreError
 from probing.settings import TuningRecipe, triangle
 from probing.store.files import writing
@@ -103,7 +105,8 @@ def tune(
             ):
                 group["lr"] = rate * share
             # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
-            total += _backward(summed_loss, numbers, per_epoch / predictions, optimiser)
+            with CpuDropout() if encoder and head[0].is_cpu else contextlib.nullcontext():
+                total += _backward(summed_loss, numbers, per_epoch / predictions, optimiser)
             if recipe.clip:
                 nn.utils.clip_grad_norm_(parameters.values(), recipe.clip)
             optimiser.step()

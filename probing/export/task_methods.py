@@ -44,6 +44,8 @@ def task_paragraph(results: Results, training: Training) -> Paragraph:
                 "A pair is encoded together, and classified from the mean word vectors of premise and "
                 "hypothesis, their absolute difference and their product. "
             )
+        if pairs and training.method == "finetune":
+            parts.append("These features are batch-normalised and divided by eight. ")
     settings = [
         f"batches of {recipe.batch}",
         f"dropout {recipe.dropout:g}",
