@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
 from probing.encoders.batches import group_by_budget, piece_budget, windows
 from probing.encoders.lanes import side_by_side
 from probing.encoders.pieces import Splitter
@@ -32,8 +32,8 @@ def perplexities(
     copies.sort(key=lambda copy: -len(copy[1]))
 
     @torch.no_grad()
-    def work(lane: nn.Module, group: slice) -> tuple[list[int], np.ndarray]:
-        numbers, rows, places = zip(*copies[group], strict=True)
+    def at_once(lane: nn.Module, group: slice) -> np.ndarray:
+        _, rows, places = zip(*copies[group], strict=True)
         mask = np.arange(len(rows[0])) < np.array([len(row) for row in rows])[:, None]
         ids = np.full(mask.shape, splitter.padding, np.int64)
         ids[mask] = np.concatenate(rows)
@@ -41,8 +41,17 @@ def perplexities(
         wanted, ids[masked] = ids[masked], splitter.tokenizer.mask_token_id
         with arithmetic.encoding():
             logits = _logits_at(lane, put(ids), put(mask.astype(np.int64)), put(masked[1]))
-        losses = nn.functional.cross_entropy(logits.float(), put(wanted), reduction="none")
-        return list(numbers), losses.cpu().numpy()
+        return nn.functional.cross_entropy(logits.float(), put(wanted), reduction="none").cpu().numpy()
+
+    def work(lane: nn.Module, group: slice) -> np.ndarray:
+        """In halves, if the group does not fit in memory."""
+        middle = (group.start + group.stop) // 2
+        try:
+            return at_once(lane, group)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error) or middle == group.start:
+                raise
+        return np.concatenate([work(lane, slice(group.start, middle)), work(lane, slice(middle, group.stop))])
 
     groups = list(group_by_budget([len(ids) for _, ids, _ in copies], piece_budget(arithmetic)))
     if arithmetic.on_cpu and len(groups) > 1:
@@ -50,8 +59,8 @@ def perplexities(
     else:
         found = (work(network, group) for group in groups)
     totals = np.zeros(len(split))
-    for numbers, losses in found:
-        np.add.at(totals, numbers, losses)
+    for group, losses in zip(groups, found, strict=True):
+        np.add.at(totals, [number for number, _, _ in copies[group]], losses)
     return np.exp(totals / [len(pieces.ids) for pieces in split]).tolist()
 
 

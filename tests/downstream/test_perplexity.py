@@ -46,6 +46,21 @@ def test_two_lanes_give_the_same_as_one(home, model, monkeypatch):
     assert found[0] == pytest.approx(found[1], rel=1e-6)
 
 
+def test_a_batch_that_does_not_fit_goes_through_in_parts(home, model):
+    network, *parts = loaded(home, model(masked=True))
+    expected, room = perplexities(network, *parts, CPU, FORMS), [3]
+
+    def small_memory(_module, _args, kwargs):
+        if len(kwargs["input_ids"]) > room[0]:
+            raise torch.OutOfMemoryError
+
+    network.register_forward_pre_hook(small_memory, with_kwargs=True)
+    assert perplexities(network, *parts, CPU, FORMS) == pytest.approx(expected, rel=1e-5)
+    room[0] = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        perplexities(network, *parts, CPU, FORMS)
+
+
 def test_every_piece_of_a_long_text_is_masked_once(home, model):
     network, splitter, limit = loaded(home, model(positions=40, masked=True))
     text, masks = sum(FORMS, ()), []
