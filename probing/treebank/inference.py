@@ -66,7 +66,7 @@ def read_records(text: Text, name: str, report: Report) -> tuple[str, list[Recor
     lines = list(text.lines())
     if re.match(rb"\s*\[\s*\{", text.data):
         raise InputError(f"{name} is one JSON array. Write JSON Lines: one object on each line.")
-    if re.match(rb"\s*\{", text.data):
+    if re.match(rb'\s*\{|[^\t\n]*\n\{"', text.data):  # perhaps after a comment
         header, records = "", [_from_json(n, line) for n, line in enumerate(lines, 1) if line.strip()]
         if len(set(re.findall(rb'"language":\s*"([^"]*)"', text.data))) > 1:
             report.add(_LANGUAGES)

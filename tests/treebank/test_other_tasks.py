@@ -82,6 +82,7 @@ def test_pairs_are_the_same_in_every_layout(kind):
         (read_inference, TSV + "a\t\tneutral\n", "is empty", 3),
         (read_inference, TSV + "a\tb\tc\tneutral\n", "3 cells", 3),
         (read_inference, PAIR_FILES["JSON Lines"] + '{"premise": "a', "not a JSON object", 3),
+        (read_inference, "# made today\n" + PAIR_FILES["JSON Lines"], "not a JSON object", 1),
     ],
 )
 def test_a_broken_example_is_left_out_with_its_line(read, text, cause, line):
