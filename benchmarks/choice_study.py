@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
+from probing.analysis.expectation import Expectation, expectation
 from probing.analysis.own_study import FILE
 from probing.analysis.ranking import rank_models
 from probing.analysis.results import Results, load_results
@@ -37,8 +38,9 @@ from probing.studies.study_file import read_study_file
 
 OTHER_SEEDS = SEEDS[1:]  # for whatever fine-tunes in order to predict: the judge has the first
 NOMINAL = Device("cpu", "nominal", 1, {"fp32": 100.0})  # costs are counted operations, on no real machine
+SHARED = {"English-EWT": "EN-EWT", "Korean-GSD": "KO-GSD"}  # treebanks that the paper has too
 STAGES = {
-    "pairs": ("parser", "paper-middle", "robust-middle", "pieces"),
+    "pairs": ("parser", "paper-middle", "robust-middle", "pieces", "one-way"),
     "layers": ("paper-best", "robust-best", "h-score", "frozen"),
     "choose": ("choose",),
     "short": ("tuned-1", "tuned-3"),
@@ -104,16 +106,23 @@ def measure_pair(request: Request, name: str) -> Measures:
         if name == "h-score":
             yield results, task, name, h_score(task), cost(task)
             return
+        if name == "one-way":
+            yield results, task, name, float(task.model.one_way), 0.0
+            return
         with Service(results.home) as service:
             forms = [sentence.forms for sentence in load_sentences(results.home, task.dataset.dev)]
             yield results, task, name, float(np.mean(service.tokens(task.model, forms).counts)), 0.0
 
 
+def unseen(treebank: str) -> Expectation:
+    """The estimate as it would be had neither we nor the paper used this treebank."""
+    return expectation(treebank, SHARED.get(treebank, ""))
+
+
 def measure_choose(request: Request) -> Measures:
     """The value is minus the model's place. The budget is planned alike on every machine."""
-    outcome = choose(
-        open_home(), replace(request, recipe="paper", seeds=OTHER_SEEDS), None, run, Machine((NOMINAL,))
-    )
+    asked = replace(request, recipe="paper", seeds=OTHER_SEEDS)
+    outcome = choose(open_home(), asked, None, run, Machine((NOMINAL,)), unseen(request.treebanks[0].name))
     tasks = [task for each in (outcome.probes, *outcome.trials.values()) for task in each.study.tasks]
     for place, each in enumerate(outcome.choices[0].candidates):
         own = [task for task in tasks if task.model.name == each.model]

@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.choice_study import unseen
 from benchmarks.measuring import Targets
 from probing.analysis.agreement import Within, is_clear, within
 from probing.analysis.expectation import (
-    calibrate,
     capacity,
     expectation,
     held_out,
@@ -26,7 +26,6 @@ from probing.analysis.pairs import Pair, by_treebank
 from probing.analysis.published import published_frozen_pairs, published_pairs
 
 RESAMPLES, PAIRS = 1000, 22  # the pairs of choice.toml
-SHARED = {"English-EWT": "EN-EWT", "Korean-GSD": "KO-GSD"}  # treebanks that the paper has too
 MULTILINGUAL = ("multilingual", "xlm-roberta")  # in the names of the study's models
 NAMES = {
     "paper-middle": "Probe, paper recipe, middle layer",
@@ -66,9 +65,7 @@ def published_rows() -> Iterator[Row]:
 
 
 def estimate(point: Pair) -> float:
-    """By the published pairs of the other treebanks."""
-    others = [each for each in published_pairs().points if each.treebank != SHARED.get(point.treebank)]
-    return calibrate(others).of(point.predictor, point.blocks, point.width)
+    return unseen(point.treebank).of(point.predictor, point.blocks, point.width, point.one_way)
 
 
 def own_rows() -> Iterator[Row]:
@@ -89,6 +86,11 @@ def own_rows() -> Iterator[Row]:
     for key in ("paper-middle", "robust-middle", "robust-best", "frozen"):
         if key in found and len(by_treebank(found[key][0])) > 1:
             yield f"{NAMES[key]}, and capacity", held_out(found[key][0], probe_and_capacity), found[key][1]
+    pieces = {(m.pair.treebank, m.pair.model): m.pair.predictor for m in measures["pieces"]}
+    for key in ("paper-middle", "robust-middle"):
+        points, share = found[key]
+        joined = held_out(points, lambda p: (*probe_and_capacity(p), np.log2(pieces[p.treebank, p.model])))
+        yield f"{NAMES[key]}, capacity and log pieces", joined, share
 
 
 def is_easy(*pair: Pair) -> bool:

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from probing.analysis.agreement import CLOSE
-from probing.analysis.expectation import expectation
+from probing.analysis.expectation import Expectation, expectation
 from probing.analysis.ranking import Entry, rank_models
 from probing.analysis.results import Results, load_results
 from probing.analysis.rules import layers_for
@@ -24,7 +24,7 @@ class Candidate:
     model: str
     probe: Entry
     expected: float  # parser LAS, up to a constant
-    contends: bool  # not ruled out by the estimate
+    contends: bool  # its estimate is within the margin, or its probe is the best
     behind: float
     low: float | None
     high: float | None
@@ -41,6 +41,12 @@ class Choice:
     verdict: str
     seconds: float  # of the runs that it rests on
     notes: tuple[str, ...]
+
+    @property
+    def contenders(self) -> list[str]:
+        """In the order in which they are worth fine-tuning."""
+        first = [*self.candidates[:1], *filter(None, [_challenger(self.candidates)])]
+        return list(dict.fromkeys(each.model for each in (*first, *self.candidates) if each.contends))
 
 
 def trials_of(probes: Results, treebank: str) -> list[Results]:
@@ -61,20 +67,22 @@ def can_choose(probes: Results, treebank: str) -> bool:
     return probes.study.request.is_depprobe and middle
 
 
-def decide(probes: Results, treebank: str, trial: Results | None = None) -> Choice:
+def decide(
+    probes: Results, treebank: str, trial: Results | None = None, fitted: Expectation | None = None
+) -> Choice:
     """On dev: a test set is not for choosing. A trial counts once two of its parsers have finished."""
+    fitted = fitted or expectation()
     ranking = rank_models(probes, treebank, rule="middle", split="dev")
     notes = [note for note in ranking.notes if note.startswith("Left out")]
     if not ranking.entries:
         return Choice(treebank, (), (), None, ranking.verdict, 0.0, tuple(notes))
-    candidates = _expected(probes, treebank, ranking.entries)
+    candidates = _expected(probes, treebank, ranking.entries, fitted)
     tuned = rank_models(trial, treebank, split="dev") if trial else None
     known = {each.model for each in candidates}
     parsers = tuple(entry for entry in tuned.entries if entry.model in known) if tuned else ()
     seconds = sum(entry.seconds for entry in ranking.entries + parsers)
     if trial and tuned and len(parsers) > 1:
-        candidates = _with_parsers(candidates, parsers)
-        chosen = [each.model for each in candidates if _may_be_best(each)]
+        candidates = _with_parsers(candidates, parsers, fitted.error)
         notes += tuned.notes
         task = trial.study.tasks[0]
         evidence = (
@@ -85,42 +93,57 @@ def decide(probes: Results, treebank: str, trial: Results | None = None) -> Choi
         if untried := [each.model for each in candidates if each.contends and not each.parser]:
             notes.append(f"Not ruled out, and not fine-tuned: {listed(untried, 6)}.")
     else:
-        chosen = [each.model for each in candidates if _may_be_best(each)]
         evidence = "Probes and capacity are the evidence; no fine-tuning has checked it."
-        if (lag := ranking.entries[0].score - candidates[0].probe.score) > _FAR_BEHIND:
+        if challenger := _challenger(candidates):
+            lag = challenger.probe.score - candidates[0].probe.score
             notes.append(
                 f"{candidates[0].model} leads by its capacity, and probes {lag:.0f} LAS below "
-                f"{ranking.entries[0].model}. Check that it knows the language, or fine-tune both."
+                f"{challenger.model}. Check that it knows the language, or fine-tune both."
             )
+    untuned = [each.model for each in candidates if not each.parser]
+    if one_way := [model for model in untuned if probes.task(treebank, model).model.one_way]:
+        notes.append(
+            f"Estimated {fitted.one_way:.0f} LAS lower for reading only from left to right: "
+            f"{listed(one_way, 6)}. That figure rests on one small model."
+        )
+    chosen = [each.model for each in candidates if _may_be_best(each, fitted.error)]
     smaller = _smaller(candidates)
     verdict = " ".join(filter(None, [_verdict(candidates, chosen), evidence, _offer(candidates[0], smaller)]))
     name = smaller.model if smaller else None
     return Choice(treebank, tuple(candidates), tuple(chosen), name, verdict, seconds, tuple(notes))
 
 
-def _may_be_best(each: Candidate) -> bool:
+def _challenger(candidates: Sequence[Candidate]) -> Candidate | None:
+    """The model with the best probe, if the leader probes so far below that it may not know the language."""
+    best = max(candidates, key=lambda each: each.probe.score, default=None)
+    return best if best and best.probe.score - candidates[0].probe.score > _FAR_BEHIND else None
+
+
+def _may_be_best(each: Candidate, error: float) -> bool:
     if each.parser:
         return each.parser.rank == 1 or each.behind <= CLOSE
-    return each.behind <= expectation().error
+    return each.behind <= error
 
 
-def _expected(probes: Results, treebank: str, entries: Sequence[Entry]) -> list[Candidate]:
-    fitted = expectation()
+def _expected(
+    probes: Results, treebank: str, entries: Sequence[Entry], fitted: Expectation
+) -> list[Candidate]:
     models = [probes.task(treebank, entry.model).model for entry in entries]
-    values = [fitted.of(entry.score, m.blocks, m.width) for entry, m in zip(entries, models, strict=True)]
+    values = [
+        fitted.of(entry.score, m.blocks, m.width, m.one_way) for entry, m in zip(entries, models, strict=True)
+    ]
     candidates: list[Candidate] = []
     for entry, value in sorted(zip(entries, values, strict=True), key=lambda pair: -pair[1]):
         behind, error = max(values) - value, fitted.error if candidates else 0.0
+        contends = behind <= fitted.margin or entry is entries[0]
         candidates.append(
-            Candidate(
-                entry.model, entry, value, behind <= fitted.margin, behind, behind - error, behind + error
-            )
+            Candidate(entry.model, entry, value, contends, behind, behind - error, behind + error)
         )
     return candidates
 
 
-def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry]) -> list[Candidate]:
-    tuned, error = {entry.model: entry for entry in parsers}, expectation().error
+def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry], error: float) -> list[Candidate]:
+    tuned = {entry.model: entry for entry in parsers}
     level = fmean(tuned[each.model].score - each.expected for each in candidates if each.model in tuned)
     placed = []
     for each in candidates:

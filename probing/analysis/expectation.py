@@ -2,6 +2,8 @@
 
 The probe measures how well a model knows the language, and capacity what fine-tuning can add. Only
 differences inside a treebank are fitted, since a parser's level depends on the treebank more than on either.
+The published pairs give those two weights. They have no model that reads one way, so what that costs comes
+from treeprobe's own study.
 """
 
 import functools
@@ -9,9 +11,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from statistics import fmean
 
 import numpy as np
 
+from probing.analysis.own_study import own_pairs
 from probing.analysis.pairs import Pair, by_treebank
 from probing.analysis.published import published_pairs
 
@@ -55,10 +59,11 @@ class Expectation:
     per_capacity: float  # for twice the capacity
     error: float  # what the estimated gap of two models missed by at most, in LEVEL of the pairs
     margin: float  # a model expected to trail by more is not worth fine-tuning
+    one_way: float = 0.0  # what a model loses by reading only from left to right
 
-    def of(self, probe: float, blocks: int, width: int) -> float:
+    def of(self, probe: float, blocks: int, width: int, one_way: bool = False) -> float:
         """Up to a constant that all models on one treebank share."""
-        return self.per_probe * probe + self.per_capacity * capacity(blocks, width)
+        return self.per_probe * probe + self.per_capacity * capacity(blocks, width) - self.one_way * one_way
 
 
 def trail_of_the_best(rivals: Sequence[Pair]) -> float:
@@ -76,6 +81,24 @@ def calibrate(points: Sequence[Pair]) -> Expectation:
     return Expectation(per_probe, per_capacity, float(np.quantile(misses, LEVEL)), _SAFETY * max(trails))
 
 
+def one_way_loss(fitted: Expectation, points: Sequence[Pair]) -> float:
+    """How much further one-way models fall short of their estimate than their rivals do."""
+
+    def shortfall(point: Pair) -> float:
+        return fitted.of(point.predictor, point.blocks or 0, point.width or 0) - point.parser
+
+    losses = [
+        shortfall(point) - fmean(shortfall(rival) for rival in rivals if not rival.one_way)
+        for rivals in by_treebank(points).values()
+        for point in rivals
+        if point.one_way
+    ]
+    return fmean(losses) if losses else 0.0
+
+
 @functools.cache
-def expectation() -> Expectation:
-    return calibrate(published_pairs().points)
+def expectation(*unseen: str) -> Expectation:
+    """Fitted without the treebanks of these names."""
+    fitted = calibrate([point for point in published_pairs().points if point.treebank not in unseen])
+    own = [point for point in own_pairs().points if point.treebank not in unseen]
+    return replace(fitted, one_way=one_way_loss(fitted, own))

@@ -2,7 +2,7 @@
 
 import csv
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from probing.analysis.pairs import Pair, Pairs
 from probing.treebank.sources import DATA
@@ -28,11 +28,13 @@ def own_measures() -> dict[str, list[Measure]]:
     parsers = {
         (row["treebank"], row["model"]): float(row["value"]) for row in rows if row["measure"] == "parser"
     }
+    one_way = {row["model"] for row in rows if row["measure"] == "one-way" and float(row["value"])}
     measures: dict[str, list[Measure]] = {}
     for row in rows:
         if (key := (row["treebank"], row["model"])) in parsers:
             blocks, width, size = int(row["layers"]), int(row["dim"]), float(row["params_m"]) * 1e6
             pair = Pair(*key, float(row["value"]), parsers[key], None, None, blocks, width, size)
+            pair = replace(pair, one_way=row["model"] in one_way)
             measures.setdefault(row["measure"], []).append(Measure(pair, float(row["cost"])))
     return measures
 

@@ -21,6 +21,7 @@ class Pair:
     parameters: float | None = None
     predictor_runs: tuple[str, ...] = ()  # ids, where the score comes from the store
     parser_runs: tuple[str, ...] = ()
+    one_way: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

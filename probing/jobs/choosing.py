@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from probing.analysis.choice import Choice, choice_rows, decide
+from probing.analysis.expectation import Expectation
 from probing.analysis.results import Results, load_results, result_rows
 from probing.errors import InputError
 from probing.jobs.marks import cancel_mark
@@ -56,6 +57,7 @@ def choose(
     budget: float | None,
     run: Callable[[Study], dict[int, str]],
     planned_on: Machine | None = None,
+    fitted: Expectation | None = None,
 ) -> Outcome:
     """`budget` is in seconds, probes included, and shared evenly by the treebanks. `run` trains a study."""
     if budget is not None and not budget >= 0:
@@ -75,7 +77,7 @@ def choose(
     trials: dict[str, Results] = {}
     choices = []
     for treebank in probes.treebanks:
-        if not (choice := decide(probes, treebank)).candidates:
+        if not (choice := decide(probes, treebank, None, fitted)).candidates:
             continue
         device = machine().device(request.device)
         spent = sum(cold_seconds(home, task, device) for task in probes.tasks(treebank))
@@ -84,7 +86,7 @@ def choose(
         cancelled = any(cancel_mark(home, each.study.id).exists() for each in (probes, *trials.values()))
         if trial.plan and not cancelled:
             trials[treebank] = finished(store_plan(home, trial.plan))
-            choice = decide(probes, treebank, trials[treebank])
+            choice = decide(probes, treebank, trials[treebank], fitted)
         elif not trial.plan:
             choice = replace(choice, notes=(*choice.notes, trial.text))
         choices.append(choice)

@@ -69,6 +69,7 @@ class Model:
     inner_width: int
     control: str = ""  # "random" or "neighbour" for a control
     uncased: bool = False
+    one_way: bool = False  # it reads from left to right, so no word sees those after it
 
     @property
     def identity(self) -> tuple[object, ...]:

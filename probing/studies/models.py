@@ -95,7 +95,12 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
         pieces = pin(home, tokenizer)
         tokenizer_folder(home, pieces)
     inner = _number(config, _INNER) or 4 * width
-    return Model(spec.name, weights, pieces, family, blocks, width, inner, uncased=uncased)
+    return Model(spec.name, weights, pieces, family, blocks, width, inner, "", uncased, _one_way(config))
+
+
+def _one_way(config: dict[str, Any]) -> bool:
+    saved_as, family = str(config.get("architectures")), str(config.get("model_type"))
+    return config.get("is_decoder") is True or "ForCausalLM" in saved_as or "gpt" in family
 
 
 def baseline_model(home: Home, task: str, vectors: str | None) -> Model:

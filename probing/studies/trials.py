@@ -36,7 +36,7 @@ def plan_trial(
 
     Runs that the home already has count at their full cost, so that asking again plans the same.
     """
-    home, contenders = probes.home, [each.model for each in choice.candidates if each.contends]
+    home, contenders = probes.home, choice.contenders
     if len(contenders) < 2:
         return Trial(None, budget or 0, "No other model is near enough to be worth fine-tuning.")
     asked = _parsers(probes, choice.treebank, [each.model for each in choice.candidates])
@@ -44,7 +44,7 @@ def plan_trial(
         everyone = plan_after(home, probes.study, asked, machine)
     except ChangedError as error:
         return Trial(None, 0, str(error))
-    tasks = [task for task in everyone.study.tasks if task.model.name in contenders]
+    tasks = [task for model in contenders for task in everyone.study.tasks if task.model.name == model]
     if len(tasks) < 2:
         return Trial(None, budget or 0, " ".join(failure.sentence for failure in everyone.study.failed))
     device = machine().device(everyone.study.request.device)

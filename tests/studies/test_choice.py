@@ -1,12 +1,13 @@
 """From probes to a choice: the estimate, the budget, and the verdict."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
 from probing.analysis.agreement import is_clear, within
 from probing.analysis.choice import decide, trial_of
-from probing.analysis.expectation import calibrate, capacity, expectation, fit, held_out
+from probing.analysis.expectation import calibrate, capacity, expectation, fit, held_out, one_way_loss
 from probing.analysis.pairs import Pair, by_treebank
 from probing.analysis.published import published_pairs
 from probing.analysis.ranking import rank_models
@@ -15,6 +16,7 @@ from probing.analysis.trust import size_warning, track_record
 from probing.jobs.workers import measured_machine
 from probing.store.studies import save_study
 from probing.studies.estimates import cold_seconds
+from probing.studies.models import resolve_models
 from probing.studies.trials import plan_trial
 from tests import tiny
 from tests.stored import make_study
@@ -64,11 +66,62 @@ def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_ranking_warns_of_i
     probes = probes_of(home, [0.8, 0.3, 0.3, 0.7])
     choice = decide(probes, BANK)
     assert choice.chosen == ("org/model-4",)
-    assert [each.model for each in choice.candidates if each.contends] == ["org/model-4"]
+    assert choice.contenders == ["org/model-4", "org/model-1"]
     assert "no fine-tuning has checked it" in choice.verdict
     assert "org/model-4" in size_warning(probes, rank_models(probes, BANK))
     plain = probes_of(home, [0.3, 0.8], treebanks=["Other"])
     assert size_warning(plain, rank_models(plain, "Other")) is None
+
+
+def test_a_leader_that_probes_far_below_another_is_fine_tuned_against_it_first(home):
+    choice = decide(probes_of(home, [0.8, 0.3, 0.6, 0.62]), BANK)
+    assert [each.model for each in choice.candidates[:2]] == ["org/model-4", "org/model-3"]
+    assert choice.contenders == ["org/model-4", "org/model-1", "org/model-3"]
+    assert "Check that it knows the language" in choice.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("family", "saved_as", "one_way"),
+    [
+        ("gpt2", "GPT2LMHeadModel", True),
+        ("llama", "LlamaForCausalLM", True),
+        ("t5", "T5ForConditionalGeneration", False),
+        ("xlm-roberta", "XLMRobertaForMaskedLM", False),
+    ],
+)
+def test_a_config_tells_whether_a_model_reads_one_way(home, tmp_path, family, saved_as, one_way):
+    config = tiny.save_model(tmp_path / "any", family) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"architectures": [saved_as]}))
+    (found,) = resolve_models(home, [str(config.parent)])[0].values()
+    assert found.one_way is one_way
+
+
+def test_reading_one_way_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
+    fitted = expectation()
+    points = [
+        Pair(
+            "one",
+            "",
+            probe,
+            fitted.of(probe, 12, width) + 20 - 9 * one_way,
+            None,
+            None,
+            12,
+            width,
+            one_way=one_way,
+        )
+        for probe, width, one_way in [(40, 768, False), (55, 384, False), (45, 1024, True)]
+    ]
+    assert one_way_loss(fitted, points) == pytest.approx(9)
+    assert fitted.one_way > fitted.margin
+    assert expectation("English-EWT").one_way == 0
+
+    probes = probes_of(home, [0.6, 0.6])
+    small, large = probes.study.tasks
+    tasks = (small, replace(large, model=replace(large.model, one_way=True)))
+    choice = decide(load_results(home, replace(probes.study, tasks=tasks)), BANK)
+    assert (decide(probes, BANK).chosen, choice.chosen) == (("org/model-2",), ("org/model-1",))
+    assert "left to right: org/model-2" in choice.notes[0]
 
 
 def test_parsers_overrule_the_estimate_and_set_its_level(home):

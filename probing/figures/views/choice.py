@@ -27,7 +27,7 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
         f"{fitted.per_probe:.2f} × probe LAS + {fitted.per_capacity:.1f} × log2(blocks × width²), fitted on "
         f"the published pairs, with an {LEVEL:.0%} interval.",
         "Those are full treebanks and models that know the language; elsewhere it may miss by more.",
-        f"Over {fitted.margin:.1f} behind, a model is dropped.",
+        f"Over {fitted.margin:.1f} behind, a model is dropped, unless its probe is the best.",
         source(probes, choice.treebank, "dev"),
     ]
     if trial and tuned:
