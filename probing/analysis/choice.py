@@ -43,6 +43,11 @@ class Choice:
     notes: tuple[str, ...]
 
     @property
+    def in_doubt(self) -> bool:
+        """Whether the leader may not know the language."""
+        return _challenger(self.candidates) is not None
+
+    @property
     def contenders(self) -> list[str]:
         """In the order in which they are worth fine-tuning."""
         first = [*self.candidates[:1], *filter(None, [_challenger(self.candidates)])]

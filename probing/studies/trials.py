@@ -17,8 +17,7 @@ from probing.studies.follow_up import ChangedError, middle_probes, plan_after
 from probing.studies.planning import Plan
 
 _RECIPE = parser_recipe("parser", "robust", None)
-# Three and six epochs of 1,000 sentences. One epoch misleads, because some good models start slowly.
-_LEAST_STEPS, _ENOUGH_STEPS = 189, 378
+_STEPS = 378  # six epochs of 1,000 sentences. Three mislead, because some good models start slowly.
 _LEAST_BUDGET, _USUAL_SHARE = 600, 1 / 3  # seconds, and of what fine-tuning every model would take
 
 
@@ -30,10 +29,16 @@ class Trial:
 
 
 def plan_trial(
-    probes: Results, choice: Choice, machine: Callable[[], Machine], budget: float | None, spent: float = 0
+    probes: Results,
+    choice: Choice,
+    machine: Callable[[], Machine],
+    budget: float | None,
+    spent: float = 0,
+    insist: bool = False,
 ) -> Trial:
-    """First as many contenders as the budget holds, then more epochs, then more seeds.
+    """First as many contenders as the budget holds, then more seeds.
 
+    With `insist`, the default budget grows until it holds two.
     Runs that the home already has count at their full cost, so that asking again plans the same.
     """
     home, contenders = probes.home, choice.contenders
@@ -49,23 +54,23 @@ def plan_trial(
         return Trial(None, budget or 0, " ".join(failure.sentence for failure in everyone.study.failed))
     device = machine().device(everyone.study.request.device)
 
-    def seconds(some: list[Task], epochs: int, seeds: int = 1) -> float:
+    epochs = _epochs(tasks[0].dataset.train.sentences)
+
+    def seconds(some: list[Task], seeds: int = 1) -> float:
         altered = (replace(t, training=replace(t.training, epochs=epochs), runs=t.runs[:seeds]) for t in some)
         return sum(cold_seconds(home, task, device, everyone.sentences) for task in altered)
 
-    least, most = _epochs(tasks[0].dataset.train.sentences)
-    needed = math.ceil(spent + seconds(tasks[:2], least))
+    needed = math.ceil(spent + seconds(tasks[:2]))
     if budget is None:
-        budget = max(_LEAST_BUDGET, needed, _USUAL_SHARE * seconds(list(everyone.study.tasks), most))
+        budget = max(_LEAST_BUDGET, needed * insist, _USUAL_SHARE * seconds(list(everyone.study.tasks)))
     left = budget - spent
-    count = max((n for n in range(2, len(tasks) + 1) if seconds(tasks[:n], least) <= left), default=0)
+    count = max((n for n in range(2, len(tasks) + 1) if seconds(tasks[:n]) <= left), default=0)
     if not count:
         minutes = math.ceil(needed / 60)
-        text = f"The budget leaves no time to fine-tune: two models need {minutes} min on this treebank."
+        text = f"The budget leaves no time to fine-tune: the first two need a budget of {minutes} min."
         return Trial(None, budget, text)
     tasks = tasks[:count]
-    epochs = max(n for n in range(least, most + 1) if seconds(tasks, n) <= left)
-    seeds = max(n for n in range(1, len(asked.seeds) + 1) if seconds(tasks, epochs, n) <= left)
+    seeds = max(n for n in range(1, len(asked.seeds) + 1) if seconds(tasks, n) <= left)
     request = _parsers(probes, choice.treebank, [task.model.name for task in tasks])
     plan = plan_after(home, probes.study, replace(request, epochs=epochs, seeds=asked.seeds[:seeds]), machine)
     study_id = digest(plan.study.id, probes.study.id)[:12]
@@ -81,10 +86,9 @@ def plan_trial(
     return Trial(replace(plan, study=study), budget, text)
 
 
-def _epochs(sentences: int) -> tuple[int, int]:
-    """The fewest that can be trusted, and enough."""
-    steps = math.ceil(sentences / _RECIPE.batch)
-    return math.ceil(_LEAST_STEPS / steps), max(_RECIPE.epochs, math.ceil(_ENOUGH_STEPS / steps))
+def _epochs(sentences: int) -> int:
+    """The fewest that can be trusted."""
+    return math.ceil(_STEPS / math.ceil(sentences / _RECIPE.batch))
 
 
 def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
@@ -101,7 +105,8 @@ def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
 def full_parser_command(probes: Results, choice: Choice) -> str:
     asked = _parsers(probes, choice.treebank, [choice.chosen[0]])
     used = probes.dataset(choice.treebank).train.sentences
-    epochs = None if used == probes.study.request.max_train else _epochs(used)[1]  # a sample hides the size
+    sampled = used == probes.study.request.max_train  # which hides the treebank's size
+    epochs = None if sampled else max(_RECIPE.epochs, _epochs(used))
     return replace(
         asked, epochs=epochs, max_train=None, max_dev=None, seeds=SEEDS[:1], keep_weights=True
     ).command()

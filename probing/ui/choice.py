@@ -73,7 +73,7 @@ def _show_choice(probes: Results, treebank: str, trial: Results | None) -> None:
 def _offer_trial(probes: Results, choice: Choice, earlier: Results | None) -> None:
     home, key = probes.home, f"budget-{probes.study.id}-{choice.treebank}"
     minutes = st.session_state.get(key)
-    planned = plan_trial(probes, choice, machine_of(home), 60 * minutes if minutes else None)
+    planned = plan_trial(probes, choice, machine_of(home), 60 * minutes if minutes else None, insist=True)
     if planned.budget:
         usual = f"{math.ceil(planned.budget / 60)}"
         st.number_input("Minutes for fine-tuning", 1, value=None, placeholder=usual, key=key, width=200)

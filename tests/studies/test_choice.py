@@ -77,6 +77,7 @@ def test_a_leader_that_probes_far_below_another_is_fine_tuned_against_it_first(h
     choice = decide(probes_of(home, [0.8, 0.3, 0.6, 0.62]), BANK)
     assert [each.model for each in choice.candidates[:2]] == ["org/model-4", "org/model-3"]
     assert choice.contenders == ["org/model-4", "org/model-1", "org/model-3"]
+    assert choice.in_doubt
     assert "Check that it knows the language" in choice.notes[0]
 
 
@@ -150,7 +151,7 @@ def test_a_tie_is_named_and_a_smaller_model_offered(home):
     assert "too close to tell" in choice.verdict
 
 
-def test_a_budget_buys_contenders_then_epochs_then_seeds_and_is_kept(home, model):
+def test_a_budget_buys_contenders_then_seeds_but_never_a_short_run_and_is_kept(home, model):
     study = plan(home, *(model(seed=seed) for seed in range(3)), recipe="robust", seeds=(1, 2))
     work(home, study)
     probes = load_results(home, study)
@@ -163,16 +164,27 @@ def test_a_budget_buys_contenders_then_epochs_then_seeds_and_is_kept(home, model
     batches = -(-len(tiny.sentences()) // 16)
     assert bought == sorted(bought)
     assert {count for count, _, _ in bought} == {0, 2, 3}
-    assert all(epochs * batches >= 189 for _, epochs, _ in bought if epochs)
+    assert all(epochs * batches >= 378 for _, epochs, _ in bought if epochs)
     assert bought[-1][1:] == (-(-378 // batches), 2)
+
+
+def test_the_default_budget_is_a_third_of_fine_tuning_all_unless_two_are_insisted_on(
+    home, model, monkeypatch
+):
+    monkeypatch.setattr("probing.studies.trials._LEAST_BUDGET", 0)
+    study = plan(home, *(model(seed=seed) for seed in range(3)), recipe="robust", seeds=(1,))
+    work(home, study)
+    probes = load_results(home, study)
+    asked = probes, decide(probes, "demo"), lambda: measured_machine(home), None
+    assert plan_trial(*asked).plan is None
+    assert len(plan_trial(*asked, insist=True).plan.study.tasks) == 2
 
 
 def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
     home, model, command, monkeypatch
 ):
     monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, _: work(home, study) and {})
-    monkeypatch.setattr("probing.studies.trials._LEAST_STEPS", 1)
-    monkeypatch.setattr("probing.studies.trials._ENOUGH_STEPS", 1)
+    monkeypatch.setattr("probing.studies.trials._STEPS", 1)
     words = [
         "choose",
         "demo",

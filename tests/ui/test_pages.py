@@ -208,8 +208,7 @@ def test_a_stopped_study_says_so_and_resumes(home, model):
 @pytest.mark.usefixtures("trained_at_once")
 def test_which_should_i_use_estimates_and_then_fine_tunes(home, model, monkeypatch):
     monkeypatch.setattr("probing.ui.choice.run_detached", work)
-    for steps in ("_LEAST_STEPS", "_ENOUGH_STEPS"):
-        monkeypatch.setattr(f"probing.studies.trials.{steps}", 1)
+    monkeypatch.setattr("probing.studies.trials._STEPS", 1)
     work(home, plan(home, model(), model(seed=1), max_train=20))
     app = visit("ranking")
     assert "probes alone put 57%" in text_of(app)
