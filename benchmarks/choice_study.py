@@ -1,10 +1,10 @@
 """Measures every predictor, and the parser that judges them, on the pairs of choice.toml.
 
-    python -m benchmarks.choice_study [STAGE or MEASURE …] [--only TEXT] [--treebanks FOLDER]
+    python -m benchmarks.choice_study [STAGE or MEASURE …] [--only TEXT] [--treebanks FOLDER] [--precision P]
 
 Each result is added at once to probing/data/own-study.csv, and what that file has is not measured again,
 so the study can go on on another machine. The stages are pairs, layers, choose and short, in that order.
-The first row settles the precision of all.
+The precision is that of the first row, unless another is asked for; each row has its own.
 """
 
 import argparse
@@ -162,9 +162,10 @@ def main() -> int:
     parser.add_argument("stages", nargs="*", default=list(STAGES))
     parser.add_argument("--only", default="", help="pairs whose 'treebank model' contains this")
     parser.add_argument("--treebanks", type=Path, help="holds the UD folders; else they are fetched")
+    parser.add_argument("--precision", choices=("fp32", "bf16"))
     options = parser.parse_args()
     study = Request(**read_study_file(str(Path(__file__).with_name("choice.toml"))))
-    study = replace(study, precision=next((row["precision"] for row in measured()), "auto"))
+    study = replace(study, precision=options.precision or next((r["precision"] for r in measured()), "auto"))
     if study.precision == "auto":
         study = replace(study, precision=measured_machine(open_home()).device("auto").best_precision)
     done, failed = {(row["treebank"], row["model"], row["measure"]) for row in measured()}, False
