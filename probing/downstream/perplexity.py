@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
-from probing.encoders.batches import group_by_budget, piece_budget, windows
+from probing.encoders.batches import group_by_budget, lay_out, piece_budget
 from probing.encoders.lanes import side_by_side
 from probing.encoders.pieces import Splitter
 
@@ -21,14 +21,12 @@ def perplexities(
     sentences: Sequence[Sequence[str]],
 ) -> list[float]:
     """A sentence over the limit goes through windows, each piece in the one that gives it most context."""
-    prefix, suffix, put = splitter.prefix, splitter.suffix, arithmetic.put
-    split = splitter.split(sentences)
+    split, put = splitter.split(sentences), arithmetic.put
     copies = []  # the sentence, its ids, and the position to mask
     for number, pieces in enumerate(split):
-        for window in windows(len(pieces.ids), limit - len(prefix) - len(suffix)):
-            ids = np.array([*prefix, *pieces.ids[window.start : window.stop], *suffix], np.int64)
-            shift = len(prefix) - window.start
-            copies += [(number, ids, at + shift) for at in range(window.keep_start, window.keep_stop)]
+        for window in lay_out([pieces], splitter, limit, budget=0):  # one row each, so without padding
+            (ids,) = window.ids
+            copies += [(number, ids, at) for at in window.kept.tolist()]
     copies.sort(key=lambda copy: -len(copy[1]))
 
     @torch.no_grad()
