@@ -59,11 +59,10 @@ class Reference:
 
 @dataclass(frozen=True, kw_only=True)
 class LineChart(Described):
-    """Curves over layers, relative depth or categories. `best_label` explains the ring in the legend."""
+    """Curves over layers, relative depth or categories."""
 
     lines: Sequence[Line]
     references: Sequence[Reference] = ()
-    best_label: str = "best layer"
 
     def rows(self) -> list[Row]:
         rows: list[Row] = [
@@ -94,14 +93,12 @@ class Bars:
 class BarChart(Described):
     """Series side by side in each category. `x_label` names the axis that is drawn horizontally.
 
-    Where the categories are models, `category_styles` gives each its slot, in place of the series' style.
     Long category names need `horizontal`.
     """
 
     categories: Sequence[str]
     series: Sequence[Bars]
     horizontal: bool = False
-    category_styles: Sequence[int] | None = None
 
     def rows(self) -> list[Row]:
         return [

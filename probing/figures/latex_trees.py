@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from probing.figures.latex_text import caption, escape, floats, with_header
 from probing.figures.page import TALLEST, points
-from probing.figures.text import times_width
-from probing.figures.tree_layout import PAPER, Arc, Row, lay_out, pages, runs_right_to_left
+from probing.figures.text import is_right_to_left, times_width
+from probing.figures.tree_layout import PAPER, Arc, Row, lay_out, pages
 from probing.figures.tree_scene import key_sentence
 from probing.figures.trees import TreeDiagram
 
@@ -32,7 +32,7 @@ def tree_latex(tree: TreeDiagram, width: str = "column") -> str:
 
 
 def _row(tree: TreeDiagram, row: Row, rows: list[Row]) -> str:
-    mirrored = runs_right_to_left(tree)
+    mirrored = is_right_to_left(tree.words)
     sign, count = -1 if mirrored else 1, len(row.words)
     order = list(range(1, count + 1))[::sign]
     sentence = " ".join(tree.words)

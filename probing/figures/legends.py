@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from probing.figures.charts import Line, LineChart, Point, Reference, ScatterChart
 from probing.figures.styles import DOTTED, GREY, MARKERS, Dash, look
 
+BEST = "best layer"  # what the ring on a curve means
 _REFERENCE_DASHES: tuple[Dash, ...] = (DOTTED, (7, 4), (7, 3, 1, 3), (3, 3))
 
 
@@ -59,7 +60,7 @@ def line_notes(chart: LineChart, ink: str) -> Legend:
         pen = reference_pen(chart, reference)
         notes[reference.label] = replace(pen, colour=ink, marker="") if reference.label in notes else pen
     if any(line.best is not None for line in chart.lines):
-        notes[chart.best_label] = ring_pen(ink)
+        notes[BEST] = ring_pen(ink)
     return [(label, pen) for label, pen in notes.items() if label]
 
 

@@ -57,7 +57,7 @@ def lines(chart: LineChart, width: float, fonts: Fonts) -> Axes:
 
 def bars(chart: BarChart, width: float, fonts: Fonts) -> Axes:
     count, values = len(chart.categories), scales.bar_scale(chart)
-    legend = [] if chart.category_styles else [(b.label, legends.bar_pen(b.style)) for b in chart.series]
+    legend = [(b.label, legends.bar_pen(b.style)) for b in chart.series]
     key = lay_out_key(legend, width - 2, fonts)
     if chart.horizontal:
         names, name_height = names_down(chart.categories, width, fonts)
@@ -75,8 +75,8 @@ def bars(chart: BarChart, width: float, fonts: Fonts) -> Axes:
     for number, series in enumerate(chart.series):
         places = [i - 0.4 + thickness * (number + 0.5) for i in range(count)]
         drawn = draw(places, floats(series.values), thickness, label=series.label)
-        for bar, style in zip(drawn, chart.category_styles or [series.style] * count, strict=True):
-            bar.set(**fill(legends.bar_pen(style)))
+        for bar in drawn:
+            bar.set(**fill(legends.bar_pen(series.style)))
         if series.low is not None and series.high is not None:
             whisker = axes.hlines if chart.horizontal else axes.vlines
             whisker(places, floats(series.low), floats(series.high), color=LIGHT.ink, linewidth=0.6)

@@ -88,7 +88,7 @@ def _line_hover(chart: LineChart, line: Line, index: int) -> str:
         line.label,
         f"{chart.x_label}: {x}".lstrip(": ") if isinstance(x, str) else reading(chart.x_label, x),
         reading(chart.y_label, line.y[index], low, high),
-        chart.best_label if index == line.best else "",
+        legends.BEST if index == line.best else "",
     )
 
 
@@ -99,15 +99,15 @@ def _bars(chart: BarChart, theme: Theme) -> tuple[list[Json], Json]:
     data = []
     for bars in chart.series:
         low, high = ([None] * count if ends is None else ends for ends in (bars.low, bars.high))
-        pens = [legends.bar_pen(style) for style in chart.category_styles or [bars.style] * count]
-        pattern = {"shape": [pen.hatch for pen in pens], "fillmode": "overlay", "size": 6, "solidity": 0.2}
+        pen = legends.bar_pen(bars.style)
+        pattern = {"shape": pen.hatch, "fillmode": "overlay", "size": 6, "solidity": 0.2}
         trace = parts.listed(bars.label) | {
             "type": "bar",
             "orientation": "h" if chart.horizontal else "v",
             place: list(range(count)),
             value: numbers(bars.values),
             "marker": {
-                "color": [pen.colour for pen in pens],
+                "color": pen.colour,
                 "line": {"width": 0},
                 "pattern": pattern | {"fgcolor": theme.background, "fgopacity": 0.75},
             },
@@ -121,7 +121,7 @@ def _bars(chart: BarChart, theme: Theme) -> tuple[list[Json], Json]:
             bars_error = parts.error_bars(bars.values, low, high, theme.ink, 1)
             trace[f"error_{value}"] = bars_error | {"width": 3 if count * len(chart.series) < 30 else 0}
         data.append(trace)
-    entries = [] if chart.category_styles else [bars.label for bars in chart.series if bars.label]
+    entries = [bars.label for bars in chart.series if bars.label]
     if chart.horizontal:
         names, row = parts.names_down(chart.categories, chart.y_label, theme)
         layout = frame(chart, theme, 64 + count * (max(row, 13 * len(chart.series)) + 10), entries)

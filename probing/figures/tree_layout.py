@@ -69,14 +69,10 @@ class Row:
         return (self.levels(False) + self.levels(True) + 2) * sizes.level + 1.4 * sizes.word
 
 
-def runs_right_to_left(tree: TreeDiagram) -> bool:
-    return is_right_to_left(tree.words) if tree.right_to_left is None else tree.right_to_left
-
-
 def lay_out(tree: TreeDiagram, sizes: Sizes, measure: Measure, width: float | None = None) -> list[Row]:
     """The sentence in one row, or in as many as `width` calls for."""
     words = [printable(word) for word in tree.words]
-    if runs_right_to_left(tree):
+    if is_right_to_left(tree.words):
         # A bracket that stands alone has no letter beside it to tell a renderer to turn it round.
         words = [word.translate(MIRRORED) if len(word) == 1 else word for word in words]
     arcs = _arcs(tree)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from probing.figures.styles import Theme
-from probing.figures.text import Measure
-from probing.figures.tree_layout import Arc, Row, Sizes, runs_right_to_left
+from probing.figures.text import Measure, is_right_to_left
+from probing.figures.tree_layout import Arc, Row, Sizes
 from probing.figures.trees import TreeDiagram
 
 XY = tuple[float, float]  # y grows downwards
@@ -61,7 +61,7 @@ def compose(
     key = _key_entries(tree, rows)
     widths = [_key_width(kind, text, sizes, measure) for kind, text in key]
     scene = Scene(sizes, theme, measure, max(*(row.width for row in rows), min(sum(widths), room), 1))
-    mirrored = runs_right_to_left(tree)
+    mirrored = is_right_to_left(tree.words)
     for number, row in enumerate(rows):
         if number:
             rule = _path([(0, scene.height), (scene.width, scene.height)], 0)

@@ -20,7 +20,7 @@ class TreeDiagram:
     """Gold arcs above the words and predicted arcs below them; a tree that is alone goes above.
 
     With both, wrong heads and wrong labels are marked. `words` are in reading order, and run from
-    right to left if most of their letters do, unless `right_to_left` says otherwise.
+    right to left if most of their letters do.
     """
 
     name: str
@@ -29,4 +29,3 @@ class TreeDiagram:
     predicted: Arcs | None = None
     title: str = ""
     caption: str = ""
-    right_to_left: bool | None = None

@@ -84,7 +84,6 @@ def bars(horizontal=False):
         categories=names,
         series=series,
         horizontal=horizontal,
-        category_styles=range(6) if horizontal else None,
     )
 
 
