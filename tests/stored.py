@@ -33,7 +33,7 @@ def make_study(
     names: Sequence[str] | None = None,
     words: Sequence[str] = WORDS,
     blocks: int | Sequence[int] = 4,
-    quality: Sequence[float] | None = None,
+    quality: Sequence[float | Sequence[float]] | None = None,
     recipe: str = "paper",
     folds: bool = False,
     rank_by: str | None = None,
@@ -41,7 +41,8 @@ def make_study(
 ) -> Study:
     """A finished study. Models get worse from first to last, unless `quality` (0 to 1) says otherwise.
 
-    `names` and `blocks` are by model. Calls that differ only in `method` share their sentences and models.
+    `names`, `blocks` and `quality` are by model, and a model's quality may be by seed. Calls that differ only
+    in `method` share their sentences and models.
     """
     names = names or [f"org/model-{number}" for number in range(1, models + 1)]
     depths = [blocks] * len(names) if isinstance(blocks, int) else blocks
@@ -72,7 +73,8 @@ def make_study(
         for model, level in entrants:
             tasks.append(_task(dataset, model, request))
             for planned in tasks[-1].runs:
-                _write_run(home, tasks[-1], planned, gold, level)
+                own = level[seeds.index(planned.seed)] if isinstance(level, Sequence) else level
+                _write_run(home, tasks[-1], planned, gold, own)
     study_id = digest(name, rank_by, [(task.model.name, [run.id for run in task.runs]) for task in tasks])
     study = Study(study_id, name, now(), request, tuple(tasks))
     save_study(home, study)

@@ -83,7 +83,7 @@ def _ranking(results: Results, treebank: str, rule: str | None, metric: str, spl
         rule=chosen,
         metric=metric,
         verdict=_verdict(entries[:ranked], "accuracy" if metric == "accuracy" else METRICS[metric]),
-        notes=(*notes, *_cautions(standings[:ranked], split)),
+        notes=(*notes, *_cautions(standings[:ranked], split), *_out_of_order(entries[:ranked])),
         entries=tuple(entries[:ranked]),
         controls=tuple(entries[ranked:]),
     )
@@ -195,6 +195,17 @@ def _verdict(entries: Sequence[Entry], metric: str) -> str:
         f"{leader.model} is best with {score}, {second.gap:.1f} ahead of {second.model} "
         f"(95% interval {second.gap_low:.1f} to {second.gap_high:.1f})."
     )
+
+
+def _out_of_order(entries: Sequence[Entry]) -> list[str]:
+    """A score that is uncertain enough is beaten by few, however low it is."""
+    places = [entry.rank or 0 for entry in entries]
+    if not (names := [each.model for at, each in enumerate(entries) if places[at] < max(places[: at + 1])]):
+        return []
+    return [
+        "Ranked above a higher score only for being less certain, which more seeds or sentences would "
+        f"settle: {listed(names, 6)}."
+    ]
 
 
 def _cautions(standings: Sequence[Standing], split: str) -> list[str]:

@@ -42,6 +42,7 @@ def test_scores_are_the_means_of_the_stored_runs(home):
     ranking = rank_models(results, BANK)
     assert [entry.rank for entry in ranking.entries] == [1, 2, 3]
     assert ranking.verdict.startswith("org/model-1 is best")
+    assert not ranking.notes
     assert ranking.entries[0].seconds == 8 + 3 * 2
 
 
@@ -50,6 +51,13 @@ def test_close_models_share_a_rank(home):
     assert [entry.rank for entry in ranking.entries] == [1, 1, 3]
     assert "too close to tell" in ranking.verdict
     assert ranking.entries[1].gap_low < 0 < ranking.entries[1].gap_high
+
+
+def test_a_low_score_that_keeps_its_rank_by_erratic_seeds_is_explained(home):
+    ranking = rank_models(made(home, quality=[0.8, 0.6, [0.05, 0.4, 0.75]]), BANK)
+    assert [entry.rank for entry in ranking.entries] == [1, 2, 1]
+    (note,) = ranking.notes
+    assert note.endswith("would settle: org/model-3.")
 
 
 def test_rows_give_test_scores_and_keep_dev(home):
