@@ -95,7 +95,7 @@ def test_a_baseline_takes_word_vectors_and_says_how_many_it_found(home, command,
         (b"the 1 0\na 1\n", "line 2"),
         (b"the 1 nan\n", "line 1"),
         (b"\xba\x16O/\x0c\x00 \x00\x01", "not a .bin"),
-        (gzip.compress(b"the 1 0\n")[:-9], "cannot be read"),
+        (gzip.compress(b"the 1 0\n", mtime=0)[:-9], "cannot be read"),
     ],
 )
 def test_bad_word_vectors_are_refused(home, tmp_path, data, cause):
