@@ -27,8 +27,7 @@ CSV_HELP = (
 with page("probe_vs_parser", "Can I trust the probe?") as home:
     study = choose_study(home)
     slots = study.slots if study else {}
-    sources = [name for name in SOURCES if name != "treeprobe" or own_pairs().points]
-    source = view.choose("Source", "source", sources, names=SOURCES.__getitem__, widget=view.tabs)
+    source = view.choose("Source", "source", list(SOURCES), names=SOURCES.__getitem__, widget=view.tabs)
     frozen = None
     if source == "published":
         pairs, frozen, slots = published_pairs(), published_frozen_pairs(), {}
