@@ -18,14 +18,24 @@ from probing.store.home import open_home
 from probing.store.runs import load_weights, missing_runs
 from probing.store.status import read_status
 from probing.worker import embedding, probes
-from tests.training import las, plan, remember_cpu, runs_of, train, work
+from probing.worker.context import Context
+from tests.training import las, plan, remember_cpu, runs_of, train, wait_until, work
 
 SWEEP = {"layers": "all,mix", "seeds": (1, 2, 3)}
 
 
-def slow_work(root, study):
-    """Short batches and checkpoints, so that kills also fall inside the encoder's pass."""
+def endless_work(root, study):
+    """Waits for its kill rather than store the last run, however late the kill comes."""
+    # Short batches and checkpoints, so that kills also fall inside the encoder's pass.
     encoder._CPU_BUDGET, cache._CHECKPOINT_SECONDS = 64, 0.02
+    save = Context.save
+
+    def save_but_the_last(context, run, *arguments):
+        if run == study.tasks[-1].runs[-1]:
+            time.sleep(300)
+        save(context, run, *arguments)
+
+    Context.save = save_but_the_last
     work(open_home(root), study)
 
 
@@ -40,24 +50,23 @@ def test_a_study_killed_twenty_times_scores_as_one_left_alone(home, model, tmp_p
     calm = remember_cpu(open_home(tmp_path / "calm"))
     began = time.monotonic()
     expected = train(calm, *models, **SWEEP)
-    pace = (time.monotonic() - began) / 30  # the mean life of a worker
-    study, chance, kills, finished = plan(home, *models, **SWEEP), random.Random(0), 0, {}
-    while kills < 20:
-        worker = fork.Process(target=slow_work, args=(home.root, study))
+    longest_wait = (time.monotonic() - began) / 20
+    study, chance, finished = plan(home, *models, **SWEEP), random.Random(0), {}
+    # A kill comes a random while after so many runs are stored, so they span the study on any machine.
+    # Each model has 15 runs, and embeds before its first.
+    for stored in sorted([0, 15, 30] * 3 + chance.sample(range(42), 10) + [42]):
+        worker = fork.Process(target=endless_work, args=(home.root, study), daemon=True)
         worker.start()
-        deadline = time.monotonic() + chance.uniform(0, 2 * pace)
-        # Also killed once it is two runs further, so that some of the 45 are left for every kill.
-        while time.monotonic() < deadline and len(home.ids("runs")) < 2 * kills + 1:
-            time.sleep(0.005)
+        wait_until(lambda stored=stored: len(home.ids("runs")) >= stored)
+        time.sleep(chance.uniform(0, longest_wait))
         worker.kill()
         worker.join()
         assert worker.exitcode == -9
-        kills += 1
         now = {path: data for run in home.ids("runs") for path, data in files_of(home.run(run)).items()}
         assert finished.items() <= now.items()
         assert load_results(home, study).problems == ()
         finished = now
-    assert finished
+    assert 42 <= len(home.ids("runs")) < len(expected) == 45
     assert work(home, study) == ["", "", ""]
     assert las(runs_of(home, study)) == pytest.approx(las(expected), abs=0.3)
 
