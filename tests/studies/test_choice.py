@@ -13,6 +13,7 @@ from probing.analysis.published import published_pairs
 from probing.analysis.ranking import rank_models
 from probing.analysis.results import load_results
 from probing.analysis.trust import size_warning, track_record
+from probing.figures.views.choice import choice_table
 from probing.jobs.workers import measured_machine
 from probing.store.studies import save_study
 from probing.studies.estimates import cold_seconds
@@ -120,9 +121,12 @@ def test_reading_one_way_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
     probes = probes_of(home, [0.6, 0.6])
     small, large = probes.study.tasks
     tasks = (small, replace(large, model=replace(large.model, one_way=True)))
-    choice = decide(load_results(home, replace(probes.study, tasks=tasks)), BANK)
-    assert (decide(probes, BANK).chosen, choice.chosen) == (("org/model-2",), ("org/model-1",))
+    one_way = load_results(home, replace(probes.study, tasks=tasks))
+    usual, choice = decide(probes, BANK), decide(one_way, BANK)
+    assert (usual.chosen, choice.chosen) == (("org/model-2",), ("org/model-1",))
     assert "left to right: org/model-2" in choice.notes[0]
+    assert f"left to right is put {fitted.one_way:.0f} lower" in choice_table(one_way, choice).caption
+    assert "left to right" not in choice_table(probes, usual).caption
 
 
 def test_parsers_overrule_the_estimate_and_set_its_level(home):

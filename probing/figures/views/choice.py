@@ -22,11 +22,13 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
         ]
         for place, each in enumerate(choice.candidates)
     ]
+    one_way = any(probes.task(choice.treebank, each.model).model.one_way for each in choice.candidates)
     caption = [
         f"Behind: parser LAS behind the first, bold for the choice. Without a parser it is estimated as "
         f"{fitted.per_probe:.2f} × probe LAS + {fitted.per_capacity:.1f} × log2(blocks × width²), fitted on "
         f"the published pairs, with an {LEVEL:.0%} interval.",
         "Those are full treebanks and models that know the language; elsewhere it may miss by more.",
+        *([f"A model that reads only from left to right is put {fitted.one_way:.0f} lower."] * one_way),
         f"Over {fitted.margin:.1f} behind, a model is dropped, unless its probe is the best.",
         source(probes, choice.treebank, "dev"),
     ]
