@@ -46,6 +46,8 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
     names = sorted(probes, key=lambda name: not name.startswith(comparison.dataset.name))
     name = view.choose("Parsing probes from", "probes", names, widget=view.wide) if names else ""
     show(views.side_by_side_table(comparison, rows, pieces, probes.get(name, {}), name), "full")
+    if encoders and not names:
+        st.caption("These models have no parsing probe at the middle layer yet. New study trains them.")
     standings = {method: [r.methods[method] for r in rows if method in r.methods] for method in TASK_METHODS}
     used = dict.fromkeys(each.results for some in standings.values() for each in some)
     for note in notes + [note for results in used for note in views.settings_notes(results)]:

@@ -231,6 +231,7 @@ def test_another_task_is_started_and_shown_beside_the_parsing_probe(home, model)
     assert ([each.value for each in app.error], len(app.get("plotly_chart"))) == ([], 1)
     for phrase in ("BiLSTM-CNN-CRF", "learnt its own", "middle-layer LAS on demo", "Pairs right", "NOUN"):
         assert phrase in text_of(app)
+    assert "; fine-tuned encoder for at most 1 epoch, seed 1; baseline for at most" in text_of(app)
     for study in list_studies(home)[0][:3]:
         for name in ("ranking", "layers", "trees", "export", "probe_vs_parser"):
             assert list(visit(name, study=study.id).error) == []

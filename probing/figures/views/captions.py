@@ -24,6 +24,11 @@ def file_name(*parts: object) -> str:
 
 
 def training(results: Results, seeds: Sequence[int] | None = None) -> str:
+    task, text = results.study.request.task, method_text(results, seeds)
+    return text if task == "parsing" else f"{TASK_NAMES[task]}, {text}"
+
+
+def method_text(results: Results, seeds: Sequence[int] | None = None) -> str:
     request = results.study.request
     seeds = request.seeds if seeds is None else seeds
     epochs = f" for {counted(request.epochs, 'epoch')}" if request.epochs else ""
@@ -31,18 +36,22 @@ def training(results: Results, seeds: Sequence[int] | None = None) -> str:
     if request.task != "parsing":
         limit = f" for at most {counted(request.epochs, 'epoch')}" if request.epochs else ""
         searched = ", with a grid search" * request.search
-        return f"{TASK_NAMES[request.task]}, {METHOD_NAMES[request.method]}{limit}{searched}, {named}"
+        return f"{METHOD_NAMES[request.method]}{limit}{searched}, {named}"
     return f"{_METHODS[request.method]} with the {request.recipe} recipe{epochs}, {named}"
 
 
 def source(results: Results, treebank: str, split: str, seeds: Sequence[int] | None = None) -> str:
     """The sentence that ends a caption. `split` is dev or test, or as shown."""
+    return f"{data_text(results, treebank, split)}; {training(results, seeds)}."
+
+
+def data_text(results: Results, treebank: str, split: str) -> str:
     dataset = results.dataset(treebank)
     scored = dataset.scored.get(split, dataset.dev)
     sizes = counted(scored.sentences, "pair" if results.study.request.task == "nli" else "sentence")
     if not dataset.folds:
         sizes += f"; trained on {dataset.train.sentences:,}"
-    return f"{treebank}, {dataset.split_name(split)} ({sizes}); {training(results, seeds)}."
+    return f"{treebank}, {dataset.split_name(split)} ({sizes})"
 
 
 def source_of_runs(results: Results, runs: Sequence[Result], split: str) -> str:

@@ -10,7 +10,7 @@ from probing.analysis.rules import rule_name
 from probing.analysis.side_by_side import Comparison, Identity, Row, Standing, foretelling
 from probing.figures.tables import Cell, Score, Table
 from probing.figures.views.agreement import within_cells
-from probing.figures.views.captions import file_name, source
+from probing.figures.views.captions import data_text, file_name, method_text
 from probing.tasks import TASK_NAMES, metric_of
 
 _COLUMNS = {"probe": "Task probe", "finetune": "Fine-tuned", "baseline": "Baseline"}
@@ -34,9 +34,9 @@ def side_by_side_table(
             *(Score(each.entry.score, each.entry.std) if each else None for each in found),
         ]
 
-    standings = [standing for row in rows for standing in row.methods.values()]
+    standings = [row.methods[method] for method in _COLUMNS for row in rows if method in row.methods]
     caption = [f"{METRICS[metric_of(comparison.task)]}: mean ± standard deviation over seeds."]
-    caption += dict.fromkeys(_origin(standing) for standing in standings)
+    caption.append(_origin(standings))
     if comparison.task == "nli":
         caption.append("A word is what stands between spaces.")
     if parsing_name:
@@ -82,7 +82,7 @@ def class_table(standings: Sequence[Standing], names: Sequence[str] = ()) -> Tab
     return Table(
         name=file_name("classes", request.task, request.method, first.ranking.treebank),
         title=f"F1 by class on {first.ranking.treebank}",
-        caption=" ".join(["Means over seeds.", *dict.fromkeys(map(_origin, standings))]),
+        caption=f"Means over seeds. {_origin(standings)}",
         columns=["Class", "Gold", *(names or (each.entry.model for each in standings))],
         rows=[
             [name, size, *(column[name][1] for column in columns)] for name, (size, _) in columns[0].items()
@@ -109,7 +109,13 @@ def _title(task: str) -> str:
     return TASK_NAMES[task][0].upper() + TASK_NAMES[task][1:]
 
 
-def _origin(standing: Standing) -> str:
-    results, ranking = standing.results, standing.ranking
-    text = source(results, ranking.treebank, results.split(ranking.treebank))
-    return text if ranking.rule == "last" else f"{text[:-1]}, {rule_name(ranking.rule)}."
+def _origin(standings: Sequence[Standing]) -> str:
+    """The task and the sentences, which all share, and each way of training once."""
+    results, treebank = standings[0].results, standings[0].ranking.treebank
+    data = data_text(results, treebank, results.split(treebank))
+    methods = dict.fromkeys(
+        method_text(each.results)
+        + ("" if each.ranking.rule == "last" else f", {rule_name(each.ranking.rule)}")
+        for each in standings
+    )
+    return f"{_title(results.study.request.task)} on {data}: {'; '.join(methods)}."
