@@ -136,18 +136,20 @@ def _open(source: Source, downloads: Path, task: str) -> Treebank:
 def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may_fold: bool) -> Splits:
     messages = treebank.messages
     train, folds = treebank.train.sentences, False
+    unit = "pair" if BOUNDARY in train[0].forms else "sentence"
     if treebank.dev:
         dev = treebank.dev.sentences
     else:
         distinct = len({halves(sentence.forms)[0] for sentence in train})
         if distinct < 2:
-            raise InputError(f"{treebank.train.name} has one distinct sentence: too few to train and score.")
+            first = "premise" if unit == "pair" else unit
+            raise InputError(f"{treebank.train.name} has one distinct {first}: too few to train and score.")
         folds = may_fold and distinct >= FOLDS and len(train) < SMALL_TREEBANK and not (max_train or max_dev)
         train, dev = (train, train) if folds else hold_out(train)
         how = (
             f"five folds score each of its {len(dev):,} sentences once"
             if folds
-            else f"a tenth is held out as dev ({len(dev):,} sentences)"
+            else f"a tenth is held out as dev ({len(dev):,} {unit}{'s' * (len(dev) > 1)})"
         )
         text = f"There is no pair of train and dev files, so {treebank.train.name} is split: {how}."
         messages.append(Message("note", None, text))
@@ -164,12 +166,13 @@ def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split:
     if not scored:
         return []
     messages = []
+    pairs = BOUNDARY in train[0].forms
     known = {sentence.forms for sentence in train}
     if repeated := [sentence for sentence in scored if sentence.forms in known]:
-        share = f"{len(repeated):,} of {len(scored):,}"
-        text = f"{share} {split} sentences also occur in train, which flatters scores."
+        share = f"{len(repeated):,} of {len(scored):,} {split} {'pairs' if pairs else 'sentences'}"
+        text = f"{share} also occur in train, which flatters scores."
         messages.append(Message("warning", repeated[0].line, text))
-    elif BOUNDARY in train[0].forms:
+    elif pairs:
         premises = {halves(sentence.forms)[0] for sentence in train}
         if shared := [sentence for sentence in scored if halves(sentence.forms)[0] in premises]:
             text = f"{len(shared):,} of {len(scored):,} {split} pairs have a premise that occurs in train."
@@ -178,7 +181,7 @@ def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split:
     if unseen := [label for s in scored for label in s.tags or s.relations if label not in labels]:
         names = sorted(set(unseen))
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        unit = "pair" if BOUNDARY in train[0].forms else "word"
+        unit = "pair" if pairs else "word"
         cost = f"1 {unit} counts" if len(unseen) == 1 else f"{len(unseen):,} {unit}s count"
         kind = "labels" if train[0].tags else "relations"
         text = f"{split.title()} has {kind} that train lacks ({listed}): {cost} as wrong."

@@ -94,6 +94,18 @@ def test_one_distinct_sentence_cannot_be_split():
         whole(opened("a.conllu"), may_fold=True)
 
 
+def test_pairs_are_counted_as_pairs():
+    def pairs(premises):
+        rows = [f"{premise}\tsaid {n}\tneutral" for n, premise in enumerate(premises)]
+        write({"a.tsv": "\n".join(["premise\thypothesis\tlabel", *rows, "last\tsaid\tentailment"])})
+        return whole(open_treebank(Source("a.tsv"), Path("downloads"), "nli"))
+
+    splits = pairs(range(50))
+    assert f"held out as dev ({len(splits.dev)} pairs)" in splits.messages[0].text
+    with pytest.raises(InputError, match="one distinct premise"):
+        pairs(["last"] * 5)
+
+
 def test_samples_are_the_same_every_time_and_test_is_never_sampled():
     write({"a.conllu": 50, "b.conllu": 30, "c.conllu": 20})
     first, second = (split(opened("a.conllu", "b.conllu", "c.conllu"), 7, 5, may_fold=True) for _ in range(2))
