@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from probing.analysis.results import Result, Results
 from probing.analysis.rules import rule_name
 from probing.analysis.wording import counted, listed
+from probing.figures.tables import Cell, Score
 from probing.store.files import digest
 from probing.tasks import METHOD_NAMES, TASK_NAMES
 
@@ -21,6 +22,12 @@ def file_name(*parts: object) -> str:
         whole = text.isascii() and 0 < len(plain) <= _LONGEST
         words.append(plain if whole else f"{plain[:_LONGEST]}-{digest(text)[:6]}".lstrip("-"))
     return "-".join(words)
+
+
+def spread_text(rows: Sequence[Sequence[Cell]]) -> str:
+    """What ± means, to follow the name of a table's score. Nothing where no cell has one."""
+    shown = any(isinstance(cell, Score) and cell.std is not None for row in rows for cell in row)
+    return ": mean ± standard deviation over seeds" if shown else ""
 
 
 def training(results: Results, seeds: Sequence[int] | None = None) -> str:

@@ -8,7 +8,7 @@ from probing.analysis.ties import near_best
 from probing.errors import InputError, StoreError
 from probing.figures.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
 from probing.figures.tables import Cell, Score, Table
-from probing.figures.views.captions import file_name, score_axis, source
+from probing.figures.views.captions import file_name, score_axis, source, spread_text
 from probing.settings import Layer
 
 Models = Collection[str] | None  # None stands for all
@@ -85,7 +85,7 @@ def layer_table(
         name=file_name("layer-table", treebank, split, metric),
         title=f"{METRICS[metric]} by layer on {treebank}",
         caption=(
-            f"{METRICS[metric]} by layer: mean ± standard deviation over seeds. Bold: each model's best "
+            f"{METRICS[metric]} by layer{spread_text(rows)}. Bold: each model's best "
             "layer, and those whose gap to it has zero in its 95% interval. "
             f"{source(results, treebank, split)}"
         ),

@@ -7,7 +7,7 @@ from probing.analysis.results import METRICS
 from probing.analysis.ties import unbeaten
 from probing.errors import StoreError
 from probing.figures.tables import Cell, Score, Table
-from probing.figures.views.captions import file_name
+from probing.figures.views.captions import file_name, spread_text
 from probing.figures.views.ranking import millions
 from probing.store.home import Home
 from probing.store.runs import load_run
@@ -34,8 +34,8 @@ def treebank_tables(pairs: Pairs, home: Home | None = None) -> list[Table]:
                 name=file_name(pairs.predictor, pairs.metric, "and-parser", pairs.source, treebank),
                 title=f"Parser and {pairs.predictor} on {treebank}",
                 caption=(
-                    f"The fine-tuned parser and the {pairs.predictor} on {treebank}: mean ± standard "
-                    f"deviation over seeds. Bold: {bold}. {pairs.description}"
+                    f"The fine-tuned parser and the {pairs.predictor} on {treebank}{spread_text(rows)}. "
+                    f"Bold: {bold}. {pairs.description}"
                 ),
                 columns=["Model", "Layers", "Width", "Params (M)", "Parser LAS", predictor],
                 rows=rows,
@@ -54,16 +54,17 @@ def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
         cells |= {(point.model, treebank): score for point, score in zip(points, scores, strict=True)}
         tested.append(with_tests)
     models = dict.fromkeys(point.model for point in pairs.points)
+    rows: list[list[Cell]] = [[model, *(cells.get((model, name)) for name in treebanks)] for model in models]
     rounded = " The paper gives whole numbers." if pairs.source == "published" else ""
     return Table(
         name=file_name("frozen-parser-table", pairs.source),
         title="Parsers on frozen encoders",
         caption=(
-            "LAS of a biaffine parser on each frozen encoder: mean ± standard deviation over seeds. "
+            f"LAS of a biaffine parser on each frozen encoder{spread_text(rows)}. "
             f"Bold: {_TESTED if all(tested) else 'the highest'}. {pairs.description}{rounded}"
         ),
         columns=["Model", *treebanks],
-        rows=[[model, *(cells.get((model, treebank)) for treebank in treebanks)] for model in models],
+        rows=rows,
     )
 
 

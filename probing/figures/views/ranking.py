@@ -9,7 +9,7 @@ from probing.analysis.rules import rule_name
 from probing.analysis.wording import counted, listed
 from probing.figures.charts import Interval, IntervalChart, Point, ScatterChart
 from probing.figures.tables import Cell, Score, Table, number_text
-from probing.figures.views.captions import file_name, source, training
+from probing.figures.views.captions import file_name, source, spread_text, training
 
 BOLD = "Bold: the best, and those too close to tell from it in Holm-corrected paired tests."
 _INTERVALS = "95% intervals over sentences and seeds"
@@ -79,7 +79,7 @@ def ranking_table(results: Results, ranking: Ranking, *, controls: bool = True) 
         ]
         for entry in ranking.entries + below
     ]
-    about = f": mean ± standard deviation over seeds, and {_intervals(ranking)}. {BOLD}"
+    about = f"{spread_text(rows)}, with {_intervals(ranking)}. {BOLD}"
     return Table(
         name=_name("ranking-table", ranking),
         title=f"Ranking on {ranking.treebank}",
@@ -108,7 +108,7 @@ def overall_table(results: Results, overall: Overall) -> Table:
         for row in overall.rows
     ]
     caption = (
-        f"{metric} {_where(overall.rule)}: mean ± standard deviation over seeds. {BOLD} Mean rank "
+        f"{metric} {_where(overall.rule)}{spread_text(rows)}. {BOLD} Mean rank "
         f"and mean {metric} behind the best are over {counted(len(overall.common), 'treebank')}. "
         f"{splits}; {training(results)}."
     )

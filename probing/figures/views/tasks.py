@@ -10,7 +10,7 @@ from probing.analysis.rules import rule_name
 from probing.analysis.side_by_side import Comparison, Identity, Row, Standing, foretelling
 from probing.figures.tables import Cell, Score, Table
 from probing.figures.views.agreement import within_cells
-from probing.figures.views.captions import data_text, file_name, method_text
+from probing.figures.views.captions import data_text, file_name, method_text, spread_text
 from probing.tasks import TASK_NAMES, metric_of
 
 _COLUMNS = {"probe": "Task probe", "finetune": "Fine-tuned", "baseline": "Baseline"}
@@ -35,8 +35,8 @@ def side_by_side_table(
         ]
 
     standings = [row.methods[method] for method in _COLUMNS for row in rows if method in row.methods]
-    caption = [f"{METRICS[metric_of(comparison.task)]}: mean ± standard deviation over seeds."]
-    caption.append(_origin(standings))
+    body = [cells(row) for row in rows]
+    caption = [f"{METRICS[metric_of(comparison.task)]}{spread_text(body)}.", _origin(standings)]
     if comparison.task == "nli":
         caption.append("A word is what stands between spaces.")
     if parsing_name:
@@ -47,7 +47,7 @@ def side_by_side_table(
         title=f"{_title(comparison.task)} on {comparison.dataset.name}",
         caption=" ".join(caption),
         columns=["Model", "Pieces a word", "Parsing probe", *_COLUMNS.values()],
-        rows=[cells(row) for row in rows],
+        rows=body,
         rules=[encoders] if 0 < encoders < len(rows) else [],
     )
 

@@ -14,7 +14,7 @@ from probing.analysis.results import load_results
 from probing.analysis.stored_pairs import stored_pairs
 from probing.analysis.words import predicted_of
 from probing.figures.charts import Chart
-from probing.figures.tables import is_bold, plain_rows
+from probing.figures.tables import Table, is_bold, plain_rows
 from probing.figures.trees import TreeDiagram
 from probing.figures.views import agreement, layers, mistakes, paper, ranking, trees
 from probing.figures.views.captions import file_name
@@ -77,6 +77,18 @@ def test_the_best_is_bold_with_those_tied_with_it(results):
     assert [is_bold(row[5]) for row in table.rows] == [True, True, False]
     table = layers.layer_table(results, BANK)
     assert [is_bold(row[1]) for row in table.rows] == [False, True, False, False, False, False]
+
+
+@pytest.mark.parametrize("seeds", [[1], [1, 2]])
+def test_a_caption_speaks_of_a_deviation_only_where_there_is_one(tmp_path, seeds):
+    home = open_home(tmp_path)
+    make_study(home, models=2, treebanks=2, seeds=seeds, method="parser")
+    results = load_results(home, make_study(home, models=2, treebanks=2, seeds=seeds))
+    items = [item for item, _ in study_items(results)] + paper.treebank_tables(stored_pairs(home), home)
+    tables = [item for item in items if isinstance(item, Table)]
+    deviations = [any("±" in cell for row in plain_rows(table) for cell in row) for table in tables]
+    assert ["±" in table.caption for table in tables] == deviations
+    assert any(deviations) == (len(seeds) > 1)
 
 
 def test_curves_hold_the_stored_scores_and_controls_follow_their_model(results):
