@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from statistics import fmean
 from typing import Any
 
 from probing.analysis.agreement import CLOSE
@@ -29,7 +28,7 @@ class Candidate:
     low: float | None
     high: float | None
     parser: Entry | None = None
-    estimate: float | None = None  # `expected`, at the level of the parsers that were trained
+    estimate: float | None = None  # `expected`, at the level of the best parser
 
 
 @dataclass(frozen=True)
@@ -149,7 +148,8 @@ def _expected(
 
 def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry], error: float) -> list[Candidate]:
     tuned = {entry.model: entry for entry in parsers}
-    level = fmean(tuned[each.model].score - each.expected for each in candidates if each.model in tuned)
+    # From the best alone: a model of the wrong language falls far short, and would drag a mean with it.
+    level = parsers[0].score - next(each.expected for each in candidates if each.model == parsers[0].model)
     placed = []
     for each in candidates:
         estimate = min(max(each.expected + level, 0.0), 100.0)
@@ -173,9 +173,14 @@ def _smaller(candidates: Sequence[Candidate]) -> Candidate | None:
 def _verdict(candidates: Sequence[Candidate], chosen: Sequence[str]) -> str:
     if len(candidates) == 1:
         return f"{chosen[0]} is the only model with results."
+    second = candidates[1]
+    if len(chosen) > 1 and round(second.behind, 1) < 0:
+        return (
+            f"{chosen[0]} has the best parser so far, but against {listed(chosen[1:], 3)} it is too close to "
+            f"tell: {second.model} was not fine-tuned, and is an estimated {-second.behind:.1f} LAS ahead."
+        )
     if len(chosen) > 1:
         return f"{chosen[0]} leads, but against {listed(chosen[1:], 3)} it is too close to tell."
-    second = candidates[1]
     return f"Take {chosen[0]}: its parser is {_gap(second)} ahead of {second.model}'s."
 
 
