@@ -16,6 +16,7 @@ from probing.treebank.trees import Fault
 from probing.treebank.unpack import unpack
 
 _TAG = re.compile(r"O|[BIESLU]-\S+", re.IGNORECASE)
+_NOUN_CHUNKS = {"NP", "NC"}  # as CoNLL-2003 calls them in English and in German
 _SAMPLE = 2000  # lines that decide the layout
 _Rows = list[tuple[int, list[str]]]  # line numbers and cells
 
@@ -37,7 +38,7 @@ class _Layout:
     word: int
     tag: int
     fitting: int  # lines of the sample
-    sentence: int | None = None  # a column that names each word's sentence
+    sentence: tuple[int, ...] = ()  # columns that together name each word's sentence
 
 
 def _cells(split: Callable[[str], list[str]], line: str) -> list[str]:
@@ -66,8 +67,9 @@ def _layout(split: Callable[[str], list[str]], lines: Sequence[str]) -> _Layout:
         return _Layout(split, 0, 0, 0, 0)
     # CoNLL-2003 has chunks before its entities. Nested entities, and Universal NER's extras, come after.
     last = kinds[max(kinds)]
-    tag = min(at for at, own in kinds.items() if word or not last or own & last)
-    sentence = next((at for at, column in enumerate(ids) if _repeats(column)), None)
+    entities = (at for at, own in kinds.items() if at == max(kinds) or not own & _NOUN_CHUNKS)
+    tag = min(at for at in entities if word or not last or kinds[at] & last)
+    sentence = tuple(at for at, column in enumerate(ids) if _repeats(column))
     return _Layout(split, width, word, tag, len(tags[tag]), sentence)
 
 
@@ -116,8 +118,9 @@ def _blocks(lines: Iterator[str], layout: _Layout, report: Report) -> Iterator[_
             if rows:
                 yield rows
             rows = []
-        elif line.startswith("#") and not (tagged and len(cells) == layout.width):
-            continue
+        elif _is_comment(line, tagged and len(cells) == layout.width, bool(rows), layout):
+            if not layout.word and re.match(r"#\w", line):  # perhaps a hashtag that lacks its tag
+                report.add("A line with # and no tag was skipped as a comment", number, quote(line))
         elif not begun:
             report.add("Text above the first word was skipped", number, quote(line))
         else:
@@ -129,11 +132,16 @@ def _blocks(lines: Iterator[str], layout: _Layout, report: Report) -> Iterator[_
         yield rows
 
 
+def _is_comment(line: str, tagged: bool, in_sentence: bool, layout: _Layout) -> bool:
+    """Where words stand first, one may start with #, and must not be lost for a bad tag."""
+    return line.startswith("#") and not tagged and not (in_sentence and layout.word == 0)
+
+
 def _starts_anew(cells: list[str], rows: _Rows, layout: _Layout) -> bool:
     """Without a blank line, by the columns before the word."""
     first, last = rows[0][1], rows[-1][1]
-    if layout.sentence is not None:
-        return cells[layout.sentence :][:1] not in ([""], [], first[layout.sentence :][:1])
+    if layout.sentence:
+        return any(cells[at:][:1] not in ([""], [], first[at:][:1]) for at in layout.sentence)
     return bool(layout.word) and cells[0].isdigit() and cells[0] == first[0] != last[0]
 
 

@@ -21,6 +21,8 @@ from probing.treebank.unpack import unpack
 _NAMES = (("premise", "sentence1"), ("hypothesis", "hypo", "sentence2"), ("gold_label", "label"))
 _NO_LABEL = MISSING - {"none"} | {"-1", "-1.0"}  # copies of SNLI give -1 to pairs without a majority
 _LANGUAGES = "The pairs are of several languages, and all were read. To score one, keep only its rows"
+_COLUMNS = "The columns are premise, hypothesis and label, in that order or under those names."
+_COLUMN_NAME = re.compile(r"\s*[A-Za-z][\w.-]*\s*", re.ASCII)
 _MOST_LABELS = 50
 _HEADER_WITHIN = 20  # lines
 
@@ -31,26 +33,32 @@ class Record:
     text: str  # as in the file
     fields: tuple[str, ...] | Fault  # premise, hypothesis and label
 
+    @property
+    def checked(self) -> tuple[str, ...] | Fault:
+        if isinstance(self.fields, Fault) or all(half.split() for half in self.fields[:2]):
+            return self.fields
+        return Fault("the premise or the hypothesis is empty", self.line)
+
 
 def read_inference(data: bytes, name: str) -> Corpus:
     report = Report()
-    _, records = read_records(decode(unpack(data, name), name, report), name, report)
+    header, records = read_records(decode(unpack(data, name), name, report), name, report)
     corpus = corpus_of([_pair(record, report) for record in records], name, report)
+    numbered = sum(pair.forms[0].isdigit() and pair.forms[1] == BOUNDARY for pair in corpus.sentences)
+    if not header and numbered > len(corpus.sentences) / 2:
+        raise InputError(f"The premises of {name} are numbers. {_COLUMNS}")
     labels = {sentence.tags[0] for sentence in corpus.sentences}
     if len(labels) > _MOST_LABELS or any(label.count(" ") > 3 for label in labels):
         raise InputError(
-            f"The labels of {name} look like text, such as {quote(max(labels, key=len))}. The columns are "
-            "premise, hypothesis and label, in that order or under those names."
+            f"The labels of {name} look like text, such as {quote(max(labels, key=len))}. {_COLUMNS}"
         )
     return corpus
 
 
 def _pair(record: Record, report: Report) -> Sentence | Fault:
-    if isinstance(record.fields, Fault):
-        return record.fields
-    premise, hypothesis, label = (field.split() for field in record.fields)
-    if not premise or not hypothesis:
-        return Fault("the premise or the hypothesis is empty", record.line)
+    if isinstance(fields := record.checked, Fault):
+        return fields
+    premise, hypothesis, label = (field.split() for field in fields)
     if (tag := normalize("NFKC", " ".join(label)).lower().rstrip(".")) in _NO_LABEL:
         return Fault("a pair has no label", record.line)
     if number := NUMBER.fullmatch(tag):
@@ -153,6 +161,13 @@ def has_header(lines: Sequence[str]) -> bool:
     return _heading(_rows(lines)) is not None
 
 
+def _starts_with_names(rows: Sequence[list[str]]) -> bool:
+    """Unknown ones: single words above sentences, and a label that no other row has."""
+    bare = [all(map(_COLUMN_NAME.fullmatch, cells[:2])) for cells in rows]
+    label = rows[0][2:3]
+    return bare[0] and sum(bare) < len(rows) / 2 and not (label and any(c[2:3] == label for c in rows[1:]))
+
+
 def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, list[Record]]:
     rows = [row for row in _rows(lines) if any(cell.strip() for cell in row[2])]
     if (heading := _heading(rows)) is None:
@@ -162,7 +177,10 @@ def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, l
             raise InputError(
                 f"{name} needs three columns, premise, hypothesis and label, or a header with those names."
             )
-        if _places(rows[0][2])[2] == 2:
+        premise, hypothesis, label = _places(rows[0][2])
+        if premise == 1 or hypothesis == 0:
+            raise InputError(f"The header of {name} names only one of the two texts. {_COLUMNS}")
+        if label == 2 or _starts_with_names([cells for _, _, cells in rows]):
             report.add(
                 "The column names were skipped, and their order taken as usual", rows[0][0], quote(rows[0][1])
             )
@@ -181,5 +199,7 @@ def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, l
         elif len(cells) <= max(filter(None, places)) or any(cell.strip() for cell in cells[width:]):
             records.append(Record(line, text, Fault(f"a row does not have {width} cells", line, quote(text))))
         else:
+            if "\n" in text:
+                report.add("Quotation marks join several lines into one pair", line, quote(text))
             records.append(Record(line, text, tuple("" if at is None else cells[at] for at in places)))
     return header, records

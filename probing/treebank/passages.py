@@ -50,9 +50,9 @@ def read_passages(data: bytes, name: str) -> Passages:
         header, records = read_records(text, name, report)
         _check_texts([r.fields for r in records if not isinstance(r.fields, Fault)], name)
         found = [
-            r.fields
-            if isinstance(r.fields, Fault)
-            else Passage(" ".join(r.fields[:2]), r.line, r.text + "\n")
+            fields
+            if isinstance(fields := r.checked, Fault)
+            else Passage(" ".join(fields[:2]), r.line, r.text + "\n")
             for r in records
         ]
     else:

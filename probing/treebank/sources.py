@@ -68,6 +68,7 @@ class Splits:
     test: tuple[Sentence, ...]
     folds: bool
     messages: tuple[Message, ...]
+    sampled_from: int | None
 
 
 def parse_source(text: str, dev: str | None = None, test: str | None = None) -> Source:
@@ -112,7 +113,8 @@ def _open(source: Source, downloads: Path, task: str) -> Treebank:
     dev, test = (str(user_path(file).absolute()) if file else None for file in (source.dev, source.test))
     tested = [Path(test)] if test else []
     if task != "parsing" and folder and "train" in files:  # GREEK-BERT's protocol scores the test set
-        tested = tested or [file for file in files.get("test", []) if str(file) != dev]
+        taken = dev and os.path.realpath(dev)
+        tested = tested or [file for file in files.get("test", []) if os.path.realpath(file) != taken]
         files = {split: files[split] for split in ("train", "dev") if split in files}
     if dev:
         files = {"train": files.get("train") or _largest(files, (dev, test), name), "dev": [Path(dev)]}
@@ -136,7 +138,7 @@ def _open(source: Source, downloads: Path, task: str) -> Treebank:
 def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may_fold: bool) -> Splits:
     messages = treebank.messages
     train, folds = treebank.train.sentences, False
-    unit = "pair" if BOUNDARY in train[0].forms else "sentence"
+    unit = _unit(train)
     if treebank.dev:
         dev = treebank.dev.sentences
     else:
@@ -153,26 +155,35 @@ def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may
         )
         text = f"There is no pair of train and dev files, so {treebank.train.name} is split: {how}."
         messages.append(Message("note", None, text))
+    sampled_from = len(train) if max_train and max_train < len(train) else None
     train, dev = sample(train, max_train), sample(dev, max_dev)
     test = treebank.test.sentences if treebank.test else ()
     for part, sentences in {"train": train, "dev": dev, "test": test}.items():
         if sentences and all(set(sentence.tags) == {"O"} for sentence in sentences):
             raise InputError(f"The {part} sentences of {treebank.name} have no entity. Use more of them.")
     messages += _against_train(train, () if folds else dev, "dev") + _against_train(train, test, "test")
-    return Splits(train, dev, test, folds, tuple(dict.fromkeys(messages)))
+    if not folds:
+        messages += _repeated(test, "test", dev, "dev")  # dev chooses layers, settings and when to stop
+    return Splits(train, dev, test, folds, tuple(dict.fromkeys(messages)), sampled_from)
+
+
+def _repeated(scored: Sequence[Sentence], split: str, seen: Sequence[Sentence], where: str) -> list[Message]:
+    known = {sentence.forms for sentence in seen}
+    if not (repeated := [sentence for sentence in scored if sentence.forms in known]):
+        return []
+    share = f"{len(repeated):,} of {len(scored):,} {split} {_unit(scored)}s"
+    return [Message("warning", repeated[0].line, f"{share} also occur in {where}, which flatters scores.")]
+
+
+def _unit(sentences: Sequence[Sentence]) -> str:
+    return "pair" if BOUNDARY in sentences[0].forms else "sentence"
 
 
 def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split: str) -> list[Message]:
     if not scored:
         return []
-    messages = []
-    pairs = BOUNDARY in train[0].forms
-    known = {sentence.forms for sentence in train}
-    if repeated := [sentence for sentence in scored if sentence.forms in known]:
-        share = f"{len(repeated):,} of {len(scored):,} {split} {'pairs' if pairs else 'sentences'}"
-        text = f"{share} also occur in train, which flatters scores."
-        messages.append(Message("warning", repeated[0].line, text))
-    elif pairs:
+    messages, pairs = _repeated(scored, split, train, "train"), _unit(train) == "pair"
+    if pairs and not messages:
         premises = {halves(sentence.forms)[0] for sentence in train}
         if shared := [sentence for sentence in scored if halves(sentence.forms)[0] in premises]:
             text = f"{len(shared):,} of {len(scored):,} {split} pairs have a premise that occurs in train."

@@ -29,6 +29,13 @@ ENTITY_FILES = {
     "IOB1": PLAIN.replace("B-", "I-"),
     "BIOES": PLAIN.replace("I-", "E-").replace("B-LOC", "S-LOC"),
     "CoNLL-2003": "-DOCSTART- -X- -X- O\n\n" + PLAIN.replace(" ", " NNP B-NP "),
+    "CoNLL-2003, numbered": "".join(
+        f"{n} {line.replace(' ', ' NNP B-NP ')}\n" if line else "\n"
+        for n, line in enumerate(PLAIN.split("\n"))
+    ),
+    "documents and sentences": "d1 1 Ada B-PER\nd1 1 Byron I-PER\n"
+    'd1 1 " O\nd1 1 # O\nd1 2 Oslo B-LOC\nd1 2 , O\n',
+    "comments": "# first\n" + PLAIN.replace("\n\n", "\n\n#second one\n"),
     "a spreadsheet": 'Ada;B-PER\nByron;I-PER\n"""";O\n#;O\n;\nOslo;B-LOC\n,;O\n',
     "nested": PLAIN.replace("O\n", "O O\n").replace("PER\n", "PER O\n").replace("LOC\n", "LOC B-PER\n"),
     "a column of sentences": ",sentence,word,tag\n0,s1,Ada,B-PER\n1,s1,Byron,I-PER\n"
@@ -47,6 +54,7 @@ PAIR_FILES = {
     "TSV": TSV,
     "a title and a header": "My pairs\nPremise\tHypothesis\tLabel\n" + TSV.replace("ent", "Ent", 1),
     "other names": "a\tb\tlabel\n" + TSV.replace("contradiction", "contradictory"),
+    "unknown names": "text_a\ttext_b\tclass\n" + TSV,
     "SNLI": "gold_label\tsentence1\tsentence2\tlabel1\n"
     + "".join(f"{c}\t{a}\t{b}\tx\n" for a, b, c in PAIRS),
     "CSV": '"""No,"" she said.",She spoke.,entailment\n,,\nIt rained; we left,We stayed,contradiction\n',
@@ -78,6 +86,8 @@ def test_pairs_are_the_same_in_every_layout(kind):
     [
         (read_entities, PLAIN + "\nRome LOC\n", "a tag is not", 9),
         (read_entities, PLAIN + "\nNew York B-LOC\n", "2 columns", 9),
+        (read_entities, PLAIN + "\nNew B-LOC\n#x 0\nYork I-LOC\n", "a tag is not", 10),
+        (read_entities, PLAIN + "\nI O\n#love\nRome B-LOC\n", "2 columns", 10),
         (read_inference, TSV + "a\tb\t-\n", "no label", 3),
         (read_inference, TSV + "a\t\tneutral\n", "is empty", 3),
         (read_inference, TSV + "a\tb\tc\tneutral\n", "3 cells", 3),
@@ -99,6 +109,8 @@ def test_a_broken_example_is_left_out_with_its_line(read, text, cause, line):
         (read_entities, "a B-X\n" * 2001, "blank lines missing"),
         (read_inference, "one column\nonly\n", "three columns"),
         (read_inference, "neutral\ta b\tthis is a whole sentence\n", "look like text"),
+        (read_inference, "1\tThe cat sits.\tyes\n2\tIt sleeps.\tno\n", "are numbers"),
+        (read_inference, "hypothesis\ttext\tlabel\n" + TSV, "only one of the two"),
         (read_inference, '[{"premise": "a"}]', "JSON Lines"),
         (read_passages, "1\tThe cat sits.\n2\tIt sleeps.\n", "column 1 holds no text"),
         (read_upos, "1\ta\t_\t_\t_\t_\t0\troot\t_\t_\n", "no UPOS"),
@@ -117,6 +129,32 @@ def test_quotation_marks_are_a_spreadsheets_unless_one_stands_alone(cells, words
     corpus = read_entities("".join(f"{cell}\tB-X\n" for cell in cells).encode(), "file")
     assert corpus.sentences[0].forms == words
     assert bool(corpus.messages) == (tuple(cells) != words)
+
+
+def test_a_hashtag_without_a_tag_is_never_skipped_in_silence():
+    corpus = read_entities(f"{PLAIN}\n#Arsenal B_ORG\nwon O\n".encode(), "file")
+    assert [message.line for message in corpus.messages if "as a comment" in message.text] == [9]
+
+
+def test_chunks_are_no_entities_even_where_the_first_entity_comes_late():
+    corpus = read_entities(("it PRP B-NP O\n\n" * 1001 + "Ada NNP B-NP B-PER\n").encode(), "file")
+    assert {sentence.tags for sentence in corpus.sentences} == {("O",), ("B-PER",)}
+
+
+def test_a_first_pair_of_single_words_is_no_header_if_its_label_recurs():
+    corpus = read_inference(f"Yes.\tNo.\tcontradiction\n{TSV}".encode(), "file")
+    assert (len(corpus.sentences), corpus.messages) == (3, ())
+
+
+def test_stray_quotation_marks_do_not_join_pairs_in_silence():
+    corpus = read_inference(b'A b,C d,no\n"He left,He is gone,yes\nIt is 12",It is long,yes\n', "file")
+    assert [message.line for message in corpus.messages if "join several lines" in message.text] == [2]
+
+
+def test_half_a_pair_has_no_perplexity():
+    read = read_passages(f"{TSV}It is.\t\tneutral\n".encode(), "file")
+    assert len(read.passages) == 2
+    assert [message.line for message in read.messages if "is empty" in message.text] == [3]
 
 
 def test_a_missing_label_is_no_class_and_a_number_has_one_spelling():
@@ -153,6 +191,13 @@ def test_a_folders_test_file_is_scored_and_never_trained_on(tmp_path, names):
     opened = open_treebank(Source(str(tmp_path)), tmp_path, "ner")
     assert [corpus.name for corpus in opened.corpora] == [f"{name}.txt" for name in names]
     assert opened.test.name == "test.txt"
+
+
+def test_a_folders_test_file_that_is_named_as_dev_is_no_test_set(tmp_path):
+    for name in ("train", "test"):
+        (tmp_path / f"{name}.txt").write_text(PLAIN)
+    source = Source(str(tmp_path), dev=f"{tmp_path}/../{tmp_path.name}/test.txt")
+    assert open_treebank(source, tmp_path, "ner").test is None
 
 
 def test_a_split_without_entities_is_refused(tmp_path):

@@ -120,6 +120,12 @@ def test_overlap_and_unseen_relations_are_warned_of():
     assert "(vocative): 1 word" in unseen.text
 
 
+def test_a_test_set_that_repeats_dev_is_warned_of():
+    write({"a.conllu": 5, "b.conllu": 3})
+    (message,) = whole(opened("a.conllu", "b.conllu", "b.conllu")).messages
+    assert "3 of 3 test sentences also occur in dev" in message.text
+
+
 def test_the_readers_messages_name_their_file():
     write({"a.conllu": 5, "b.conllu": GOOD + tree(2, 1)})
     (message,) = whole(opened("a.conllu", "b.conllu")).messages
