@@ -81,8 +81,7 @@ def choose(
             continue
         device = machine().device(request.device)
         spent = sum(cold_seconds(home, task, device) for task in probes.tasks(treebank))
-        share = None if budget is None else budget / len(probes.treebanks)
-        trial = plan_trial(probes, choice, machine, share, spent, insist=choice.in_doubt)
+        trial = plan_trial(probes, choice, machine, budget, spent, choice.in_doubt, len(probes.treebanks))
         cancelled = any(cancel_mark(home, each.study.id).exists() for each in (probes, *trials.values()))
         if trial.plan and not cancelled:
             trials[treebank] = finished(store_plan(home, trial.plan))

@@ -28,6 +28,7 @@ class Dataset:
     test: Part | None = None
     folds: bool = False  # train and dev are the same sentences, scored by cross-validation
     messages: tuple[Message, ...] = ()
+    sampled_from: int | None = None  # how many training sentences there were, where `train` is a sample
 
     @property
     def scored(self) -> dict[str, Part]:
@@ -90,6 +91,11 @@ class Training:
     def embeds(self) -> bool:
         """Whether it trains on cached vectors."""
         return self.method in ("probe", "frozen-parser")
+
+    @property
+    def shown_recipe(self) -> str | None:
+        """Only parsing has recipes to choose from."""
+        return self.recipe if self.task == "parsing" else None
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,9 @@ def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequenc
     parts = [describe(chosen) for chosen in (splits.train, splits.dev, splits.test) if chosen]
     sentences.update(zip(parts, (splits.train, splits.dev, splits.test), strict=False))
     test = parts[2] if splits.test else None
-    return Dataset(treebank.name, parts[0], parts[1], test, splits.folds, splits.messages)
+    return Dataset(
+        treebank.name, parts[0], parts[1], test, splits.folds, splits.messages, splits.sampled_from
+    )
 
 
 def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failure]]:

@@ -35,13 +35,14 @@ def plan_trial(
     budget: float | None,
     spent: float = 0,
     insist: bool = False,
+    sharing: int = 1,
 ) -> Trial:
     """First as many contenders as the budget holds, then more seeds.
 
-    With `insist`, the default budget grows until it holds two.
+    With `insist`, the default budget grows until it holds two. A given one is for `sharing` treebanks.
     Runs that the home already has count at their full cost, so that asking again plans the same.
     """
-    home, contenders = probes.home, choice.contenders
+    home, contenders, budget = probes.home, choice.contenders, budget and budget / sharing
     if len(contenders) < 2:
         return Trial(None, budget or 0, "No other model is near enough to be worth fine-tuning.")
     asked = _parsers(probes, choice.treebank, [each.model for each in choice.candidates])
@@ -66,7 +67,7 @@ def plan_trial(
     left = budget - spent
     count = max((n for n in range(2, len(tasks) + 1) if seconds(tasks[:n]) <= left), default=0)
     if not count:
-        minutes = math.ceil(needed / 60)
+        minutes = math.ceil(sharing * needed / 60)
         text = f"The budget leaves no time to fine-tune: the first two need a budget of {minutes} min."
         return Trial(None, budget, text)
     tasks = tasks[:count]
@@ -104,9 +105,10 @@ def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
 
 def full_parser_command(probes: Results, choice: Choice) -> str:
     asked = _parsers(probes, choice.treebank, [choice.chosen[0]])
-    used = probes.dataset(choice.treebank).train.sentences
-    sampled = used == probes.study.request.max_train  # which hides the treebank's size
-    epochs = None if sampled else max(_RECIPE.epochs, _epochs(used))
+    dataset = probes.dataset(choice.treebank)
+    size = dataset.sampled_from or dataset.train.sentences
+    hidden = size == probes.study.request.max_train  # a study on stored sentences knows only the sample
+    epochs = _epochs(size) if _epochs(size) > _RECIPE.epochs and not hidden else None
     return replace(
         asked, epochs=epochs, max_train=None, max_dev=None, seeds=SEEDS[:1], keep_weights=True
     ).command()

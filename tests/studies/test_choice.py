@@ -1,6 +1,7 @@
 """From probes to a choice: the estimate, the budget, and the verdict."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -18,7 +19,7 @@ from probing.jobs.workers import measured_machine
 from probing.store.studies import save_study
 from probing.studies.estimates import cold_seconds
 from probing.studies.models import resolve_models
-from probing.studies.trials import plan_trial
+from probing.studies.trials import full_parser_command, plan_trial
 from tests import tiny
 from tests.stored import make_study
 from tests.training import CPU, plan, work
@@ -135,10 +136,23 @@ def test_parsers_overrule_the_estimate_and_set_its_level(home):
     trial = make_study(home, models=2, quality=[0.9, 0.6], method="parser", sentences=200)
     save_study(home, replace(trial, decides=probes.study.id))
     choice = decide(probes, BANK, trial_of(probes, BANK))
-    tuned = [each for each in choice.candidates if each.parser]
-    assert choice.chosen == ("org/model-1",)
-    assert sum(each.estimate - each.parser.score for each in tuned) == pytest.approx(0)
+    best, untuned, _ = choice.candidates
+    assert choice.chosen == ("org/model-1", "org/model-3")
+    assert best.estimate == pytest.approx(best.parser.score)
+    assert (
+        f"org/model-3 was not fine-tuned, and is an estimated {-untuned.behind:.1f} LAS ahead"
+        in choice.verdict
+    )
     assert "Not ruled out, and not fine-tuned: org/model-3." in choice.notes
+
+
+def test_a_parser_that_falls_far_short_does_not_count_against_the_other_models(home):
+    probes = probes_of(home, [0.8, 0.6, 0.6])
+    before = {each.model: each.behind for each in decide(probes, BANK).candidates}
+    trial = make_study(home, models=2, quality=[0.9, 0.3], method="parser", sentences=200)
+    after = {each.model: each.behind for each in decide(probes, BANK, load_results(home, trial)).candidates}
+    assert after["org/model-2"] > 20
+    assert after["org/model-3"] == pytest.approx(before["org/model-3"] - before["org/model-1"])
 
 
 def test_a_contender_that_was_not_fine_tuned_keeps_the_choice_open(home):
@@ -172,6 +186,15 @@ def test_a_budget_buys_contenders_then_seeds_but_never_a_short_run_and_is_kept(h
     assert bought[-1][1:] == (-(-378 // batches), 2)
 
 
+@pytest.mark.parametrize("max_train", [None, 20])
+def test_the_full_parser_of_a_small_treebank_gets_the_steps_of_a_trial(home, model, max_train):
+    study = plan(home, model(), recipe="robust", seeds=(1,), max_train=max_train, max_dev=20)
+    work(home, study)
+    probes = load_results(home, study)
+    batches = -(-len(tiny.sentences()) // 16)
+    assert f"--epochs {-(-378 // batches)} " in full_parser_command(probes, decide(probes, "demo")) + " "
+
+
 def test_the_default_budget_is_a_third_of_fine_tuning_all_unless_two_are_insisted_on(
     home, model, monkeypatch
 ):
@@ -182,6 +205,16 @@ def test_the_default_budget_is_a_third_of_fine_tuning_all_unless_two_are_insiste
     asked = probes, decide(probes, "demo"), lambda: measured_machine(home), None
     assert plan_trial(*asked).plan is None
     assert len(plan_trial(*asked, insist=True).plan.study.tasks) == 2
+
+
+def test_the_budget_that_is_asked_for_is_enough_for_treebanks_that_share_it(home, model):
+    study = plan(home, model(), model(seed=1), recipe="robust", seeds=(1,))
+    work(home, study)
+    probes = load_results(home, study)
+    asked = probes, decide(probes, "demo"), lambda: measured_machine(home)
+    minutes = int(re.search(r"budget of (\d+) min", plan_trial(*asked, 1, sharing=7).text)[1])
+    assert plan_trial(*asked, 60 * minutes, sharing=7).plan
+    assert not plan_trial(*asked, 60 * (minutes - 1), sharing=7).plan
 
 
 def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
