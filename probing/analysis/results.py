@@ -145,7 +145,7 @@ def _row(result: Result) -> dict[str, Any]:
         "model": result.model,
         "layer": run.layer,
         "seed": run.seed,
-        "recipe": run.training.recipe,
+        "recipe": run.training.shown_recipe,
         **run.scores[split],
     }
     if split == "test":

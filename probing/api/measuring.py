@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 def perplexity(
-    texts: Place | Sequence[str],
+    texts: Place | Iterable[str],
     model: Place,
     *,
     tokenizer: Place | None = None,
@@ -49,12 +49,12 @@ def perplexity(
         read = read_passages(load(Path(texts)), Path(texts).name)
         warn_of(read.messages)
         texts = [passage.text for passage in read.passages]
-    if not all(text.split() for text in texts):
-        raise InputError("An empty text has no perplexity.")
+    texts = list(texts)
+    for place, text in enumerate(texts):
+        if not isinstance(text, str) or not text.split():
+            raise InputError(f"The text at index {place} is {text!r}. Only words have a perplexity.")
     named = path_text(tokenizer)
-    values = perplexities(
-        open_home(home), list(texts), os.fspath(model), named, device, precision, warnings.warn
-    )
+    values = perplexities(open_home(home), texts, os.fspath(model), named, device, precision, warnings.warn)
     return frame([{"text": text, "perplexity": value} for text, value in zip(texts, values, strict=True)])
 
 

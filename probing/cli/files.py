@@ -1,7 +1,11 @@
 """The commands that work on treebank files: check, predict, evaluate and tokens."""
 
+import bz2
+import gzip
+import lzma
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,11 +24,17 @@ from probing.treebank.scoring import evaluate_files
 from probing.treebank.sources import open_treebank, parse_source
 from probing.treebank.writer import to_conllu
 
+_COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+}
+
 
 def check(arguments: Namespace) -> dict[str, Any]:
     corpus = read_file(arguments.file)
     if arguments.out:
-        write_output(other_than(arguments.file, arguments.out), to_conllu(corpus.sentences).encode())
+        write_text(other_than(arguments.file, arguments.out), to_conllu(corpus.sentences))
     warn_of(corpus.messages)
     counts = f"{len(corpus.sentences):,} sentences, {corpus.words:,} words, {corpus.skipped:,} left out"
     say(arguments, f"{corpus.name}: {counts}.")
@@ -43,12 +53,17 @@ def other_than(source: str, out: str) -> Path:
     return path
 
 
+def write_text(path: Path, text: str) -> None:
+    """Compressed, if the name says so."""
+    write_output(path, _COMPRESSORS.get(path.suffix.lower(), bytes)(text.encode()))
+
+
 def predict(arguments: Namespace) -> dict[str, Any]:
     out = other_than(arguments.file, arguments.out) if arguments.out else None
     text, messages = parse_file(open_home(), arguments.run, Path(arguments.file), arguments.device)
     warn_of(messages)
     if out:
-        write_output(out, text.encode())
+        write_text(out, text)
     elif not arguments.json:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()

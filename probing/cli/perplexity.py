@@ -5,14 +5,13 @@ from dataclasses import asdict
 from statistics import median
 from typing import Any
 
-from probing.cli.files import other_than
+from probing.cli.files import other_than, write_text
 from probing.cli.output import say, show_table, warn, warn_of
 from probing.cli.watching import counting
 from probing.errors import InputError
 from probing.figures.tables import Cell, Table
 from probing.jobs.perplexity import perplexities
 from probing.settings import user_path
-from probing.store.files import write_output
 from probing.store.home import open_home
 from probing.treebank.passages import read_passages
 from probing.treebank.unpack import load
@@ -40,7 +39,7 @@ def perplexity(arguments: Namespace) -> dict[str, Any]:
     if len(kept) < (arguments.keep or 0):
         warn(f"warning: {path.name} has only {len(kept):,} {read.kind}, so all are kept.")
     if out:
-        write_output(out, read.written(kept).encode())
+        write_text(out, read.written(kept))
     shown = order if len(order) <= 2 * _SHOWN else order[:_SHOWN] + order[-_SHOWN:]
     rows: list[list[Cell]] = [[values[at], read.passages[at].line, texts[at]] for at in shown]
     caption = f"The best and the worst of {len(texts):,} {read.kind}. The median is {median(values):.1f}."

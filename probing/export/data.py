@@ -27,7 +27,7 @@ def run_rows(results: Results) -> list[dict[str, Any]]:
             "control": task.model.control,
             "layer": run.layer,
             "seed": run.seed,
-            "recipe": run.training.recipe,
+            "recipe": run.training.shown_recipe,
             **scores,
             "epochs": run.epochs,
             "parameters": run.parameters,

@@ -38,8 +38,9 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
         name, equals, source = text.strip().partition("=")
         named = equals and name and source and not user_path(text).exists()
         specs[text] = Spec(name, source) if named else Spec(text.strip(), text.strip())
-        if not named and text.strip() and (folder := user_path(text.strip())).is_dir():
-            folders[text] = Path(os.path.normpath(folder.absolute())).parts
+        source, suffix = _without_suffix(text.strip())
+        if not named and source and (folder := user_path(source)).is_dir():
+            folders[text] = Path(os.path.normpath(folder.absolute()) + suffix).parts
     for text, parts in folders.items():
         others = [other for other in folders.values() if other != parts]
         taken = {spec.name for other, spec in specs.items() if other not in folders}
@@ -50,6 +51,12 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
             depth += 1
         specs[text] = replace(specs[text], name=Path(*parts[-depth:]).as_posix())
     return specs
+
+
+def _without_suffix(source: str) -> tuple[str, str]:
+    """The model, and the +uncased after it, unless that is part of a folder's name."""
+    uncased = source.endswith(UNCASED) and not user_path(source).exists()
+    return (source.removesuffix(UNCASED), UNCASED) if uncased else (source, "")
 
 
 def resolve_models(
@@ -73,8 +80,8 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
     """`tokenizer` serves a model that has none of its own."""
     if not spec.source:
         raise ModelError("A model's name cannot be empty.")
-    uncased = spec.source.endswith(UNCASED) and not user_path(spec.source).exists()
-    weights = pin(home, spec.source.removesuffix(UNCASED) if uncased else spec.source)
+    source, suffix = _without_suffix(spec.source)
+    weights, uncased = pin(home, source), bool(suffix)
     config = _config(weights, spec.name)
     family = str(config.get("model_type", ""))
     if family in _SHORTENING:

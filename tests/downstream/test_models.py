@@ -110,6 +110,7 @@ def test_words_lose_case_and_accents_where_the_tokenizer_or_the_user_says_so(tmp
 def test_uncased_makes_another_model_of_the_same_folder(home, model):
     plain, lower = encoder_of(home, model()), encoder_of(home, model() + "+uncased")
     assert plain.model.identity != lower.model.identity
+    assert lower.model.name == f"{plain.model.name}+uncased"
     torch.testing.assert_close(fast(lower, [("The", "CAFÉ")], [1]), fast(plain, [("the", "cafe")], [1]))
 
 

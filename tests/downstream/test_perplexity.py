@@ -1,14 +1,16 @@
 """Batched pseudo-perplexity against a plain loop, and the command."""
 
+import gzip
 import json
 
 import pytest
 import torch
 
+import probing
 from benchmarks.perplexity import plain_loop
 from probing.downstream.perplexity import perplexities
 from probing.encoders.loading import load_masked_model
-from probing.errors import ModelError
+from probing.errors import InputError, ModelError
 from probing.studies.models import resolve_models
 from tests import tiny
 from tests.encoders.test_vectors import CPU
@@ -106,3 +108,13 @@ def test_keep_writes_the_cleanest_rows_as_they_were(command, model, tmp_path):
     assert answer["sentences"] == [everything["sentences"][at] for at in best]
     assert (tmp_path / "kept.jsonl").read_text().splitlines() == [rows[at] for at in best]
     assert command(*words, "--keep", 2, "--out", file)[0] == 2
+    command(*words, "--keep", 2, "--out", packed := tmp_path / "kept.jsonl.gz")
+    assert gzip.decompress(packed.read_bytes()) == (tmp_path / "kept.jsonl").read_bytes()
+
+
+def test_the_function_takes_any_iterable_of_texts_and_nothing_else(home, model):
+    texts = [" ".join(forms) for forms in FORMS[:2]]
+    assert list(probing.perplexity(iter(texts), model(masked=True), home=home.root)["text"]) == texts
+    for bad in (" ", float("nan")):
+        with pytest.raises(InputError, match="index 2"):
+            probing.perplexity([*texts, bad], model(masked=True), home=home.root)

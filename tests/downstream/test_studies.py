@@ -84,7 +84,7 @@ def test_a_baseline_takes_word_vectors_and_says_how_many_it_found(home, command,
     } == {"the": [1, 0]}
     words = ["--task", "upos", "--method", "baseline", "--vectors", file, "--epochs", 1, "--seeds", "1"]
     (row,) = command("downstream", "demo", *words)[1]["results"]
-    assert row["model"] == "BiLSTM-CNN-CRF (w.vec.gz)"
+    assert (row["model"], row["recipe"]) == ("BiLSTM-CNN-CRF (w.vec.gz)", None)
     assert 10 < row["settings"]["vector_coverage"] < 25
 
 
