@@ -4,6 +4,7 @@
 
 Each result is added at once to probing/data/own-study.csv, and what that file has is not measured again,
 so the study can go on on another machine. The stages are pairs, layers, choose and short, in that order.
+The pairs of choice-check.toml get only the measures that `choose` rests on.
 The precision is that of the first row, unless another is asked for; each row has its own.
 """
 
@@ -45,6 +46,7 @@ STAGES = {
     "choose": ("choose",),
     "short": ("tuned-1", "tuned-3"),
 }
+CHECK, CHECK_MEASURES = "English-LinES", ("parser", "paper-middle", "one-way", "choose")
 Measures = Iterator[tuple[Results, Task, str, float, float]]  # with the measure's name, value and cost
 
 
@@ -164,17 +166,20 @@ def main() -> int:
     parser.add_argument("--treebanks", type=Path, help="holds the UD folders; else they are fetched")
     parser.add_argument("--precision", choices=("fp32", "bf16"))
     options = parser.parse_args()
-    study = Request(**read_study_file(str(Path(__file__).with_name("choice.toml"))))
-    study = replace(study, precision=options.precision or next((r["precision"] for r in measured()), "auto"))
-    if study.precision == "auto":
-        study = replace(study, precision=measured_machine(open_home()).device("auto").best_precision)
+    precision = options.precision or next((row["precision"] for row in measured()), None)
+    precision = precision or measured_machine(open_home()).device("auto").best_precision
+    files = (Path(__file__).with_name(name) for name in ("choice.toml", "choice-check.toml"))
+    studies = [replace(Request(**read_study_file(str(file))), precision=precision) for file in files]
+    sources = [(study, source) for study in studies for source in study.treebanks]
     done, failed = {(row["treebank"], row["model"], row["measure"]) for row in measured()}, False
-    for stage, source in product(options.stages, study.treebanks):
+    for stage, (study, source) in product(options.stages, sources):
         path = str(options.treebanks / f"UD_{source.name}") if options.treebanks else source.path
         models = study.models + source.models
         request = replace(study, treebanks=(replace(source, path=path, models=()),), models=models)
         for model, name in product(models[-1:] if stage == "choose" else models, STAGES.get(stage, [stage])):
             if (source.name, model, name) in done or options.only not in f"{source.name} {model}":
+                continue
+            if source.name == CHECK and name not in CHECK_MEASURES:
                 continue
             alone = replace(request, models=(model,))
             try:
