@@ -22,6 +22,10 @@ _NAMES = (("premise", "sentence1"), ("hypothesis", "hypo", "sentence2"), ("gold_
 _NO_LABEL = MISSING - {"none"} | {"-1", "-1.0"}  # copies of SNLI give -1 to pairs without a majority
 _LANGUAGES = "The pairs are of several languages, and all were read. To score one, keep only its rows"
 _COLUMNS = "The columns are premise, hypothesis and label, in that order or under those names."
+_LONE_LABEL = (
+    "The first row was read as a pair, though no other has its label. "
+    "If it names the columns, call them premise, hypothesis and label"
+)
 _COLUMN_NAME = re.compile(r"\s*[A-Za-z][\w.-]*\s*", re.ASCII)
 _MOST_LABELS = 50
 _HEADER_WITHIN = 20  # lines
@@ -168,6 +172,12 @@ def _starts_with_names(rows: Sequence[list[str]]) -> bool:
     return bare[0] and sum(bare) < len(rows) / 2 and not (label and any(c[2:3] == label for c in rows[1:]))
 
 
+def _first_label_stands_alone(rows: Sequence[list[str]]) -> bool:
+    labels = Counter(cells[2].strip().lower() for cells in rows if len(cells) > 2)
+    first = rows[0][2].strip().lower() if len(rows[0]) > 2 else None
+    return [label for label, count in labels.items() if count == 1] == [first] and len(labels) > 2
+
+
 def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, list[Record]]:
     rows = [row for row in _rows(lines) if any(cell.strip() for cell in row[2])]
     if (heading := _heading(rows)) is None:
@@ -185,6 +195,8 @@ def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, l
                 "The column names were skipped, and their order taken as usual", rows[0][0], quote(rows[0][1])
             )
             header, rows = rows[0][1], rows[1:]
+        elif _first_label_stands_alone([cells for _, _, cells in rows]):
+            report.add(_LONE_LABEL, rows[0][0], quote(rows[0][1]))
     else:
         for line, text, _ in rows[:heading]:
             report.add("Text above the column names was skipped", line, quote(text), level="note")

@@ -146,6 +146,13 @@ def test_a_first_pair_of_single_words_is_no_header_if_its_label_recurs():
     assert (len(corpus.sentences), corpus.messages) == (3, ())
 
 
+def test_a_first_row_that_may_be_a_header_or_a_pair_is_kept_and_pointed_out():
+    corpus = read_inference(f"first text\tsecond text\tright answer\n{TSV}{TSV}".encode(), "file")
+    assert len(corpus.sentences) == 5
+    assert [message.line for message in corpus.messages if "no other has its label" in message.text] == [1]
+    assert read_inference(f"{TSV}{TSV}".encode(), "file").messages == ()
+
+
 def test_stray_quotation_marks_do_not_join_pairs_in_silence():
     corpus = read_inference(b'A b,C d,no\n"He left,He is gone,yes\nIt is 12",It is long,yes\n', "file")
     assert [message.line for message in corpus.messages if "join several lines" in message.text] == [2]
