@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.choice_study import unseen
+from benchmarks.choice_study import CHECK, unseen
 from benchmarks.measuring import Targets
 from probing.analysis.agreement import Within, is_clear, within
 from probing.analysis.expectation import (
@@ -21,7 +21,7 @@ from probing.analysis.expectation import (
     probe_and_capacity,
     trail_of_the_best,
 )
-from probing.analysis.own_study import own_measures
+from probing.analysis.own_study import Measure, own_measures
 from probing.analysis.pairs import Pair, by_treebank
 from probing.analysis.published import published_frozen_pairs, published_pairs
 
@@ -68,8 +68,19 @@ def estimate(point: Pair) -> float:
     return unseen(point.treebank).of(point.predictor, point.blocks, point.width, point.one_way)
 
 
-def own_rows() -> Iterator[Row]:
-    measures = own_measures()
+def plain_estimate(point: Pair) -> float:
+    return estimate(replace(point, one_way=False))
+
+
+def measures_of(check: bool) -> dict[str, list[Measure]]:
+    """Those of choice-check.toml, or those of choice.toml."""
+    return {
+        key: [measure for measure in own if (measure.pair.treebank == CHECK) == check]
+        for key, own in own_measures().items()
+    }
+
+
+def own_rows(measures: dict[str, list[Measure]]) -> Iterator[Row]:
     tuning = {(m.pair.treebank, m.pair.model): m.cost for m in measures.get("parser", ())}
     found = {}
     for key, name in NAMES.items():
@@ -79,12 +90,13 @@ def own_rows() -> Iterator[Row]:
             )
             found[key] = points, sum(m.cost for m in own) / sum(tuning[p.treebank, p.model] for p in points)
             yield name, *found[key]
-    if "paper-middle" in found:
-        points, share = found["paper-middle"]
-        yield from by_size(points)
-        yield "Probe and capacity, fitted on the published pairs", by(points, estimate), share
-    for key in ("paper-middle", "robust-middle", "robust-best", "frozen"):
-        if key in found and len(by_treebank(found[key][0])) > 1:
+    points, share = found["paper-middle"]
+    yield from by_size(points)
+    yield "Probe and capacity, fitted on the published pairs", by(points, plain_estimate), share
+    if len(by_treebank(points)) == 1:  # no other treebank to fit on
+        return
+    for key in ("paper-middle", "paper-mix", "robust-middle", "robust-best", "frozen"):
+        if len(by_treebank(found[key][0])) > 1:
             yield f"{NAMES[key]}, and capacity", held_out(found[key][0], probe_and_capacity), found[key][1]
     pieces = {(m.pair.treebank, m.pair.model): m.pair.predictor for m in measures["pieces"]}
     for key in ("paper-middle", "robust-middle"):
@@ -131,8 +143,9 @@ def line(source: str, name: str, points: Sequence[Pair], share: float | None) ->
 def main() -> int:
     print("| Pairs | Predictor | Clear pairs right | Close | Wrong language | LAS lost | Compute |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    own = [row for row in own_rows() if clear(row[1]).pairs]
-    for source, rows in (("published", published_rows()), ("ours", own)):
+    measures = measures_of(check=False)
+    own, check = list(own_rows(measures)), own_rows(measures_of(check=True))
+    for source, rows in (("published", published_rows()), ("ours", own), ("LinES", check)):
         for row in rows:
             print(line(source, *row))
     targets, found = Targets(), clear(held_out(published_pairs().points))
@@ -146,14 +159,15 @@ def main() -> int:
         for name, own_points in by_treebank(points).items():
             print(f"  {name}: {clear(own_points).pairs_right:g} of {clear(own_points).pairs}")
         targets.check("choose, share of fine-tuning all", share, most=1 / 3)
-    probed = by([measure.pair for measure in own_measures().get("paper-middle", ())], estimate)
+    probed = by([measure.pair for measure in own_measures()["paper-middle"]], estimate)
     for name, rivals in by_treebank(probed).items():
+        print(f"{name}: reading one way costs {unseen(name).one_way:.1f} LAS, as fitted on the others")
         trail = trail_of_the_best(rivals)
         targets.check(
             f"{name}: the best parser's estimate behind the first", trail, most=expectation().margin
         )
     for key in NAMES:
-        if (count := len(own_measures().get(key, ()))) < PAIRS:
+        if (count := len(measures.get(key, ()))) < PAIRS:
             targets.check(f"Pairs with {key}", count, least=PAIRS)
     return targets.status
 

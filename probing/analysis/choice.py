@@ -108,7 +108,7 @@ def decide(
     if one_way := [model for model in untuned if probes.task(treebank, model).model.one_way]:
         notes.append(
             f"Estimated {fitted.one_way:.0f} LAS lower for reading only from left to right: "
-            f"{listed(one_way, 6)}. That figure rests on one small model."
+            f"{listed(one_way, 6)}. That figure rests on two small models, on English."
         )
     chosen = [each.model for each in candidates if _may_be_best(each, fitted.error)]
     smaller = _smaller(candidates)

@@ -117,7 +117,8 @@ def test_reading_one_way_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
     ]
     assert one_way_loss(fitted, points) == pytest.approx(9)
     assert fitted.one_way > fitted.margin
-    assert expectation("English-EWT").one_way == 0
+    assert expectation("English-EWT").one_way != fitted.one_way
+    assert expectation("English-EWT", "English-LinES").one_way == 0
 
     probes = probes_of(home, [0.6, 0.6])
     small, large = probes.study.tasks
