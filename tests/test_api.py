@@ -92,8 +92,8 @@ def test_perplexity_is_the_same_for_a_list_and_for_its_file(home, model, tmp_pat
     assert list(found.text) == texts
     assert (found.perplexity > 1).all()
     assert probing.perplexity(file, model(masked=True)).equals(found)
-    with pytest.raises(probing.InputError, match="empty text"):
-        probing.perplexity([" "], model(masked=True))
+    with pytest.raises(probing.InputError, match="index 1 is ' '"):
+        probing.perplexity([texts[0], " "], model(masked=True))
 
 
 def test_what_a_user_can_fix_raises_one_family(home):
