@@ -90,19 +90,26 @@ def own_rows(measures: dict[str, list[Measure]]) -> Iterator[Row]:
             )
             found[key] = points, sum(m.cost for m in own) / sum(tuning[p.treebank, p.model] for p in points)
             yield name, *found[key]
-    points, share = found["paper-middle"]
-    yield from by_size(points)
-    yield "Probe and capacity, fitted on the published pairs", by(points, plain_estimate), share
-    if len(by_treebank(points)) == 1:  # no other treebank to fit on
-        return
+    if "paper-middle" in found:
+        points, share = found["paper-middle"]
+        yield from by_size(points)
+        yield "Probe and capacity, fitted on the published pairs", by(points, plain_estimate), share
+    fittable = {key for key, (points, _) in found.items() if len(by_treebank(points)) > 1}
     for key in ("paper-middle", "paper-mix", "robust-middle", "robust-best", "frozen"):
-        if len(by_treebank(found[key][0])) > 1:
+        if key in fittable:
             yield f"{NAMES[key]}, and capacity", held_out(found[key][0], probe_and_capacity), found[key][1]
-    pieces = {(m.pair.treebank, m.pair.model): m.pair.predictor for m in measures["pieces"]}
+    pieces = {(m.pair.treebank, m.pair.model): m.pair.predictor for m in measures.get("pieces", ())}
+
+    def with_pieces(point: Pair) -> tuple[float, ...]:
+        return *probe_and_capacity(point), np.log2(pieces[point.treebank, point.model])
+
     for key in ("paper-middle", "robust-middle"):
-        points, share = found[key]
-        joined = held_out(points, lambda p: (*probe_and_capacity(p), np.log2(pieces[p.treebank, p.model])))
-        yield f"{NAMES[key]}, capacity and log pieces", joined, share
+        if key in fittable:
+            yield (
+                f"{NAMES[key]}, capacity and log pieces",
+                held_out(found[key][0], with_pieces),
+                found[key][1],
+            )
 
 
 def is_easy(*pair: Pair) -> bool:
@@ -144,7 +151,9 @@ def main() -> int:
     print("| Pairs | Predictor | Clear pairs right | Close | Wrong language | LAS lost | Compute |")
     print("|---|---|--:|--:|--:|--:|--:|")
     measures = measures_of(check=False)
-    own, check = list(own_rows(measures)), own_rows(measures_of(check=True))
+    own, check = (
+        [row for row in own_rows(each) if clear(row[1]).pairs] for each in (measures, measures_of(check=True))
+    )
     for source, rows in (("published", published_rows()), ("ours", own), ("LinES", check)):
         for row in rows:
             print(line(source, *row))
@@ -159,7 +168,7 @@ def main() -> int:
         for name, own_points in by_treebank(points).items():
             print(f"  {name}: {clear(own_points).pairs_right:g} of {clear(own_points).pairs}")
         targets.check("choose, share of fine-tuning all", share, most=1 / 3)
-    probed = by([measure.pair for measure in own_measures()["paper-middle"]], estimate)
+    probed = by([measure.pair for measure in own_measures().get("paper-middle", ())], estimate)
     for name, rivals in by_treebank(probed).items():
         print(f"{name}: reading one way costs {unseen(name).one_way:.1f} LAS, as fitted on the others")
         trail = trail_of_the_best(rivals)
