@@ -18,17 +18,18 @@ from pathlib import Path
 
 import numpy as np
 
-from probing.analysis.expectation import Expectation, expectation
-from probing.analysis.own_study import FILE
-from probing.analysis.ranking import rank_models
+from probing.analysis.agreement.own_study import FILE
+from probing.analysis.choice.expectation import Expectation, expectation
+from probing.analysis.ranking.ranks import rank_models
+from probing.analysis.ranking.rules import layers_for
 from probing.analysis.results import Results, load_results
-from probing.analysis.rules import layers_for
 from probing.errors import ModelError
 from probing.jobs.choosing import choose
 from probing.jobs.runner import run_here
 from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
-from probing.settings import SEEDS, Request, middle_layer
+from probing.methods.layer_names import middle_layer
+from probing.request import SEEDS, Request
 from probing.store.home import open_home
 from probing.store.machine import Device, Machine
 from probing.store.records import Study, Task

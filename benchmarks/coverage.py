@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probing.analysis.bootstrap import Sample, cross_fit, estimate, ranks, resample
+from probing.analysis.statistics.bootstrap import Sample, cross_fit, estimate, ranks, resample
 
 
 @dataclass(frozen=True)

@@ -26,12 +26,12 @@ from unittest.mock import patch
 
 import networkx
 
+from probing.corpus.formats.conllu.reader import read_bytes
+from probing.corpus.formats.conllu.tokenlists import to_tokenlists
+from probing.corpus.formats.conllu.writer import predicted_text, to_conllu
+from probing.corpus.formats.score_tables import number, read_table
+from probing.corpus.sources import DATA
 from probing.errors import InputError
-from probing.treebank.csvfile import number, read_table
-from probing.treebank.reader import read_bytes
-from probing.treebank.sources import DATA
-from probing.treebank.tokenlists import to_tokenlists
-from probing.treebank.writer import predicted_text, to_conllu
 
 SLOW = 1.0  # CPU seconds for one small file
 
@@ -182,9 +182,9 @@ def check_fast_path(data: bytes) -> None:
         except InputError as error:
             return str(error)
 
-    with patch("probing.treebank.regular.CHUNK_BYTES", 1500):
+    with patch("probing.corpus.formats.conllu.regular.CHUNK_BYTES", 1500):
         fast = outcome()
-    with patch("probing.treebank.reader.take_regular", lambda text: [text]):
+    with patch("probing.corpus.formats.conllu.reader.take_regular", lambda text: [text]):
         assert fast == outcome(), "the fast path gives another result"
     if isinstance(fast, str):
         raise InputError(fast)

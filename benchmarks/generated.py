@@ -3,8 +3,8 @@
 import random
 from pathlib import Path
 
-from probing.treebank.sentences import Sentence
-from probing.treebank.writer import to_conllu
+from probing.corpus.formats.conllu.writer import to_conllu
+from probing.corpus.sentences import Sentence
 from tests import tiny
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import probing
 from benchmarks.measuring import Targets
 from probing.jobs.service import Service
-from probing.settings import parse_seeds
+from probing.request import parse_seeds
 from probing.store.home import open_home
 from probing.store.records import Run
 from probing.store.runs import load_run

@@ -12,14 +12,14 @@ import time
 import torch
 
 from benchmarks.measuring import Targets
-from probing.downstream.perplexity import perplexities
+from probing.corpus.formats.passages import read_passages
+from probing.corpus.formats.unpack import load
 from probing.encoders.arithmetic import choose_arithmetic
 from probing.encoders.loading import load_masked_model
+from probing.encoders.perplexity import perplexities
 from probing.jobs.workers import measured_machine
 from probing.store.home import open_home
 from probing.studies.models import resolve_models
-from probing.treebank.passages import read_passages
-from probing.treebank.unpack import load
 
 
 @torch.no_grad()

@@ -13,17 +13,17 @@ import numpy as np
 
 from benchmarks.choice_study import CHECK, unseen
 from benchmarks.measuring import Targets
-from probing.analysis.agreement import Within, is_clear, within
-from probing.analysis.expectation import (
+from probing.analysis.agreement.ordering import Within, is_clear, within
+from probing.analysis.agreement.own_study import Measure, own_measures
+from probing.analysis.agreement.pairs import Pair, by_treebank
+from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
+from probing.analysis.choice.expectation import (
     capacity,
     expectation,
     held_out,
     probe_and_capacity,
     trail_of_the_best,
 )
-from probing.analysis.own_study import Measure, own_measures
-from probing.analysis.pairs import Pair, by_treebank
-from probing.analysis.published import published_frozen_pairs, published_pairs
 
 RESAMPLES, PAIRS = 1000, 22  # the pairs of choice.toml
 MULTILINGUAL = ("multilingual", "xlm-roberta")  # in the names of the study's models

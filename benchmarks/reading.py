@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from probing.treebank.reader import read_file
+from probing.corpus.formats.conllu.reader import read_file
 
 TARGET = 300_000  # words a second
 LINEAR = 1.3  # how much more a word may cost in the large file than in the small one

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from probing.figures.tables import Cell, Table
+from probing.figures.spec.tables import Cell, Table
 from probing.studies.suggestions import recipe_advice
 from probing.ui.figures import show_table
 from probing.ui.inputs import ask_models, ask_treebank, show_treebank

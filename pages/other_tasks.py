@@ -1,7 +1,7 @@
 """Other tasks: whether the choice of encoder holds for tags, entities and inference."""
 
-from probing.analysis.side_by_side import comparisons
-from probing.tasks import TASK_NAMES
+from probing.analysis.agreement.side_by_side import comparisons
+from probing.methods.downstream import TASK_NAMES
 from probing.ui import view
 from probing.ui.session import page
 from probing.ui.tasks import ask_and_start, show_comparison

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from probing.analysis.csv_pairs import csv_pairs
-from probing.analysis.own_study import own_pairs
-from probing.analysis.published import published_frozen_pairs, published_pairs
-from probing.analysis.stored_pairs import stored_frozen_pairs, stored_pairs
-from probing.figures.views.paper import frozen_table, treebank_tables
+from probing.analysis.agreement.csv_pairs import csv_pairs
+from probing.analysis.agreement.own_study import own_pairs
+from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
+from probing.analysis.agreement.stored_pairs import stored_frozen_pairs, stored_pairs
+from probing.figures.views.published import frozen_table, treebank_tables
 from probing.ui import view
 from probing.ui.agreement import show_agreement
 from probing.ui.figures import show

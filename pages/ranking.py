@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from probing.analysis.overall import overall
-from probing.analysis.ranking import rank_models
-from probing.analysis.rules import resolve_rule, rule_name, rules_of
+from probing.analysis.ranking.overall import overall
+from probing.analysis.ranking.ranks import rank_models
+from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
 from probing.figures.views import ranking as views
 from probing.ui import view
 from probing.ui.choice import offer_choice

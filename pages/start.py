@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from probing.analysis.published import published_pairs
+from probing.analysis.agreement.published import published_pairs
 from probing.figures.views.agreement import agreement_scatter
 from probing.studies.suggestions import DEMO
 from probing.ui.figures import show

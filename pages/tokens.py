@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from probing.analysis.ranking import rank_models
+from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
-from probing.figures.tables import Cell, Table
+from probing.figures.spec.tables import Cell, Table
 from probing.figures.views.mistakes import pieces_chart
 from probing.figures.views.tokens import broken_words_table, pieces_distribution, tokens_table
 from probing.jobs.service import Forms

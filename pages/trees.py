@@ -5,7 +5,7 @@ import streamlit as st
 from probing.ui import view
 from probing.ui.sentences import choose_runs
 from probing.ui.session import choose_split, choose_treebank, chosen_results, nothing, page
-from probing.ui.trees import show_errors, show_sentence, show_typed
+from probing.ui.tree_views import show_errors, show_sentence, show_typed
 
 VIEWS = {"sentences": "Sentences", "errors": "Errors", "typed": "My own sentence"}
 

@@ -5,15 +5,16 @@ from itertools import chain
 
 import numpy as np
 
-from probing.settings import SEEDS, Layer, Request, Source, middle_layer, resolve_layers
+from probing.corpus.scoring import count_correct, scores
+from probing.corpus.sentences import Sentence, source_of
+from probing.methods.layer_names import Layer, middle_layer, resolve_layers
+from probing.request import SEEDS, Request, Source
 from probing.store.files import digest
 from probing.store.home import Home
 from probing.store.records import Dataset, Location, Model, PlannedRun, Run, Study, Task, Training, run_id
 from probing.store.runs import save_run
 from probing.store.studies import now, save_study
 from probing.store.treebanks import describe, save_sentences
-from probing.treebank.scoring import count_correct, scores
-from probing.treebank.sentences import Sentence, source_of
 
 LABELS = ("root", "nsubj", "obj", "det", "amod", "case", "obl", "punct")
 WORDS = ("the", "river", "carries", "old", "boats", "to", "a", "quiet", "town", "and", "sleeps", "today")

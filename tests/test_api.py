@@ -4,7 +4,7 @@ import conllu
 import pytest
 
 import probing
-from probing.treebank.writer import to_conllu
+from probing.corpus.formats.conllu.writer import to_conllu
 from probing.worker import predicting
 from tests import tiny
 from tests.training import work

@@ -3,8 +3,8 @@
 import functools
 from collections import Counter
 
-from probing.treebank.reader import read_file
-from probing.treebank.sources import DATA
+from probing.corpus.formats.conllu.reader import read_file
+from probing.corpus.sources import DATA
 
 TRAIN, DEV = DATA / "demo-train.conllu", DATA / "demo-dev.conllu"
 BLOCKS, WIDTH = 3, 32

@@ -4,7 +4,7 @@ import os
 import time
 
 from probing.jobs.workers import measured_machine
-from probing.settings import Request, Source
+from probing.request import Request, Source
 from probing.store.files import write_json
 from probing.store.machine import Device, Machine, machine_path
 from probing.store.runs import load_run

@@ -6,12 +6,12 @@ from statistics import fmean
 
 import numpy as np
 
-from probing.analysis.mistakes import commonest_relations
+from probing.analysis.errors.mistakes import commonest_relations
+from probing.analysis.errors.words import predicted_of, scored_of
+from probing.analysis.ranking.standing import best_layer
 from probing.analysis.results import Result, Results
-from probing.analysis.standing import best_layer
-from probing.analysis.words import predicted_of, scored_of
 from probing.errors import StoreError
-from probing.settings import Layer
+from probing.methods.layer_names import Layer
 from probing.store.records import Model, Task
 
 

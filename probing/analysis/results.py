@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from probing.errors import InputError, StoreError
-from probing.settings import Layer
+from probing.methods.downstream import metric_of
+from probing.methods.layer_names import Layer
 from probing.store.home import Home
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import glance_at_run
-from probing.tasks import metric_of
 
 TREE_METRICS = {"las": "LAS", "uas": "UAS", "uuas": "UUAS", "relacc": "RelAcc"}
 METRICS = TREE_METRICS | {"accuracy": "Accuracy", "f1": "F1"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probing.analysis.sources import chosen_pairs, report_of
+from probing.analysis.agreement.sources import chosen_pairs, report_of
 from probing.api.values import (
     Place,
     Sentences,
@@ -18,17 +18,17 @@ from probing.api.values import (
     warn,
     warn_of,
 )
+from probing.corpus.formats.conllu.reader import read_bytes
+from probing.corpus.formats.conllu.tokenlists import to_tokenlists
+from probing.corpus.formats.passages import read_passages
+from probing.corpus.formats.unpack import load
+from probing.corpus.scoring import evaluate_files
+from probing.corpus.sources import open_treebank
 from probing.errors import InputError
 from probing.jobs.perplexity import perplexities
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
 from probing.store.home import open_home
-from probing.treebank.passages import read_passages
-from probing.treebank.reader import read_bytes
-from probing.treebank.scoring import evaluate_files
-from probing.treebank.sources import open_treebank
-from probing.treebank.tokenlists import to_tokenlists
-from probing.treebank.unpack import load
 
 if TYPE_CHECKING:
     import pandas

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probing.analysis.ranking import entry_row, rank_models
+from probing.analysis.ranking.ranks import entry_row, rank_models
 from probing.analysis.results import Results, load_results, result_rows
 from probing.api.values import Place, frame, warn
 from probing.errors import InputError
 from probing.export.bundle import bundle
-from probing.figures.tables import Table
-from probing.figures.trees import TreeDiagram
+from probing.figures.spec.tables import Table
+from probing.figures.spec.trees import TreeDiagram
 from probing.figures.views.study import study_items
 from probing.jobs.progress import failures_of
 from probing.settings import user_path
@@ -59,12 +59,12 @@ class Study:
 
     def figure(self, name: str, width: str = "column") -> "matplotlib.figure.Figure":
         """At its printed size: `width` is column or full."""
-        from probing.figures.paper import to_matplotlib
+        from probing.figures.paper.drawing import to_matplotlib
 
         return to_matplotlib(self._figure(name), width)
 
     def interactive_figure(self, name: str) -> "plotly.graph_objects.Figure":
-        from probing.figures.screen import to_plotly
+        from probing.figures.screen.plots import to_plotly
 
         if isinstance(chart := self._figure(name), TreeDiagram):
             raise InputError("A tree has no interactive form. Use figure().")

@@ -21,11 +21,11 @@ from probing.errors import InputError, ModelError
 from probing.jobs import choosing
 from probing.jobs.runner import run_here
 from probing.jobs.workers import measured_machine
-from probing.settings import SEEDS, Request, parse_duration
+from probing.methods.downstream import TASK_NAMES
+from probing.request import SEEDS, Request, parse_duration
 from probing.store import records
 from probing.store.home import Home, open_home
 from probing.studies.planning import plan_study, store_plan
-from probing.tasks import TASK_NAMES
 
 
 def rank(

@@ -5,14 +5,14 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from probing.corpus.formats.conllu.tokenlists import from_tokenlists
+from probing.corpus.formats.conllu.writer import to_conllu
+from probing.corpus.sentences import Message
+from probing.corpus.sources import parse_source
 from probing.errors import InputError
-from probing.settings import Source, parse_seeds
+from probing.request import Source, parse_seeds
 from probing.store.home import Home
 from probing.store.treebanks import save_upload
-from probing.treebank.sentences import Message
-from probing.treebank.sources import parse_source
-from probing.treebank.tokenlists import from_tokenlists
-from probing.treebank.writer import to_conllu
 
 if TYPE_CHECKING:
     import pandas

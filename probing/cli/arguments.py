@@ -6,7 +6,8 @@ import re
 from typing import Any, NoReturn
 
 from probing.errors import InputError
-from probing.settings import DEVICES, PRECISIONS, RECIPES, TASK_METHODS, TASKS, parse_duration, parse_seeds
+from probing.methods.recipes import RECIPES
+from probing.request import DEVICES, PRECISIONS, TASK_METHODS, TASKS, parse_duration, parse_seeds
 from probing.version import VERSION
 
 _TREEBANK = "a CoNLL-U file, a folder of *-train and *-dev files, a UD release (UD_Korean-GSD@2.9), or demo"
@@ -65,7 +66,13 @@ def build_parser() -> argparse.ArgumentParser:
     ui.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
     ui.add_argument("--address", help="listen on this address, not on localhost; there is no login")
     ui.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    command("doctor", "system:doctor", "report device, precision, home, disk, and whether the Hub answers")
+    doctor = command(
+        "doctor", "system:doctor", "report device, precision, home, disk, and whether the Hub answers"
+    )
+    doctor.add_argument(
+        "--check", action="store_true", help="run small random models on the device, and compare with the CPU"
+    )
+    doctor.add_argument("--device", choices=DEVICES, default="auto")
     return parser
 
 

@@ -12,6 +12,10 @@ from typing import Any
 
 from probing.analysis.results import TREE_METRICS
 from probing.cli.output import say, show_table, warn, warn_of
+from probing.corpus.formats.conllu.reader import read_file
+from probing.corpus.formats.conllu.writer import to_conllu
+from probing.corpus.scoring import evaluate_files
+from probing.corpus.sources import open_treebank, parse_source
 from probing.errors import InputError
 from probing.figures.views.tokens import tokens_table
 from probing.jobs.service import parse_file
@@ -19,10 +23,6 @@ from probing.jobs.tokens import survey
 from probing.settings import user_path
 from probing.store.files import write_output
 from probing.store.home import open_home
-from probing.treebank.reader import read_file
-from probing.treebank.scoring import evaluate_files
-from probing.treebank.sources import open_treebank, parse_source
-from probing.treebank.writer import to_conllu
 
 _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.compress,

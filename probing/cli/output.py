@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from probing.figures.tables import Table, is_bold, numeric_columns, plain_rows
-from probing.figures.text import printable
-from probing.treebank.sentences import Message
+from probing.corpus.sentences import Message
+from probing.figures.layout.text import printable
+from probing.figures.spec.tables import Table, is_bold, numeric_columns, plain_rows
 
 
 def console(*, stderr: bool = False) -> Console:

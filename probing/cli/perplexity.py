@@ -8,13 +8,13 @@ from typing import Any
 from probing.cli.files import other_than, write_text
 from probing.cli.output import say, show_table, warn, warn_of
 from probing.cli.watching import counting
+from probing.corpus.formats.passages import read_passages
+from probing.corpus.formats.unpack import load
 from probing.errors import InputError
-from probing.figures.tables import Cell, Table
+from probing.figures.spec.tables import Cell, Table
 from probing.jobs.perplexity import perplexities
 from probing.settings import user_path
 from probing.store.home import open_home
-from probing.treebank.passages import read_passages
-from probing.treebank.unpack import load
 
 _SHOWN = 5  # of the best, and of the worst
 

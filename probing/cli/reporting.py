@@ -4,11 +4,11 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from probing.analysis.overall import overall
-from probing.analysis.ranking import entry_row
+from probing.analysis.agreement.side_by_side import Standing
+from probing.analysis.choice.trust import size_warning, track_record
+from probing.analysis.ranking.overall import overall
+from probing.analysis.ranking.ranks import entry_row
 from probing.analysis.results import Results, load_results, result_rows
-from probing.analysis.side_by_side import Standing
-from probing.analysis.trust import size_warning, track_record
 from probing.cli.output import say, show_table, warn
 from probing.figures.views.layers import layer_table
 from probing.figures.views.ranking import overall_table, ranking_table

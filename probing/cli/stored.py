@@ -3,13 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
+from probing.analysis.agreement.sources import chosen_pairs, report_of
 from probing.analysis.results import METRICS, load_results
-from probing.analysis.sources import chosen_pairs, report_of
 from probing.cli.output import say, show_table, warn
 from probing.cli.reporting import report
 from probing.errors import InputError
 from probing.export.bundle import bundle
-from probing.figures.tables import Table
+from probing.figures.spec.tables import Table
 from probing.figures.views.agreement import agreement_table
 from probing.jobs import progress
 from probing.settings import user_path

@@ -12,12 +12,12 @@ from typing import Any
 
 from probing.cli.output import say, show_table, warn
 from probing.errors import InputError
-from probing.figures.tables import Table
+from probing.figures.spec.tables import Table
 from probing.jobs.workers import measured_machine
 from probing.settings import is_loopback
 from probing.store import embeddings
 from probing.store.home import open_home
-from probing.store.model_files import hub_answers
+from probing.store.hub import hub_answers
 from probing.studies.estimates import size_text
 from probing.version import VERSION
 

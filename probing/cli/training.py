@@ -8,6 +8,7 @@ from typing import Any
 from probing.cli.output import say, show_table, warn, warn_of
 from probing.cli.reporting import report
 from probing.cli.watching import watching
+from probing.corpus.sources import parse_source
 from probing.errors import InputError
 from probing.figures.views.choice import choice_table
 from probing.jobs import choosing, slurm
@@ -15,7 +16,7 @@ from probing.jobs.marks import Slurm, read_attempt
 from probing.jobs.progress import study_progress
 from probing.jobs.runner import run_detached, run_here
 from probing.jobs.workers import measured_machine
-from probing.settings import Request
+from probing.request import Request
 from probing.store.home import Home, open_home
 from probing.store.records import Study
 from probing.store.studies import find_study
@@ -23,7 +24,6 @@ from probing.studies.estimates import duration_text, estimate, outlook
 from probing.studies.planning import Plan, plan_study, store_plan
 from probing.studies.study_file import read_study_file
 from probing.studies.suggestions import recipe_advice
-from probing.treebank.sources import parse_source
 
 
 def rank(arguments: Namespace) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from probing.encoders.pieces import Splitter
 from probing.errors import ModelError, TreeprobeError
 from probing.settings import TRUST_VARIABLE
 from probing.store.home import Home
-from probing.store.model_files import cause_of, find_file, tokenizer_folder, weights_folder
+from probing.store.hub import cause_of
+from probing.store.model_files import find_file, tokenizer_folder, weights_folder
 from probing.store.records import Model
 
 _RANDOM_WEIGHTS_SEED = 0

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from probing.corpus.sentences import BOUNDARY
 from probing.errors import ModelError
-from probing.treebank.sentences import BOUNDARY
 
 
 @dataclass(frozen=True, slots=True)

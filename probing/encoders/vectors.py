@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from probing.corpus.gold import word_numbers
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
 from probing.encoders.pieces import Pieces
-from probing.treebank.gold import word_numbers
 
 Reader = Callable[[np.ndarray], Tensor]  # sentence numbers to the [words, width] of one layer
 

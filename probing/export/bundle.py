@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from probing.analysis.overall import overall
-from probing.analysis.ranking import ranking_rows
+from probing.analysis.ranking.overall import overall
+from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.results import Results
 from probing.errors import InputError, TreeprobeError
 from probing.export import data, methods
@@ -21,8 +21,8 @@ from probing.figures.files import (
     render,
     render_all,
 )
-from probing.figures.tables import Table
-from probing.figures.trees import TreeDiagram
+from probing.figures.spec.tables import Table
+from probing.figures.spec.trees import TreeDiagram
 from probing.figures.views.study import study_items
 from probing.store.archive import write_zip
 from probing.store.files import write_bytes, write_output

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from probing.analysis.classes import tags_of
-from probing.analysis.ranking import rank_models
+from probing.analysis.errors.classes import tags_of
+from probing.analysis.errors.words import predicted_of
+from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import Result, Results
-from probing.analysis.words import predicted_of
+from probing.corpus.examples import halves
+from probing.corpus.formats.conllu.writer import to_conllu, with_tree
 from probing.figures.views.captions import file_name
 from probing.store.home import Home
 from probing.store.treebanks import load_sentences
-from probing.treebank.examples import halves
-from probing.treebank.writer import to_conllu, with_tree
 
 
 def run_rows(results: Results) -> list[dict[str, Any]]:

@@ -1,13 +1,13 @@
 """The methods paragraph, filled in from what the runs record."""
 
-from probing.analysis.overall import overall
+from probing.analysis.ranking.overall import overall
+from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results
-from probing.analysis.rules import resolve_rule
 from probing.analysis.wording import counted, listed
 from probing.export.task_methods import recipe_details, task_paragraph
 from probing.export.works import ADAMW, BIAFFINE, DEPPROBE, SORT_BY_STRUCTURE, Paragraph, Work
-from probing.figures.latex_text import escape
-from probing.settings import PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, parser_recipe
+from probing.figures.latex.text import escape
+from probing.methods.recipes import PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, parser_recipe
 from probing.store.records import Dataset, Training
 
 _SPLITS = {"dev": "the development set", "test": "the test set", "5-fold": "the held-out folds"}

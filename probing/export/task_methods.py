@@ -4,9 +4,9 @@ from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
 from probing.export.works import ADAMW, ATTENTION, GREEK_BERT, TAGGER, Paragraph
 from probing.figures.views.tasks import settings_notes
-from probing.settings import TuningRecipe
+from probing.methods.downstream import TASK_NAMES, task_recipe
+from probing.methods.recipes import TuningRecipe
 from probing.store.records import Training
-from probing.tasks import TASK_NAMES, task_recipe
 
 
 def recipe_details(recipe: TuningRecipe, tuned: bool) -> str:

@@ -4,15 +4,15 @@ matplotlib and Plotly are imported only when a format needs them. The same item 
 """
 
 from probing.errors import InputError
-from probing.figures.charts import Chart
-from probing.figures.items import Item, relabel
-from probing.figures.latex_document import latex_document
-from probing.figures.latex_tables import table_latex
-from probing.figures.latex_trees import tree_latex
-from probing.figures.page import points
+from probing.figures.latex.booktabs import table_latex
+from probing.figures.latex.document import latex_document
+from probing.figures.latex.tikz import tree_latex
+from probing.figures.layout.page import points
 from probing.figures.plain_files import csv_text, table_csv, table_markdown, tree_conllu
-from probing.figures.tables import Table
-from probing.figures.trees import TreeDiagram
+from probing.figures.spec.charts import Chart
+from probing.figures.spec.items import Item, relabel
+from probing.figures.spec.tables import Table
+from probing.figures.spec.trees import TreeDiagram
 
 __all__ = [
     "MIME",
@@ -65,7 +65,7 @@ def render_all(item: Item, width: str = "column", plotly_js: str | None = None) 
 
 
 def plotly_js_bytes() -> bytes:
-    from probing.figures.screen_html import plotly_js_text
+    from probing.figures.screen.html import plotly_js_text
 
     return plotly_js_text().encode()
 
@@ -74,7 +74,7 @@ def _render(item: Item, wanted: tuple[str, ...], width: str, plotly_js: str | No
     points(width)  # refuses an unknown width, also for the formats that have none
     pictures: dict[str, bytes] = {}
     if not isinstance(item, Table) and (drawn := [format for format in wanted if format in _PICTURES]):
-        from probing.figures.paper import picture_files
+        from probing.figures.paper.drawing import picture_files
 
         pictures = picture_files(item, drawn, width)
     return {
@@ -94,6 +94,6 @@ def _text(item: Item, format: str, width: str, plotly_js: str | None) -> str:
 
 
 def _html(chart: Chart, plotly_js: str | None) -> str:
-    from probing.figures.screen_html import chart_html
+    from probing.figures.screen.html import chart_html
 
     return chart_html(chart, plotly_js)

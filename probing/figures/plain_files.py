@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 
-from probing.figures.tables import Score, Table, is_bold, numeric_columns, plain_rows
-from probing.figures.text import printable
-from probing.figures.trees import TreeDiagram
-from probing.treebank.sentences import Sentence
-from probing.treebank.writer import to_conllu
+from probing.corpus.formats.conllu.writer import to_conllu
+from probing.corpus.sentences import Sentence
+from probing.figures.layout.text import printable
+from probing.figures.spec.tables import Score, Table, is_bold, numeric_columns, plain_rows
+from probing.figures.spec.trees import TreeDiagram
 
 
 def csv_text(rows: Sequence[Mapping[str, object]]) -> str:

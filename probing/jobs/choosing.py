@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from probing.analysis.choice import Choice, choice_rows, decide
-from probing.analysis.expectation import Expectation
+from probing.analysis.choice.decision import Choice, choice_rows, decide
+from probing.analysis.choice.expectation import Expectation
 from probing.analysis.results import Results, load_results, result_rows
 from probing.errors import InputError
 from probing.jobs.marks import cancel_mark
 from probing.jobs.progress import failures_of
 from probing.jobs.workers import measured_machine
-from probing.settings import CHOICE_DEV, CHOICE_TRAIN, Request
+from probing.request import Request
+from probing.settings import CHOICE_DEV, CHOICE_TRAIN
 from probing.store.home import Home
 from probing.store.machine import Machine
 from probing.store.records import Failure, Study

@@ -9,6 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from probing.corpus.examples import halves
+from probing.corpus.formats.conllu.writer import Tree, predicted_text
+from probing.corpus.formats.unpack import load
+from probing.corpus.sentences import Message
 from probing.errors import InputError, ModelError
 from probing.jobs.workers import death_text, start_module
 from probing.store.files import from_json, read_or_none, write_json
@@ -16,10 +20,6 @@ from probing.store.home import Home
 from probing.store.records import Model
 from probing.store.runs import find_run
 from probing.store.tokens import TokenReport, tokens_memo
-from probing.treebank.examples import halves
-from probing.treebank.sentences import Message
-from probing.treebank.unpack import load
-from probing.treebank.writer import Tree, predicted_text
 
 Forms = Sequence[Sequence[str]]
 _IDLE_SECONDS = 900  # after which the worker gives its memory back

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from probing.corpus.sources import Treebank
 from probing.errors import InputError, ModelError
 from probing.jobs.service import Forms, Service
 from probing.store.home import Home
 from probing.store.records import Failure, Model
 from probing.store.tokens import TokenReport
 from probing.studies.models import resolve_models
-from probing.treebank.sources import Treebank
 
 
 def words_of(treebank: Treebank) -> tuple[str, Forms]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
+from probing.corpus.formats.limits import MAX_BYTES
 from probing.errors import InputError, StoreError
 from probing.store.files import to_json, write_bytes
 from probing.store.home import Home
@@ -16,7 +17,6 @@ from probing.store.records import PlannedRun, Study, Task
 from probing.store.runs import RUN_FILES, array_shape, is_whole, parse_run, put_run, unpack_arrays
 from probing.store.studies import parse_study, readable_study, save_study
 from probing.store.treebanks import content_id, is_stored, load_sentences
-from probing.treebank.limits import MAX_BYTES
 
 SUFFIX = ".treeprobe.zip"
 _MOST_BYTES = {".json": 1 << 28, ".conllu": MAX_BYTES, ".npz": 1 << 33}

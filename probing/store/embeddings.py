@@ -87,7 +87,7 @@ def bytes_needed(home: Home, task: Task, layers: Collection[int]) -> int:
     for key, part in entries_of(task).items():
         done = manifest.layers if (manifest := read_manifest(home, key)) else {}
         words += sum(part.words - done.get(str(layer), LayerFile()).words for layer in layers)
-    return words * task.model.width * (2 if task.training.precision == "bf16" else 4)
+    return words * task.model.width * (4 if task.training.precision == "fp32" else 2)
 
 
 def cap(home: Home) -> int:

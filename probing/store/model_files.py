@@ -1,18 +1,16 @@
 """A model's files, on the Hub or in a folder: pin them to one version, and fetch them. Needs no torch."""
 
-import functools
 import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from probing.errors import ModelError
 from probing.settings import UNCASED, user_path
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
+from probing.store.hub import cached_file, hub_file, in_cache
 from probing.store.records import Location
 
 _WEIGHTS = (
@@ -29,21 +27,10 @@ _VOCABULARIES = (
 _TOKENIZER = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", *_VOCABULARIES)
 # What decides a folder's vectors; a trainer's optimizer state and logs do not.
 _DECIDING = re.compile(r"config\.json|(pytorch_)?model.*\.(safetensors|bin|json)|.*\.py")
-_WELL_KNOWN = Location("google-bert/bert-base-cased", "main")
-_PATIENCE = 20  # seconds for the Hub to answer
 
 
 class NoTokenizerError(ModelError):
     """A model has no tokenizer files of its own."""
-
-
-def without_tokens(text: str) -> str:
-    return re.sub(r"\bhf_\w{16,}|(?<=Bearer )\S+|(?<=://)[^/\s]+:[^/\s]+(?=@)", "[hidden]", text)
-
-
-def cause_of(error: BaseException) -> str:
-    """The start of a library's message, fit to stand in one of ours."""
-    return without_tokens(str(error).strip().split("\n")[0])[:200].rstrip(".")
 
 
 def could_be_path(text: str) -> bool:
@@ -79,55 +66,14 @@ def find_file(location: Location, name: str) -> Path | None:
     return path if path.exists() else None
 
 
-def hub_file(location: Location, name: str) -> Path | None:
-    """One file from the cache or else the Hub; None where the model has no such file."""
-    from huggingface_hub import hf_hub_download
-
-    with _plain_errors(location):
-        if cached := _cached(location, name):
-            return cached
-        if name not in _listing(location):
-            return None
-        return Path(hf_hub_download(location.source, name, revision=location.revision))
-
-
-def _in_cache(location: Location, name: str) -> object:
-    """A path, a marker where the file is known not to exist, or None where the cache cannot tell."""
-    from huggingface_hub import try_to_load_from_cache
-
-    return try_to_load_from_cache(location.source, name, revision=location.revision)
-
-
-def _cached(location: Location, name: str) -> Path | None:
-    found = None if location.local else _in_cache(location, name)
-    return Path(found) if isinstance(found, str) else None
-
-
-@functools.lru_cache(maxsize=256)
-def _listing(location: Location) -> frozenset[str]:
-    """One question in place of one for each file; mirrors also differ in what they say of a missing file."""
-    from huggingface_hub import model_info
-
-    files = model_info(location.source, revision=location.revision, timeout=_PATIENCE).siblings
-    return frozenset(file.rfilename for file in files or ())
-
-
-def hub_answers() -> bool:
-    try:
-        with _plain_errors(_WELL_KNOWN):
-            return bool(_listing(_WELL_KNOWN))
-    except ModelError:
-        return False
-
-
 def tokenizer_folder(home: Home, location: Location) -> Path:
     _check_unchanged(home, location)
     # Without its settings a tokenizer loads all the same, and may then lower-case a cased model's text.
-    settings_known = not location.local and _in_cache(location, "tokenizer_config.json") is not None
-    if settings_known and (whole := _cached(location, "tokenizer.json")):
+    settings_known = not location.local and in_cache(location, "tokenizer_config.json") is not None
+    if settings_known and (whole := cached_file(location, "tokenizer.json")):
         return whole.parent
     memo = home.memo("tokenizer", digest(location.identity))
-    fetched = [_cached(location, name) for name in (read_or_none(memo, str) or "").split()]
+    fetched = [cached_file(location, name) for name in (read_or_none(memo, str) or "").split()]
     if fetched and fetched[0] and all(fetched):
         return fetched[0].parent
     try:
@@ -135,7 +81,7 @@ def tokenizer_folder(home: Home, location: Location) -> Path:
         if found and not location.local:
             write_json(memo, " ".join(path.name for path in found), durable=False)
     except ModelError:  # offline, the cache may hold all there is
-        found = [path for name in _VOCABULARIES if (path := _cached(location, name))]
+        found = [path for name in _VOCABULARIES if (path := cached_file(location, name))]
         if not (found and settings_known):
             raise
     if not found:
@@ -147,7 +93,7 @@ def tokenizer_folder(home: Home, location: Location) -> Path:
 
 def weights_folder(home: Home, location: Location) -> Path:
     _check_unchanged(home, location)
-    cached = [name for name in _WEIGHTS if _cached(location, name)]
+    cached = [name for name in _WEIGHTS if cached_file(location, name)]
     for name in cached or _WEIGHTS:
         if path := find_file(location, name):
             shards = _shards(path) if name.endswith("json") else set()
@@ -192,30 +138,3 @@ def fingerprint(home: Home, files: list[Path]) -> str:
         raise ModelError(f"Cannot read {error.filename}: {error.strerror}.") from error
     write_json(memo, digest(hashes), durable=False)
     return digest(hashes)
-
-
-@contextmanager
-def _plain_errors(location: Location) -> Iterator[None]:
-    from huggingface_hub import errors
-
-    name = location.source
-    try:
-        yield
-    except Exception as error:  # the HTTP client's errors share no base class with the Hub's
-        cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
-        status = getattr(getattr(cause, "response", None), "status_code", None)
-        if isinstance(cause, errors.GatedRepoError):
-            text = f"{name} is gated: accept its terms on huggingface.co, then log in with `hf auth login`."
-        elif isinstance(cause, errors.RevisionNotFoundError):
-            text = f"{name} has no revision {location.revision}."
-        elif isinstance(cause, errors.HFValidationError):
-            text = f"{name} is neither a folder nor a Hub name such as google-bert/bert-base-cased."
-        elif status in (401, 403, 404):
-            text = (
-                f"{name} is not on the Hub, or not open to you: check its spelling, or run `hf auth login`."
-            )
-        elif isinstance(error, OSError) and error.errno in (28, 122):
-            text = f"The disk is full, so {name} cannot be downloaded: free some space, or set HF_HOME."
-        else:
-            text = f"{name} is not fully downloaded and the Hub does not answer: check the network."
-        raise ModelError(text) from error

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from probing.settings import ALGORITHMS, Layer, Request
+from probing.corpus.sentences import Message
+from probing.methods.layer_names import Layer
+from probing.request import Request
+from probing.settings import ALGORITHMS
 from probing.store.files import digest
 from probing.store.home import FORMAT
-from probing.treebank.sentences import Message
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from probing.corpus.scoring import COUNTS
 from probing.errors import InputError, StoreError
 from probing.store.files import from_json, scratch_name, to_json, write_folder, writing
 from probing.store.home import Home, check_format
 from probing.store.records import Part, PlannedRun, Run, Task, Training
-from probing.treebank.scoring import COUNTS
 
 Arrays = dict[str, np.ndarray]
 RUN_FILES = ("run.json", "predictions.npz", "weights.npz")

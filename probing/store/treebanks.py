@@ -5,14 +5,14 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from probing.corpus.examples import stored_examples
+from probing.corpus.formats.conllu.reader import read_bytes
+from probing.corpus.formats.conllu.writer import to_conllu
+from probing.corpus.sentences import Sentence
 from probing.errors import StoreError
 from probing.store.files import write_bytes
 from probing.store.home import Home
 from probing.store.records import Part
-from probing.treebank.examples import stored_examples
-from probing.treebank.reader import read_bytes
-from probing.treebank.sentences import Sentence
-from probing.treebank.writer import to_conllu
 
 
 def content_id(data: bytes) -> str:

@@ -10,12 +10,12 @@ from unicodedata import normalize
 
 import numpy as np
 
+from probing.corpus.formats.limits import MAX_LINE_BYTES
 from probing.errors import InputError
 from probing.settings import user_path
 from probing.store.home import Home
 from probing.store.model_files import fingerprint
 from probing.store.records import Location
-from probing.treebank.limits import MAX_LINE_BYTES
 
 _NOT_VECTORS = "Use fastText's text format (.vec or .vec.gz), not a .bin model."
 

@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from probing.settings import FOLDS, PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, USUAL_EPOCHS, parser_recipe
+from probing.corpus.sentences import Sentence
+from probing.methods.downstream import USUAL_TASK_EPOCHS, grid, task_recipe
+from probing.methods.recipes import FOLDS, PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, USUAL_EPOCHS, parser_recipe
 from probing.store.embeddings import bytes_needed, entries_of, layers_needed, read_manifest
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
@@ -13,8 +15,6 @@ from probing.store.model_files import find_file
 from probing.store.records import Model, Part, PlannedRun, Study, Task
 from probing.store.runs import missing_runs
 from probing.store.treebanks import load_sentences
-from probing.tasks import USUAL_TASK_EPOCHS, grid, task_recipe
-from probing.treebank.sentences import Sentence
 
 Sentences = dict[Part, Sequence[Sentence]]
 

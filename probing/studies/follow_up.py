@@ -3,16 +3,18 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from probing.corpus.sentences import Corpus
+from probing.corpus.sources import Treebank
 from probing.errors import InputError
-from probing.settings import SMALL_TREEBANK, Request, Source, middle_layer
+from probing.methods.layer_names import middle_layer
+from probing.request import Request, Source
+from probing.settings import SMALL_TREEBANK
 from probing.store.home import Home
 from probing.store.machine import Machine
 from probing.store.records import Study, Task
 from probing.store.treebanks import load_sentences
 from probing.studies.models import pinned_text
 from probing.studies.planning import Plan, plan_study
-from probing.treebank.sentences import Corpus
-from probing.treebank.sources import Treebank
 
 
 class ChangedError(InputError):

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError, ModelError
+from probing.methods.downstream import BASELINES
 from probing.settings import UNCASED, user_path
 from probing.store.home import Home
 from probing.store.model_files import NoTokenizerError, find_file, pin, tokenizer_folder
 from probing.store.records import Failure, Location, Model
 from probing.store.word_vectors import pin_vectors
-from probing.tasks import BASELINES
 
 _BLOCKS = ("encoder_layers", "num_encoder_layers", "num_hidden_layers", "num_layers", "n_layers", "n_layer")
 _WIDTH = ("hidden_size", "d_model", "dim", "n_embd", "emb_dim")

@@ -3,8 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from probing.corpus.sentences import Sentence
+from probing.corpus.sources import Treebank, open_treebank, split
 from probing.errors import InputError
-from probing.settings import Layer, Request, Source, layer_of, parser_recipe, resolve_layers
+from probing.methods.downstream import METHOD_NAMES, TASK_NAMES
+from probing.methods.layer_names import Layer, layer_of, resolve_layers
+from probing.methods.recipes import parser_recipe
+from probing.request import Request, Source
 from probing.store.embeddings import check_room, layers_needed
 from probing.store.files import digest
 from probing.store.home import Home
@@ -14,9 +19,6 @@ from probing.store.runs import missing_runs
 from probing.store.studies import now, readable_study, save_study
 from probing.store.treebanks import describe, save_sentences
 from probing.studies.models import NEIGHBOUR, baseline_model, pinned_text, random_twin, resolve_models
-from probing.tasks import METHOD_NAMES, TASK_NAMES
-from probing.treebank.sentences import Sentence
-from probing.treebank.sources import Treebank, open_treebank, split
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from probing.corpus.sources import DATA, parse_source
 from probing.errors import InputError
-from probing.settings import UNCASED, Request, Source, user_path
+from probing.request import Request, Source
+from probing.settings import UNCASED, user_path
 from probing.store.files import from_json
-from probing.treebank.sources import DATA, parse_source
 
 _SHIPPED = {"paper": DATA / "sort-by-structure.toml"}
 

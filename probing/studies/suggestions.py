@@ -5,10 +5,11 @@ import re
 import tomllib
 from typing import Any
 
-from probing.settings import SMALL_TREEBANK, Request, Source
+from probing.corpus.scripts import main_script
+from probing.corpus.sources import DATA, Treebank
+from probing.request import Request, Source
+from probing.settings import SMALL_TREEBANK
 from probing.store.records import Study
-from probing.treebank.scripts import main_script
-from probing.treebank.sources import DATA, Treebank
 
 _UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
 

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from probing.analysis.choice import Choice
+from probing.analysis.choice.decision import Choice
 from probing.analysis.results import Results
 from probing.analysis.wording import counted
-from probing.settings import CHOICE_DEV, CHOICE_TRAIN, SEEDS, Request, parser_recipe
+from probing.methods.recipes import parser_recipe
+from probing.request import SEEDS, Request
+from probing.settings import CHOICE_DEV, CHOICE_TRAIN
 from probing.store.files import digest
 from probing.store.machine import Machine
 from probing.store.records import Task

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from probing.analysis.agreement import agree
-from probing.analysis.pairs import Pairs, without
+from probing.analysis.agreement.ordering import agree
+from probing.analysis.agreement.pairs import Pairs, without
 from probing.figures.views.agreement import agreement_scatter, agreement_table
 from probing.ui.figures import show
 from probing.ui.text import caption

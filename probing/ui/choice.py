@@ -4,10 +4,10 @@ import math
 
 import streamlit as st
 
-from probing.analysis.choice import Choice, can_choose, decide, trial_of, trials_of
-from probing.analysis.ranking import Ranking
+from probing.analysis.choice.decision import Choice, can_choose, decide, trial_of, trials_of
+from probing.analysis.choice.trust import size_warning, track_record
+from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results, load_results
-from probing.analysis.trust import size_warning, track_record
 from probing.figures.views.choice import choice_table
 from probing.jobs.progress import study_progress
 from probing.jobs.runner import run_detached

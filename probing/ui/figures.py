@@ -7,13 +7,13 @@ from html import escape
 import streamlit as st
 
 from probing.errors import TreeprobeError
-from probing.figures.charts import Chart, ScatterChart
 from probing.figures.files import MIME, Item, formats, relabel, render
-from probing.figures.items import drawn_text
-from probing.figures.tables import Table, is_bold, numeric_columns, plain_rows
-from probing.figures.text import is_right_to_left
-from probing.figures.tree_svg import svg_size, tree_svg
-from probing.figures.trees import TreeDiagram
+from probing.figures.layout.text import is_right_to_left
+from probing.figures.screen.tree_svg import svg_size, tree_svg
+from probing.figures.spec.charts import Chart, ScatterChart
+from probing.figures.spec.items import drawn_text
+from probing.figures.spec.tables import Table, is_bold, numeric_columns, plain_rows
+from probing.figures.spec.trees import TreeDiagram
 from probing.ui.text import GLOSSARY, caption, literal
 
 WIDTHS = {"column": "One column", "full": "Full width"}
@@ -86,7 +86,7 @@ def _tree(tree: TreeDiagram) -> None:
 
 
 def _chart(chart: Chart, key: str, clickable: bool) -> str | None:
-    from probing.figures.screen import to_plotly  # pages without a chart do without Plotly
+    from probing.figures.screen.plots import to_plotly  # pages without a chart do without Plotly
 
     figure, config = to_plotly(chart, _is_dark()), {"displayModeBar": False}
     if not (clickable and isinstance(chart, ScatterChart)):
@@ -137,7 +137,7 @@ def _download(item: Item, width: str, key: str) -> None:
 def _font_problem(item: Item) -> str:
     if isinstance(item, Table):
         return ""
-    from probing.figures.paper_fonts import fonts_for
+    from probing.figures.paper.fonts import fonts_for
 
     try:
         fonts_for(drawn_text(item))

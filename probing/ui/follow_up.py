@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from probing.analysis.ranking import Ranking
+from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
-from probing.settings import RECIPES
+from probing.methods.recipes import RECIPES
 from probing.studies.follow_up import plan_controls, plan_parsers
 from probing.ui.launching import (
     CONTROL_NAMES,

@@ -8,16 +8,17 @@ from statistics import median
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from probing.corpus.download import licence
+from probing.corpus.sentences import BOUNDARY
+from probing.corpus.sources import Treebank, is_release, open_treebank
 from probing.errors import InputError
-from probing.figures.tables import Cell, Table
-from probing.settings import Source, user_path
+from probing.figures.spec.tables import Cell, Table
+from probing.request import Source
+from probing.settings import user_path
 from probing.store.home import Home
 from probing.store.model_files import could_be_path
 from probing.store.treebanks import save_upload
 from probing.studies.suggestions import DEMO, guess_language, languages, suggested_models
-from probing.treebank.download import licence
-from probing.treebank.sentences import BOUNDARY
-from probing.treebank.sources import Treebank, is_release, open_treebank
 from probing.ui.figures import show_table
 from probing.ui.session import is_exposed
 from probing.ui.text import caption, literal, show_messages

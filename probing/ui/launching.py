@@ -5,15 +5,16 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
+from probing.corpus.sources import Treebank
 from probing.errors import ModelError
 from probing.jobs.runner import run_detached
 from probing.jobs.workers import measured_machine
-from probing.settings import CONTROLS, DEVICES, PRECISIONS, RECIPES, SEEDS, Request, parse_seeds
+from probing.methods.recipes import RECIPES
+from probing.request import CONTROLS, DEVICES, PRECISIONS, SEEDS, Request, parse_seeds
 from probing.store.home import Home
 from probing.store.machine import Machine
 from probing.studies.estimates import estimate, outlook
 from probing.studies.planning import Plan, plan_study, store_plan
-from probing.treebank.sources import Treebank
 from probing.ui.inputs import check_no_path
 from probing.ui.navigation import go
 from probing.ui.text import literal

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from probing.analysis.errors.search import disagreement_counts, error_counts, find_sentences, most_first
+from probing.analysis.errors.words import Predicted
 from probing.analysis.results import Result, Results
-from probing.analysis.search import disagreement_counts, error_counts, find_sentences, most_first
-from probing.analysis.words import Predicted
-from probing.settings import Layer, middle_layer
+from probing.methods.layer_names import Layer, middle_layer
 from probing.ui import view
 from probing.ui.session import Nothing
 

@@ -4,11 +4,11 @@ import streamlit as st
 
 from probing.analysis.wording import counted
 from probing.jobs.progress import delete, study_progress
+from probing.methods.downstream import TASK_NAMES
 from probing.store.archive import unpack
 from probing.store.home import Home
 from probing.store.records import Study
 from probing.store.studies import list_studies, rename_study
-from probing.tasks import TASK_NAMES
 from probing.ui.navigation import go
 from probing.ui.session import is_exposed, plain_errors
 from probing.ui.text import caption, literal

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import streamlit as st
 
+from probing.analysis.agreement.side_by_side import Comparison, parsing_probes, rows_of
 from probing.analysis.results import load_results
-from probing.analysis.side_by_side import Comparison, parsing_probes, rows_of
 from probing.figures.views import tasks as views
 from probing.figures.views.layers import layer_chart
 from probing.jobs.progress import study_progress
 from probing.jobs.tokens import token_reports
-from probing.settings import TASK_METHODS, Request
+from probing.methods.downstream import METHOD_NAMES, TASK_NAMES
+from probing.request import TASK_METHODS, Request
 from probing.store.home import Home
 from probing.store.treebanks import load_sentences
-from probing.tasks import METHOD_NAMES, TASK_NAMES
 from probing.ui import view
 from probing.ui.figures import show
 from probing.ui.inputs import ask_models, ask_treebank, saved_upload, show_treebank

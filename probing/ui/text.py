@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from probing.figures.text import printable
-from probing.treebank.sentences import Message
+from probing.corpus.sentences import Message
+from probing.figures.layout.text import printable
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # After Markdown, Streamlit still turns :smile: and a lone -> into symbols. A word joiner stops it.

@@ -28,7 +28,7 @@ def main(job: str, root: str, *arguments: str) -> int:
     if job == "task":
         threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()  # importing torch makes millions of objects, and no garbage
-    from probing.worker import context, service, task
+    from probing.worker import devices, service, task
 
     gc.freeze()
     gc.enable()
@@ -37,7 +37,7 @@ def main(job: str, root: str, *arguments: str) -> int:
     if job == "serve":
         service.serve(home)
     else:
-        context.this_machine(home)
+        devices.this_machine(home)
     return 0
 
 

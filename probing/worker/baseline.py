@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from probing.corpus.gold import ROOT, gold_of
 from probing.store.records import PlannedRun
 from probing.store.runs import Arrays
-from probing.treebank.gold import ROOT, gold_of
 from probing.worker.context import Context, Effort
 
 

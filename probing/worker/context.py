@@ -10,29 +10,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from probing.encoders.arithmetic import Arithmetic, choose_arithmetic, is_out_of_memory, measure_machine
+from probing.corpus.gold import label_set
+from probing.corpus.scoring import count_correct, scores
+from probing.encoders.arithmetic import Arithmetic, choose_arithmetic, is_out_of_memory
 from probing.errors import TreeprobeError
-from probing.store.files import write_json
 from probing.store.home import Home
-from probing.store.machine import Machine, machine_path, remembered_machine
-from probing.store.model_files import cause_of, without_tokens
+from probing.store.hub import cause_of, without_tokens
 from probing.store.records import PlannedRun, Run, Task
 from probing.store.runs import Arrays, save_run
 from probing.store.status import Stage, TaskStatus, write_status
 from probing.store.studies import now
 from probing.store.treebanks import load_sentences
-from probing.treebank.gold import label_set
-from probing.treebank.scoring import count_correct, scores
 from probing.version import VERSION
+from probing.worker.devices import this_machine
 
 Parsed = dict[str, tuple[np.ndarray, np.ndarray]]  # flat heads and labels, by split
-
-
-def this_machine(home: Home) -> Machine:
-    machine = remembered_machine(home)
-    if machine is None:
-        write_json(machine_path(home), machine := measure_machine(), durable=False)
-    return machine
 
 
 def plain_reason(error: BaseException) -> str:

@@ -12,25 +12,27 @@ import torch
 from filelock import FileLock
 from torch import Tensor, nn
 
-from probing.downstream.attention import DecomposableAttention, words_of_pair
-from probing.downstream.heads import Classifier, Inputs, LinearHead, NormedPairHead
-from probing.downstream.tagger import Tagger
-from probing.downstream.words import WordTable
+from probing.corpus.gold import word_numbers
+from probing.corpus.tag_scoring import count_tags, tag_score, unflatten
 from probing.encoders.batches import longest_first
-from probing.encoders.tuning import DivergedError, History, trainable, tune
 from probing.encoders.vectors import Reader
 from probing.errors import InputError
-from probing.probes.probe import standardised
-from probing.probes.stacks import scaling_of
-from probing.settings import SEEDS, Layer, TuningRecipe
+from probing.heads.depprobe.probe import standardised
+from probing.heads.depprobe.stacks import scaling_of
+from probing.heads.downstream.attention import DecomposableAttention, words_of_pair
+from probing.heads.downstream.classifiers import Classifier, Inputs, LinearHead, NormedPairHead
+from probing.heads.downstream.tagger import Tagger
+from probing.heads.downstream.word_table import WordTable
+from probing.methods.downstream import USUAL_TASK_EPOCHS, grid, metric_of, task_recipe
+from probing.methods.layer_names import Layer
+from probing.methods.recipes import TuningRecipe
+from probing.request import SEEDS
 from probing.store.embeddings import entry_lock, layers_needed
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.records import PlannedRun, run_id
 from probing.store.runs import Arrays
 from probing.store.word_vectors import read_vectors
-from probing.tasks import USUAL_TASK_EPOCHS, grid, metric_of, task_recipe
-from probing.treebank.gold import word_numbers
-from probing.treebank.tag_scoring import count_tags, tag_score, unflatten
+from probing.training.tuning import DivergedError, History, trainable, tune
 from probing.worker.context import Context, Effort, part_of
 from probing.worker.embedding import embed_task
 from probing.worker.readers import Readers, frozen_readers, live_readers

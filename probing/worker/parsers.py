@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from probing.encoders.tuning import trainable, tune
-from probing.parser.head import BiaffineHead
-from probing.parser.model import batch_loss, parse
-from probing.settings import parser_recipe
+from probing.corpus.gold import gold_of
+from probing.heads.biaffine.parsing import batch_loss, parse
+from probing.heads.biaffine.scorer import BiaffineHead
+from probing.methods.recipes import parser_recipe
 from probing.store.records import PlannedRun
-from probing.treebank.gold import gold_of
+from probing.training.tuning import trainable, tune
 from probing.worker.context import Context, Effort, part_of
 from probing.worker.embedding import Embedded, embed_task
 from probing.worker.readers import frozen_readers, live_readers

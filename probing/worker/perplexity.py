@@ -4,13 +4,13 @@ import functools
 import math
 from collections.abc import Sequence
 
-from probing.downstream.perplexity import perplexities
 from probing.encoders.arithmetic import choose_arithmetic
 from probing.encoders.loading import load_masked_model
+from probing.encoders.perplexity import perplexities
 from probing.errors import ModelError
 from probing.store.home import Home
 from probing.store.records import Model
-from probing.worker.context import this_machine
+from probing.worker.devices import this_machine
 
 _loaded = functools.lru_cache(maxsize=1)(load_masked_model)
 

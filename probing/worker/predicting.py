@@ -6,25 +6,25 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
+from probing.corpus.splits import folds_of
 from probing.encoders.arithmetic import Arithmetic, choose_arithmetic
 from probing.encoders.encoder import Encoder
 from probing.encoders.loading import load_encoder
-from probing.encoders.tuning import assign, trainable
 from probing.encoders.vectors import embed, frozen_reader, live_reader
 from probing.errors import InputError
-from probing.parser import model as parser
-from probing.parser.head import BiaffineHead
-from probing.probes import decoding
-from probing.probes.probe import Probe, from_arrays, layers_read
-from probing.settings import parser_recipe
+from probing.heads.biaffine import parsing as parser
+from probing.heads.biaffine.scorer import BiaffineHead
+from probing.heads.depprobe import decoding
+from probing.heads.depprobe.probe import Probe, from_arrays, layers_read
+from probing.methods.recipes import parser_recipe
 from probing.store.home import Home
 from probing.store.records import Model, Run
 from probing.store.runs import load_weights
 from probing.store.studies import located_run
 from probing.store.treebanks import load_sentences
-from probing.treebank.splits import folds_of
+from probing.training.tuning import assign, trainable
 from probing.worker.baseline import neighbour_trees
-from probing.worker.context import this_machine
+from probing.worker.devices import this_machine
 
 Forms = Sequence[Sequence[str]]
 _BYTES_AT_ONCE = 1_500_000_000  # of vectors

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import psutil
 
+from probing.corpus.gold import gold_of
+from probing.corpus.splits import deal, folds_of
 from probing.encoders.vectors import Vectors, device_room
-from probing.probes.batches import Targets
-from probing.probes.decoding import parse
-from probing.probes.probe import to_arrays
-from probing.probes.stacks import LayerStack, Mix, Scaling, scaling_of
-from probing.probes.training import Sample, Trained, train
-from probing.settings import FOLDS, PROBE_RECIPES
+from probing.heads.depprobe.batches import Targets
+from probing.heads.depprobe.decoding import parse
+from probing.heads.depprobe.probe import to_arrays
+from probing.heads.depprobe.stacks import LayerStack, Mix, Scaling, scaling_of
+from probing.methods.recipes import FOLDS, PROBE_RECIPES
 from probing.store.embeddings import layers_needed
 from probing.store.records import PlannedRun
-from probing.treebank.gold import gold_of
-from probing.treebank.splits import deal, folds_of
+from probing.training.stacked import Sample, Trained, train
 from probing.worker.context import Context, Effort, part_of
 from probing.worker.embedding import embed_task
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from probing.corpus.scripts import main_script
 from probing.encoders.loading import load_splitter
 from probing.encoders.pieces import Splitter
 from probing.store.home import Home
 from probing.store.records import Model
 from probing.store.tokens import BrokenWord, TokenReport
-from probing.treebank.scripts import main_script
 
 _MOST_BROKEN = 12
 _splitter = functools.lru_cache(maxsize=16)(load_splitter)

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from probing.analysis.agreement import agree
-from probing.analysis.correlation import pearson, tau_p_value, weighted_tau
-from probing.analysis.csv_pairs import csv_pairs
-from probing.analysis.pairs import exclude
-from probing.analysis.published import published_frozen_pairs, published_pairs
+from probing.analysis.agreement.csv_pairs import csv_pairs
+from probing.analysis.agreement.ordering import agree
+from probing.analysis.agreement.pairs import exclude
+from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
+from probing.analysis.agreement.stored_pairs import stored_frozen_pairs, stored_pairs
 from probing.analysis.results import load_results
-from probing.analysis.stored_pairs import stored_frozen_pairs, stored_pairs
+from probing.analysis.statistics.correlation import pearson, tau_p_value, weighted_tau
 from probing.errors import InputError
 from probing.store.home import open_home
 from tests.stored import make_study

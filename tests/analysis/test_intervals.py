@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.coverage import Regime, best_layer, coverage, simulate
-from probing.analysis.bootstrap import cross_fit, estimate, holm, ranks, resample
-from probing.analysis.student import critical, two_tails
+from probing.analysis.statistics.bootstrap import cross_fit, estimate, holm, ranks, resample
+from probing.analysis.statistics.student import critical, two_tails
 
 
 @pytest.mark.parametrize("seed_noise", [0, 1, 6])

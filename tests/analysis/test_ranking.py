@@ -9,10 +9,10 @@ from statistics import fmean, stdev
 
 import pytest
 
-from probing.analysis.overall import overall
-from probing.analysis.ranking import rank_models, ranking_rows
+from probing.analysis.ranking.overall import overall
+from probing.analysis.ranking.ranks import rank_models, ranking_rows
+from probing.analysis.ranking.rules import resolve_rule, rules_of
 from probing.analysis.results import load_results, result_rows
-from probing.analysis.rules import resolve_rule, rules_of
 from probing.errors import InputError
 from probing.store.home import open_home
 from tests.stored import make_study

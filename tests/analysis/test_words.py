@@ -7,14 +7,14 @@ from statistics import fmean
 import numpy as np
 import pytest
 
+from probing.analysis.errors.mistakes import by_arc_length, by_pieces, by_relation, confusion
+from probing.analysis.errors.search import disagreement_counts, error_counts, find_sentences, most_first
+from probing.analysis.errors.words import predicted_of
 from probing.analysis.layers import layer_curves, relations_by_layer
-from probing.analysis.mistakes import by_arc_length, by_pieces, by_relation, confusion
 from probing.analysis.results import load_results
-from probing.analysis.search import disagreement_counts, error_counts, find_sentences, most_first
-from probing.analysis.words import predicted_of
+from probing.corpus.scoring import evaluate
 from probing.errors import InputError
 from probing.store.home import open_home
-from probing.treebank.scoring import evaluate
 from tests.stored import make_study
 
 BANK, MODEL = "Treebank-1", "org/model-1"

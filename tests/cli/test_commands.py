@@ -6,12 +6,12 @@ import sys
 import pytest
 
 from probing.cli.main import main
-from probing.settings import Source
-from probing.treebank.reader import read_file
+from probing.corpus.formats.conllu.reader import read_file
+from probing.request import Source
 from tests import outside, tiny
+from tests.corpus.test_input_cases import CASES
 from tests.stored import make_study
 from tests.training import plan, train, work
-from tests.treebank.test_input_cases import CASES
 
 
 def test_rank_predict_and_evaluate_agree_and_a_failed_model_stops_no_other(command, model, tmp_path):

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from probing.encoders.dropout import CpuDropout
+from probing.training.dropout import CpuDropout
 
 NONE = 1e-9  # a rate that takes the new path, and drops nothing
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from tokenizers import normalizers
 
+from probing.corpus.formats.conllu.reader import read_file
 from probing.encoders.loading import _transformers
 from probing.encoders.pieces import Splitter
 from probing.errors import ModelError
 from probing.store.home import open_home
 from probing.store.model_files import pin, tokenizer_folder
-from probing.treebank.reader import read_file
 from tests import outside, tiny
 
 KINDS = ("wordpiece", "unigram", "bytes")

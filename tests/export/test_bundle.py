@@ -12,13 +12,13 @@ import zipfile
 import pytest
 
 from probing.analysis.results import load_results
+from probing.corpus.scoring import evaluate_files
 from probing.errors import TreeprobeError
 from probing.export import bundle as bundling
 from probing.export import methods
-from probing.settings import Source
+from probing.request import Source
 from probing.store.home import open_home
 from probing.store.studies import load_study
-from probing.treebank.scoring import evaluate_files
 from tests import outside, tiny
 from tests.stored import make_study
 from tests.training import las, plan, remember_cpu, runs_of, work
@@ -97,7 +97,7 @@ def test_a_missing_font_costs_only_the_pictures(home, monkeypatch):
     def lacking(*_):
         raise TreeprobeError("Install Noto Serif Hebrew.")
 
-    monkeypatch.setattr("probing.figures.paper.picture_files", lacking)
+    monkeypatch.setattr("probing.figures.paper.drawing.picture_files", lacking)
     made = bundling.bundle(load_results(home, make_study(home, models=1, layers="middle")))
     assert "Install Noto Serif Hebrew" in made.notes[0]
     assert {name.rpartition(".")[2] for name in made.files if name.startswith("trees/")} == {"tex", "conllu"}

@@ -3,7 +3,7 @@
 import math
 import random
 
-from probing.figures.charts import (
+from probing.figures.spec.charts import (
     CONTROL,
     BarChart,
     Bars,
@@ -17,8 +17,8 @@ from probing.figures.charts import (
     Reference,
     ScatterChart,
 )
-from probing.figures.tables import Score, Table
-from probing.figures.trees import Arcs, TreeDiagram
+from probing.figures.spec.tables import Score, Table
+from probing.figures.spec.trees import Arcs, TreeDiagram
 
 HOSTILE = ["50%", "a_b", "$", "<x>", "=1+1", "$a$", "a&b#", "{\\z}", "[1]", "~^|", "</script>"]
 MODELS = [

@@ -8,7 +8,7 @@ import pytest
 
 from probing.errors import InputError, TreeprobeError
 from probing.figures import files
-from probing.figures.tables import Table
+from probing.figures.spec.tables import Table
 from tests import outside
 from tests.figures import samples
 

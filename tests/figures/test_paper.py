@@ -14,11 +14,12 @@ from matplotlib.text import Text
 from PIL import Image
 
 from probing.errors import TreeprobeError
-from probing.figures import files, paper_fonts
-from probing.figures.charts import BarChart, Heatmap, IntervalChart, Line, LineChart, ScatterChart
-from probing.figures.paper import to_matplotlib
-from probing.figures.screen import to_plotly
-from probing.figures.trees import TreeDiagram
+from probing.figures import files
+from probing.figures.paper import fonts as paper_fonts
+from probing.figures.paper.drawing import to_matplotlib
+from probing.figures.screen.plots import to_plotly
+from probing.figures.spec.charts import BarChart, Heatmap, IntervalChart, Line, LineChart, ScatterChart
+from probing.figures.spec.trees import TreeDiagram
 from tests.figures import samples
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

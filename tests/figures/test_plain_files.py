@@ -12,7 +12,7 @@ import pytest
 
 from probing.errors import InputError
 from probing.figures import files
-from probing.figures.tables import Table
+from probing.figures.spec.tables import Table
 from tests.figures import samples
 from tests.figures.samples import HOSTILE, MODELS
 

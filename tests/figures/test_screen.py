@@ -4,10 +4,10 @@ from xml.etree import ElementTree
 import plotly.graph_objects as go
 import pytest
 
-from probing.figures.screen import to_plotly
-from probing.figures.text import sans_width
-from probing.figures.tree_layout import PAPER, lay_out
-from probing.figures.tree_svg import svg_size, tree_svg
+from probing.figures.layout.text import sans_width
+from probing.figures.layout.tree_rows import PAPER, lay_out
+from probing.figures.screen.plots import to_plotly
+from probing.figures.screen.tree_svg import svg_size, tree_svg
 from tests.figures import samples
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
-from probing.store import model_files
+from probing.store import hub as hub_client
 from tests.training import plan, train, work
 
 COMMITS = {"main": "a" * 40, "old": "b" * 40}
@@ -66,7 +66,7 @@ def hub(model, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", address)
     monkeypatch.setattr(time, "sleep", lambda _: None)  # between the client's retries
-    model_files._listing.cache_clear()
+    hub_client._listing.cache_clear()
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     yield server
     switch_off(server)
@@ -75,7 +75,7 @@ def hub(model, tmp_path, monkeypatch):
 def switch_off(server):
     server.shutdown()
     server.server_close()
-    model_files._listing.cache_clear()
+    hub_client._listing.cache_clear()
 
 
 def test_a_revision_is_pinned_and_another_is_another_run(home, hub):

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from probing.analysis.agreement import is_clear, within
-from probing.analysis.choice import decide, trial_of
-from probing.analysis.expectation import calibrate, capacity, expectation, fit, held_out, one_way_loss
-from probing.analysis.pairs import Pair, by_treebank
-from probing.analysis.published import published_pairs
-from probing.analysis.ranking import rank_models
+from probing.analysis.agreement.ordering import is_clear, within
+from probing.analysis.agreement.pairs import Pair, by_treebank
+from probing.analysis.agreement.published import published_pairs
+from probing.analysis.choice.decision import decide, trial_of
+from probing.analysis.choice.expectation import calibrate, capacity, expectation, fit, held_out, one_way_loss
+from probing.analysis.choice.trust import size_warning, track_record
+from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
-from probing.analysis.trust import size_warning, track_record
 from probing.figures.views.choice import choice_table
 from probing.jobs.workers import measured_machine
 from probing.store.studies import save_study

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from probing.analysis.published import published_pairs
+from probing.analysis.agreement.published import published_pairs
+from probing.corpus.sources import open_treebank
 from probing.errors import InputError
 from probing.jobs.workers import measured_machine
-from probing.settings import Request, Source
+from probing.request import Request, Source
 from probing.store.embeddings import entries_of, entry_key
 from probing.store.records import Location
 from probing.store.studies import delete_study
@@ -16,7 +17,6 @@ from probing.studies.estimates import estimate
 from probing.studies.follow_up import plan_parsers
 from probing.studies.study_file import read_study_file
 from probing.studies.suggestions import guess_language, recipe_advice, suggested_models
-from probing.treebank.sources import open_treebank
 from tests import tiny
 from tests.training import CPU, plan, work
 

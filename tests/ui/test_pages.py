@@ -15,9 +15,9 @@ from probing.store.tokens import BrokenWord, TokenReport
 from probing.ui.navigation import APP_FOLDER, PAGES
 from probing.ui.text import literal
 from tests import outside, tiny
+from tests.corpus.test_input_cases import CASES
 from tests.stored import make_study
 from tests.training import plan, remember_cpu, work
-from tests.treebank.test_input_cases import CASES
 
 
 @pytest.fixture(autouse=True)

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 import torch
 
+from probing.corpus.splits import deal
 from probing.encoders.arithmetic import Arithmetic, measure_machine
-from probing.settings import Source
+from probing.request import Source
 from probing.store.files import write_json
 from probing.store.home import open_home
 from probing.store.machine import machine_path
 from probing.store.runs import load_weights, unpack_arrays
 from probing.store.studies import delete_study
-from probing.treebank.splits import deal
 from probing.worker import embedding, probes, tokens
 from probing.worker.predicting import distances, predict
 from tests import tiny

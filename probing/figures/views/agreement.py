@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from probing.analysis.agreement import MIN_POINTS, Agreement, Within, agree
-from probing.analysis.pairs import Pair, Pairs
-from probing.analysis.published import MULTILINGUAL
+from probing.analysis.agreement.ordering import MIN_POINTS, Agreement, Within, agree
+from probing.analysis.agreement.pairs import Pair, Pairs
+from probing.analysis.agreement.published import MULTILINGUAL
 from probing.analysis.results import METRICS
 from probing.analysis.wording import listed
-from probing.figures.charts import Fit, Point, ScatterChart
-from probing.figures.tables import Cell, Score, Table
+from probing.figures.spec.charts import Fit, Point, ScatterChart
+from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.captions import file_name
 
 _OUTLIER = 2.0  # standard deviations of the residuals

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import Result, Results
-from probing.analysis.rules import rule_name
 from probing.analysis.wording import counted, listed
-from probing.figures.tables import Cell, Score
+from probing.figures.spec.tables import Cell, Score
+from probing.methods.downstream import METHOD_NAMES, TASK_NAMES
 from probing.store.files import digest
-from probing.tasks import METHOD_NAMES, TASK_NAMES
 
 _METHODS = {"probe": "DepProbe", "parser": "fine-tuned parser", "frozen-parser": "parser on a frozen encoder"}
 _LONGEST = 48  # characters of one part of a file name

@@ -1,9 +1,9 @@
 """The table behind a choice of encoder."""
 
-from probing.analysis.choice import Candidate, Choice
-from probing.analysis.expectation import LEVEL, expectation
+from probing.analysis.choice.decision import Candidate, Choice
+from probing.analysis.choice.expectation import LEVEL, expectation
 from probing.analysis.results import Results
-from probing.figures.tables import Cell, Score, Table, number_text
+from probing.figures.spec.tables import Cell, Score, Table, number_text
 from probing.figures.views.captions import file_name, source
 from probing.figures.views.ranking import millions
 

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from probing.analysis.layers import Curve, finished_layers, layer_curves, relations_by_layer
 from probing.analysis.results import METRICS, Results
-from probing.analysis.ties import near_best
+from probing.analysis.statistics.ties import near_best
 from probing.errors import InputError, StoreError
-from probing.figures.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
-from probing.figures.tables import Cell, Score, Table
+from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
+from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.captions import file_name, score_axis, source, spread_text
-from probing.settings import Layer
+from probing.methods.layer_names import Layer
 
 Models = Collection[str] | None  # None stands for all
 

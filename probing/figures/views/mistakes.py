@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from probing.analysis.mistakes import Group, by_arc_length, by_pieces, by_relation, confusion
+from probing.analysis.errors.mistakes import Group, by_arc_length, by_pieces, by_relation, confusion
+from probing.analysis.errors.words import Predicted, predicted_of
 from probing.analysis.results import METRICS, Result, Results
-from probing.analysis.words import Predicted, predicted_of
-from probing.figures.charts import BarChart, Bars, Heatmap, Line, LineChart
+from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart
 from probing.figures.views.captions import file_name, score_axis, source_of_runs, subject
 
 Runs = Sequence[Result]

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from probing.analysis.overall import Overall
-from probing.analysis.ranking import Entry, Ranking
+from probing.analysis.ranking.overall import Overall
+from probing.analysis.ranking.ranks import Entry, Ranking
+from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import METRICS, Results
-from probing.analysis.rules import rule_name
 from probing.analysis.wording import counted, listed
-from probing.figures.charts import Interval, IntervalChart, Point, ScatterChart
-from probing.figures.tables import Cell, Score, Table, number_text
+from probing.figures.spec.charts import Interval, IntervalChart, Point, ScatterChart
+from probing.figures.spec.tables import Cell, Score, Table, number_text
 from probing.figures.views.captions import file_name, source, spread_text, training
 
 BOLD = "Bold: the best, and those too close to tell from it in Holm-corrected paired tests."

@@ -7,16 +7,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-from probing.analysis.choice import decide, trial_of
+from probing.analysis.agreement.side_by_side import Standing
+from probing.analysis.agreement.stored_pairs import stored_frozen_pairs, stored_pairs
+from probing.analysis.choice.decision import decide, trial_of
+from probing.analysis.errors.words import scored_of
 from probing.analysis.layers import layer_curves
-from probing.analysis.overall import overall
-from probing.analysis.ranking import Ranking
+from probing.analysis.ranking.overall import overall
+from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
-from probing.analysis.side_by_side import Standing
-from probing.analysis.stored_pairs import stored_frozen_pairs, stored_pairs
-from probing.analysis.words import scored_of
-from probing.figures.items import Item
-from probing.figures.views import agreement, choice, layers, mistakes, paper, ranking, tasks, trees
+from probing.figures.spec.items import Item
+from probing.figures.views import agreement, choice, layers, mistakes, ranking, tasks
+from probing.figures.views import published as paper
+from probing.figures.views import sentence as trees
 from probing.store.runs import DamagedRunError
 
 Width = Literal["column", "full"]

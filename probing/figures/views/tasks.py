@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from probing.analysis.classes import class_scores
-from probing.analysis.expectation import capacity
+from probing.analysis.agreement.side_by_side import Comparison, Identity, Row, Standing, foretelling
+from probing.analysis.choice.expectation import capacity
+from probing.analysis.errors.classes import class_scores
 from probing.analysis.layers import Spread
+from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import METRICS, Results
-from probing.analysis.rules import rule_name
-from probing.analysis.side_by_side import Comparison, Identity, Row, Standing, foretelling
-from probing.figures.tables import Cell, Score, Table
+from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.agreement import within_cells
 from probing.figures.views.captions import data_text, file_name, method_text, spread_text
-from probing.tasks import TASK_NAMES, metric_of
+from probing.methods.downstream import TASK_NAMES, metric_of
 
 _COLUMNS = {"probe": "Task probe", "finetune": "Fine-tuned", "baseline": "Baseline"}
 

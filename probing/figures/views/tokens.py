@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from probing.figures.charts import BarChart, Bars
-from probing.figures.tables import Score, Table
+from probing.figures.spec.charts import BarChart, Bars
+from probing.figures.spec.tables import Score, Table
 from probing.figures.views.captions import file_name
 from probing.store.tokens import TokenReport
 

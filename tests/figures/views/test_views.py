@@ -7,16 +7,18 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from probing.analysis.pairs import exclude
-from probing.analysis.published import published_frozen_pairs, published_pairs
-from probing.analysis.ranking import rank_models
+from probing.analysis.agreement.pairs import exclude
+from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
+from probing.analysis.agreement.stored_pairs import stored_pairs
+from probing.analysis.errors.words import predicted_of
+from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
-from probing.analysis.stored_pairs import stored_pairs
-from probing.analysis.words import predicted_of
-from probing.figures.charts import Chart
-from probing.figures.tables import Table, is_bold, plain_rows
-from probing.figures.trees import TreeDiagram
-from probing.figures.views import agreement, layers, mistakes, paper, ranking, trees
+from probing.figures.spec.charts import Chart
+from probing.figures.spec.tables import Table, is_bold, plain_rows
+from probing.figures.spec.trees import TreeDiagram
+from probing.figures.views import agreement, layers, mistakes, ranking
+from probing.figures.views import published as paper
+from probing.figures.views import sentence as trees
 from probing.figures.views.captions import file_name
 from probing.figures.views.study import study_items
 from probing.store.home import open_home

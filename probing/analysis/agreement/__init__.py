@@ -1,0 +1,1 @@
+"""How well probes predict parsers and the other tasks."""

@@ -1,0 +1,103 @@
+"""Dev scores of one method from all studies of a home: one for each treebank, model and setting."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from probing.analysis.layers import Spread, spread
+from probing.analysis.wording import counted, listed
+from probing.errors import StoreError
+from probing.methods.layer_names import middle_layer
+from probing.store.home import Home
+from probing.store.records import Dataset, Model, Run, Study, Task
+from probing.store.runs import load_run
+
+Sentences = tuple[str, str, bool]
+
+
+@dataclass(frozen=True)
+class Measured:
+    task: Task  # of the first study that asked for it
+    model: str
+    setting: str  # what must match for two scores to be compared, in words
+    runs: tuple[Run, ...]  # one for each seed
+
+    @property
+    def sentences(self) -> Sentences:
+        return sentences_of(self.task.dataset)
+
+    @property
+    def place(self) -> str:
+        return f"{self.model} on {self.task.dataset.name}"
+
+    def score(self, metric: str) -> Spread:
+        return spread([run.scores["dev"][metric] for run in self.runs])
+
+
+def sentences_of(dataset: Dataset) -> Sentences:
+    """All that decides a dev score; a test set changes nothing."""
+    return (dataset.train.trees, dataset.dev.trees, dataset.folds)
+
+
+def measure(home: Home, studies: Sequence[Study], method: str) -> tuple[list[Measured], list[str]]:
+    """Probes count at the middle layer only. Also gives a message for each damaged run."""
+    found: dict[tuple[object, ...], tuple[Task, dict[int, Run]]] = {}
+    problems: dict[str, str] = {}
+    for task in (task for study in studies for task in study.tasks):
+        if (task.training.task, task.training.method) != ("parsing", method) or task.model.control:
+            continue
+        key = (sentences_of(task.dataset), task.model.identity, _setting(task))
+        _, by_seed = found.setdefault(key, (task, {}))
+        for planned in task.runs:
+            counts = method != "probe" or planned.layer == middle_layer(task.model.blocks)
+            if counts and planned.seed not in by_seed and home.run(planned.id).exists():
+                try:
+                    by_seed[planned.seed] = load_run(home, planned.id)
+                except StoreError as error:
+                    problems[planned.id] = f"{task.model.name} on {task.dataset.name}: {error}"
+    names = distinct_names(task.model for task, runs in found.values() if runs)
+    scores = [
+        Measured(task, names[task.model.identity], _setting(task), tuple(runs[seed] for seed in sorted(runs)))
+        for task, runs in found.values()
+        if runs
+    ]
+    return scores, list(problems.values())
+
+
+def one_sample_each(scores: Sequence[Measured]) -> tuple[dict[Sentences, str], list[str]]:
+    """Names for the sentences to use: of samples that share a name, the one with most models, then words."""
+    models = Counter(score.sentences for score in scores)
+    datasets = {score.sentences: score.task.dataset for score in reversed(scores)}
+    names: dict[Sentences, str] = {}
+    dropped = []
+    for key in sorted(models, key=lambda key: (-models[key], -datasets[key].train.words)):
+        dataset = datasets[key]
+        if dataset.name in names.values():
+            sizes = f"{dataset.train.sentences:,} train, {dataset.dev.sentences:,} dev"
+            dropped.append(f"{dataset.name} ({sizes})")
+        else:
+            names[key] = dataset.name
+    return names, [f"Left out other sentences under the same name: {listed(dropped, 6)}."] if dropped else []
+
+
+def seeds_text(scores: Sequence[Measured]) -> str:
+    counts = sorted({len(score.runs) for score in scores}) or [0]
+    return counted(counts[0], "seed") if len(counts) == 1 else f"{counts[0]} to {counts[-1]} seeds"
+
+
+def _setting(task: Task) -> str:
+    epochs = task.training.epochs
+    return f"{task.training.recipe} recipe" + (f" for {counted(epochs, 'epoch')}" if epochs else "")
+
+
+def distinct_names(models: Iterable[Model]) -> dict[tuple[object, ...], str]:
+    """By identity. Studies may call one model by several names, or several revisions by one."""
+    names: dict[tuple[object, ...], str] = {}
+    for model in models:
+        if model.identity not in names:
+            revised = f"{model.name}@{model.weights.revision[:7]}"
+            tokenizer = f"{model.name} with the tokenizer {PurePath(model.tokenizer.source).name}"
+            choices = [model.name, revised, tokenizer, f"{revised} ({len(names) + 1})"]
+            names[model.identity] = next(name for name in choices if name not in names.values())
+    return names

@@ -1,0 +1,107 @@
+"""Pairs from the user's own runs, over all studies of a home."""
+
+from probing.analysis.agreement.measured import Measured, measure, one_sample_each, seeds_text, sentences_of
+from probing.analysis.agreement.pairs import Pair, Pairs
+from probing.analysis.results import check_metric
+from probing.analysis.wording import counted, listed
+from probing.errors import InputError
+from probing.store.home import Home
+from probing.store.records import Study
+from probing.store.studies import list_studies
+
+_Match = tuple[Measured, Measured]  # a predictor and its parser
+
+
+def stored_pairs(
+    home: Home, *, metric: str = "las", setting: str | None = None, study: Study | None = None
+) -> Pairs:
+    """Probes at the middle layer against parsers with the same sentences and model, on dev.
+
+    `metric` is the probe's. One setting of recipes and epochs is used: the one with most pairs, or one
+    named from `Pairs.settings`. With `study`, only its treebanks, models and setting count, by its names.
+    """
+    return _pairs(home, "probe", metric, setting, study)
+
+
+def stored_frozen_pairs(home: Home, *, setting: str | None = None, study: Study | None = None) -> Pairs:
+    """Parsers on frozen encoders against fine-tuned ones, matched as in `stored_pairs`."""
+    return _pairs(home, "frozen-parser", "las", setting, study)
+
+
+def _pairs(home: Home, method: str, metric: str, setting: str | None, study: Study | None) -> Pairs:
+    check_metric(metric)
+    name = method.replace("-", " ")
+    studies, notes = list_studies(home)
+    sides = []
+    for side in (method, "parser"):
+        own = study is not None and study.request.method == side
+        # Oldest first, so that a new study renames no point.
+        scores, problems = measure(home, ([study] if study else []) + ([] if own else studies[::-1]), side)
+        if study is not None:
+            asked = {(sentences_of(task.dataset), task.model.identity) for task in study.tasks}
+            scores = [score for score in scores if _key(score) in asked]
+        sides.append(scores)
+        notes += problems
+    predictors, parsers = sides
+
+    by_setting: dict[str, list[_Match]] = {}
+    for predictor in predictors:
+        for parser in parsers:
+            if _key(predictor) == _key(parser):
+                label = f"{name} with the {predictor.setting}, parser with the {parser.setting}"
+                by_setting.setdefault(label, []).append((predictor, parser))
+    if setting is not None and setting not in by_setting:
+        raise InputError(f"No stored pairs have the setting {setting!r}.")
+    settings = sorted(by_setting, key=lambda label: (label != setting, -len(by_setting[label]), label))
+    matches = by_setting[settings[0]] if settings else []
+    notes += [
+        f"Left out {counted(len(by_setting[s]), 'pair')} of another setting: {s}." for s in settings[1:]
+    ]
+
+    treebanks, dropped = one_sample_each([predictor for predictor, _ in matches])
+    matches = [match for match in matches if match[0].sentences in treebanks]
+    notes += dropped + _unmatched(predictors, parsers, name)
+    description = "No stored runs make a pair."
+    if matches:
+        split = listed(sorted({match[0].task.dataset.split_name("dev") for match in matches}))
+        layer = "middle-layer " if method == "probe" else ""
+        seeds = seeds_text([score for match in matches for score in match])
+        description = f"{listed(list(treebanks.values()), 6)}, {split}: {layer}{settings[0]}; {seeds}."
+    return Pairs(
+        source="stored",
+        description=description,
+        points=tuple(_pair(treebanks[match[0].sentences], match, metric, study) for match in matches),
+        predictor=name,
+        metric=metric,
+        notes=tuple(notes),
+        settings=tuple(settings),
+    )
+
+
+def _key(score: Measured) -> tuple[object, ...]:
+    return (score.sentences, score.task.model.identity)
+
+
+def _pair(treebank: str, match: _Match, metric: str, study: Study | None) -> Pair:
+    predictor, parser = match
+    x, y, model = predictor.score(metric), parser.score("las"), predictor.task.model
+    name = predictor.model
+    if study is not None:
+        name = next(each.name for each in study.models if each.identity == model.identity)
+        treebank = next(each.name for each in study.datasets if sentences_of(each) == predictor.sentences)
+    runs = tuple(run.id for run in predictor.runs), tuple(run.id for run in parser.runs)
+    size = predictor.runs[0].parameters
+    return Pair(treebank, name, x.mean, y.mean, x.std, y.std, model.blocks, model.width, size, *runs)
+
+
+def _unmatched(predictors: list[Measured], parsers: list[Measured], name: str) -> list[str]:
+    notes = []
+    partner = "middle-layer probe" if name == "probe" else name
+    for scores, others, missing in ((predictors, parsers, "parser"), (parsers, predictors, partner)):
+        keys = set(map(_key, others))
+        if alone := list(dict.fromkeys(score.place for score in scores if _key(score) not in keys)):
+            notes.append(f"No {missing} on the same sentences for {listed(alone, 6)}.")
+    folded = {score.place for score in predictors if score.task.dataset.folds}
+    if folded & {score.place for score in parsers if not score.task.dataset.folds}:
+        notes.append("Probes scored by folds cannot meet parsers scored on a held-out part: give both --dev.")
+    return notes

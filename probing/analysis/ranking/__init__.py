@@ -1,0 +1,1 @@
+"""Which model is best on a treebank, and how sure that is."""

@@ -1,0 +1,197 @@
+"""Fifth step of reading: groups the lines of a file into blocks, each a sentence or only comments."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from probing.corpus.formats import limits
+from probing.corpus.formats.conllu.cells import Dialect
+from probing.corpus.formats.conllu.columns import Columns, declared_names
+from probing.corpus.formats.conllu.rows import Row, read_row
+from probing.corpus.formats.conllu.validation import NUMBERS, Fault
+from probing.corpus.formats.decode import Text
+from probing.corpus.formats.report import Report, quote
+from probing.corpus.sentences import comment_in
+from probing.errors import InputError
+
+_WORD_LIKE_CELLS = 4
+
+
+@dataclass(slots=True)
+class Block:
+    """Lines in the file's own column order, with tabs between their cells."""
+
+    line: int = 0
+    comments: list[str] = field(default_factory=list)
+    rows: list[str] = field(default_factory=list)  # words, ranges and empty nodes
+    strays: list[tuple[int, Row]] = field(default_factory=list)  # with the number of rows before each
+    words: list[list[str]] = field(default_factory=list)  # cells; they stop at the first fault
+    word_lines: list[int] = field(default_factory=list)
+    fault: Fault | None = None
+    loose_end: Fault | None = None  # a line that may be a damaged last word, unless a word follows it
+
+    def fail(self, fault: Fault) -> None:
+        self.fault = self.fault or fault
+
+
+def read_blocks(text: Text, dialect: Dialect, columns: Columns, name: str, report: Report) -> Iterator[Block]:
+    grouper = _Grouper(text, columns, name, report)
+    width, head = len(columns.names), columns.find("HEAD") or 0
+    plain = dialect == Dialect() and columns.names[0] == "ID" and not text.damaged
+    block, number, line = grouper.block, 0, ""
+    running = False  # whether the last line was a good word of `block`
+    for number, line in enumerate(text.lines(), text.first_line):
+        if running:
+            # Nine lines in ten are the next word of their sentence and need no repair.
+            cells = line.split("\t")
+            if (
+                len(cells) == width
+                and NUMBERS.get(cells[0]) == len(block.words) + 1
+                and (cells[head] in NUMBERS or cells[head] == "_")
+                and " " not in line
+                and "" not in cells
+            ):
+                block.rows.append(line)
+                block.words.append(cells)
+                block.word_lines.append(number)
+                continue
+        row = read_row(line, number, dialect, columns, report)
+        grouper.add(row, number)
+        block = grouper.block
+        running = plain and row.kind == "word" and not block.fault
+        if grouper.done:
+            yield from grouper.done
+            grouper.done.clear()
+    if block.word_lines[-1:] == [number] and not text.data.endswith(b"\n"):
+        relation = columns.find("DEPREL")
+        if relation is not None and len(dialect.split(line)) == relation + 1 < width:
+            block.fail(Fault("the file stops inside the sentence", number))
+    yield from grouper.finish(number)
+
+
+class _Grouper:
+    """A block stays open until the next word line shows where the lines after its last word belong."""
+
+    def __init__(self, text: Text, columns: Columns, name: str, report: Report) -> None:
+        self.damaged, self.columns, self.name, self.report = text.damaged, columns, name, report
+        self.id = columns.names.index("ID")
+        self.block = Block()
+        self.waiting = Block()  # comments and strays that came after the last row
+        self.closed = False  # whether a blank line came after the last row
+        self.after_zero = False  # whether the last word had the ID 0
+        self.done: list[Block] = []
+
+    def add(self, row: Row, number: int) -> None:
+        if row.kind == "blank":
+            self._blank()
+        elif row.kind in ("word", "between"):
+            self._place(row, number)
+        else:
+            if self.closed:
+                self._end()
+            self._aside(row, number)
+
+    def finish(self, number: int) -> list[Block]:
+        if self.block.words and not self.closed and _stops_early(self.block, self.columns):
+            self.block.fail(Fault("the file stops inside the sentence", number))
+        self._blank()
+        self._end()
+        return self.done
+
+    def _blank(self) -> None:
+        self._adopt()
+        self.closed = bool(self.block.rows)
+        if not self.closed:
+            self._end()
+
+    def _end(self) -> None:
+        if self.block.line:
+            if self.block.loose_end:
+                self.block.fail(self.block.loose_end)
+            self.done.append(self.block)
+            self.block = Block()
+        self.closed = False
+
+    def _adopt(self) -> None:
+        if self.waiting.line:
+            self.block.line = self.block.line or self.waiting.line
+            self.block.comments += self.waiting.comments
+            self.block.strays += [(len(self.block.rows), row) for _, row in self.waiting.strays]
+            self.waiting = Block()
+
+    def _aside(self, row: Row, number: int) -> None:
+        self.waiting.line = self.waiting.line or number
+        if row.kind == "comment":
+            if "global.columns" in row.text and declared_names(row.text) not in (None, self.columns.names):
+                raise InputError(
+                    f"{self.name}: line {number} declares other columns than the lines before it have. "
+                    "Keep the two parts in separate files.",
+                    number,
+                )
+            if number in self.damaged:
+                self.report.add("Bytes that are not UTF-8 were replaced in comments", number)
+            self.waiting.comments.append(row.text)
+            return
+        self.waiting.strays.append((0, row))
+        if row.kind == "header":
+            self.report.add("A row of column names was skipped", number)
+            return
+        self.report.add("Text that is neither a word line nor a comment was skipped", number, quote(row.text))
+        word_like = row.text[:1].isdigit() or sum(map(bool, row.cells or ())) >= _WORD_LIKE_CELLS
+        if word_like and self.block.rows:
+            self.block.loose_end = Fault("the last line is not a readable word", number, quote(row.text))
+
+    def _place(self, row: Row, number: int) -> None:
+        cells = row.cells or []
+        label = cells[self.id]
+        if self.closed and self.block.words and NUMBERS.get(label) == len(self.block.words) + 1:
+            self.report.add("A blank line inside a sentence was ignored", number - 1)
+            self.closed = False
+        elif self.closed:
+            self._end()
+        elif self._restarts(label):
+            self.report.add("A blank line is missing: a new sentence starts where IDs restart at 1", number)
+            self._end()
+        self._adopt()
+        block = self.block
+        block.line = block.line or number
+        block.rows.append(row.text)
+        if row.kind == "word":
+            self.after_zero = label == "0"
+        if row.kind == "word" and not block.fault:
+            block.loose_end = None
+            block.fault = self._fault(row, label, number)
+            if not block.fault:
+                block.words.append(cells)
+                block.word_lines.append(number)
+        elif row.kind == "between" and "-" in label and not block.fault:
+            block.loose_end = Fault("a multiword range has no words after it", number, quote(label))
+
+    def _restarts(self, label: str) -> bool:
+        """Where IDs count from 0, a new sentence at 1 would be the old one without its first word."""
+        first = label in ("1", "0.1") or label.startswith("1-")
+        return first and not self.after_zero and bool(self.block.words or self.block.fault)
+
+    def _fault(self, row: Row, label: str, number: int) -> Fault | None:
+        expected = len(self.block.words) + 1
+        if not row.fits and len(row.cells or ()) == len(self.columns.names):
+            return Fault("a cell holds a tab", number)
+        if not row.fits:
+            found = row.text.count("\t") + 1
+            return Fault(
+                f"a word line does not have {len(self.columns.names)} cells", number, f"{found} found"
+            )
+        if number in self.damaged:
+            return Fault("a word line has bytes that are not UTF-8", number)
+        if label != str(expected):
+            return Fault("word IDs do not count up from 1", number, f"{label} where {expected} belongs")
+        if expected > limits.MAX_WORDS:
+            return Fault(f"the sentence is over the limit of {limits.MAX_WORDS:,} words", self.block.line)
+        return None
+
+
+def _stops_early(block: Block, columns: Columns) -> bool:
+    """A file cut between two lines may leave a valid tree; only the `# text` comment shows the loss."""
+    at = columns.names.index("FORM")
+    written = "".join("".join(cells[at] for cells in block.words).split())
+    whole = "".join(comment_in(block.comments, "text").split())
+    return whole != written and whole.startswith(written)

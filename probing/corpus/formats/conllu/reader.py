@@ -1,0 +1,168 @@
+"""Reads a treebank: whatever is unambiguous, with a message for each repair and each sentence left out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from pathlib import Path
+from unicodedata import is_normalized, normalize
+
+from probing.corpus.formats import limits
+from probing.corpus.formats.conllu.blocks import Block, read_blocks
+from probing.corpus.formats.conllu.cells import SEPARATORS, UNQUOTED, Dialect, find_dialect
+from probing.corpus.formats.conllu.columns import STANDARD, Columns, declared_names, find_columns
+from probing.corpus.formats.conllu.regular import take_regular
+from probing.corpus.formats.conllu.validation import (
+    NO_HEAD,
+    NUMBERS,
+    Fault,
+    base_relation,
+    check_forms,
+    check_tree,
+)
+from probing.corpus.formats.decode import Text, count_lines, decode
+from probing.corpus.formats.report import Report
+from probing.corpus.formats.unpack import load, unpack
+from probing.corpus.sentences import Corpus, Sentence, comment_in, source_of
+from probing.errors import InputError
+
+_MUCH = 0.1  # the share of sentences left out that earns a warning of its own
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One block of a file. With both a sentence and a fault, the words are good and the tree is not."""
+
+    block: Block
+    sentence: Sentence | None = None  # its heads and relations are as written, even where they are no tree
+    fault: Fault | None = None
+
+    def words_only(self) -> Sentence | None:
+        """The sentence, with its tree only if that is valid."""
+        if self.sentence is not None and self.fault:
+            return replace(self.sentence, heads=(), relations=())
+        return self.sentence
+
+
+def read_file(path: str | Path, *, trees: bool = True) -> Corpus:
+    """The usable sentences of a file. With `trees=False`, those without a valid tree are kept too."""
+    return read_bytes(load(path), Path(path).name, trees=trees)
+
+
+def read_bytes(data: bytes, name: str, *, trees: bool = True) -> Corpus:
+    """As `read_file`, for an upload. `name` appears in messages and decides nothing."""
+    report = Report()
+    text, dialect, columns = _layout(data, name, report, trees)
+    standard = dialect == Dialect() and columns.names == STANDARD and not text.damaged
+    sentences: list[Sentence] = []
+    faults = []
+    for part in take_regular(text) if standard else [text]:
+        if isinstance(part, Text):
+            for entry in _entries(read_blocks(part, dialect, columns, name, report), columns, name):
+                sentence = None if trees and entry.fault else entry.words_only()
+                if sentence is not None:
+                    sentences.append(sentence)
+                elif entry.fault:
+                    faults.append(entry.fault)
+        else:
+            sentences += part
+        _check_count(len(sentences) + len(faults), name)
+    account_for(sentences, faults, name, report, "Left out")
+    return Corpus(name, tuple(sentences), report.messages(), len(faults))
+
+
+def read_entries(data: bytes, name: str, report: Report, *, trees: bool) -> tuple[Columns, Iterator[Entry]]:
+    """Every block of a file, usable or not. Repairs reach `report` as the entries are taken."""
+    text, dialect, columns = _layout(data, name, report, trees)
+    return columns, _entries(read_blocks(text, dialect, columns, name, report), columns, name)
+
+
+def _layout(data: bytes, name: str, report: Report, trees: bool) -> tuple[Text, Dialect, Columns]:
+    text = decode(unpack(data, name), name, report)
+    dialect = find_dialect(text)
+    columns = find_columns(text, dialect, name, report, trees=trees)
+    if dialect.separator != "\t":
+        report.add(f"The columns are separated by {SEPARATORS[dialect.separator]}, not tabs")
+    elif dialect.quoted:
+        report.add(UNQUOTED)
+    # Counting first words refuses most files that are too long at once, before any line is parsed.
+    if count_lines(text.data) > limits.MAX_SENTENCES:
+        _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
+    return text, dialect, columns
+
+
+def account_for(
+    sentences: list[Sentence],
+    faults: list[Fault],
+    name: str,
+    report: Report,
+    fate: str,
+    needed: str = "trees",
+) -> None:
+    """Reports the sentences that cannot be used, and refuses a file in which no other is left."""
+    if not sentences and not faults:
+        raise InputError(f"{name} has no words.")
+    if not sentences:
+        cause, count = Counter(fault.cause for fault in faults).most_common(1)[0]
+        first = next(fault for fault in faults if fault.cause == cause)
+        raise InputError(
+            f"{name} has no usable sentence. In {count:,} of {len(faults):,}, {cause} "
+            f"(first in line {first.line}{': ' if first.detail else ''}{first.detail}). "
+            f"Correct the file, or use one with words and their {needed}.",
+            first.line,
+        )
+    if all(sentence.forms == ("_",) for sentence in sentences):
+        raise InputError(f"{name} has no usable sentence: the text was removed, every form is _.")
+    report_faults(len(sentences), faults, name, report, fate)
+
+
+def report_faults(usable: int, faults: list[Fault], name: str, report: Report, fate: str) -> None:
+    _check_count(total := usable + len(faults), name)
+    for fault in faults:
+        report.add(f"{fate}: {fault.cause}", fault.line, fault.detail, unit="sentence")
+    if len(faults) > 1 and len(faults) >= _MUCH * total:
+        report.add(
+            f"Much of the file cannot be used: {len(faults):,} of {total:,} sentences "
+            f"({len(faults) / total:.0%}). The rest may not be typical of it"
+        )
+
+
+def _check_count(sentences: int, name: str) -> None:
+    if sentences > limits.MAX_SENTENCES:
+        raise InputError(f"{name} is over the limit of {limits.MAX_SENTENCES:,} sentences. Use a part of it.")
+
+
+def _entries(blocks: Iterator[Block], columns: Columns, name: str) -> Iterator[Entry]:
+    count = 0
+    for block in blocks:
+        if block.fault or block.words:
+            count += 1
+            _check_count(count, name)
+        yield _entry(block, columns) if block.words and not block.fault else Entry(block, None, block.fault)
+
+
+def _entry(block: Block, columns: Columns) -> Entry:
+    forms = _column(block, columns, "FORM")
+    if not is_normalized("NFC", " ".join(forms)):
+        forms = tuple(normalize("NFC", form) for form in forms)
+    if fault := check_forms(forms, block.word_lines):
+        return Entry(block, None, fault)
+    head_cells = _column(block, columns, "HEAD")
+    heads = tuple([NUMBERS.get(cell, NO_HEAD) for cell in head_cells])
+    relations = tuple(map(base_relation, _column(block, columns, "DEPREL")))
+    sent_id = comment_in(block.comments, "sent_id")
+    sentence = Sentence(forms, heads, relations, source_of(_lines(block, columns)), block.line, sent_id)
+    return Entry(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
+
+
+def _column(block: Block, columns: Columns, name: str) -> tuple[str, ...]:
+    at = columns.find(name)
+    return ("_",) * len(block.words) if at is None else tuple(map(itemgetter(at), block.words))
+
+
+def _lines(block: Block, columns: Columns) -> tuple[str, ...]:
+    if columns.names == STANDARD and "".join(block.rows).count("\t") == 9 * len(block.rows):
+        return (*block.comments, *block.rows)
+    # A declaration of other columns would be false of the ten that are kept.
+    comments = [comment for comment in block.comments if declared_names(comment) is None]
+    return (*comments, *map(columns.standard, block.rows))

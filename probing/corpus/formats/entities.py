@@ -1,0 +1,171 @@
+"""Reads named entities: a word and its IOB2 tag a line, or the columns of CoNLL-2003 or Universal NER."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise, takewhile
+
+from probing.corpus.examples import corpus_of, example
+from probing.corpus.formats.conllu.cells import SEPARATORS, UNQUOTED, Dialect
+from probing.corpus.formats.conllu.validation import Fault
+from probing.corpus.formats.decode import decode
+from probing.corpus.formats.report import Report, quote
+from probing.corpus.formats.unpack import unpack
+from probing.corpus.sentences import Corpus, Sentence
+from probing.errors import InputError
+
+_TAG = re.compile(r"O|[BIESLU]-\S+", re.IGNORECASE)
+_NOUN_CHUNKS = {"NP", "NC"}  # as CoNLL-2003 calls them in English and in German
+_SAMPLE = 2000  # lines that decide the layout
+_Rows = list[tuple[int, list[str]]]  # line numbers and cells
+
+
+_SPLITS: tuple[Callable[[str], list[str]], ...] = (
+    Dialect().split,
+    re.compile("[ \t]+").split,
+    *(Dialect(separator, quoted=True).split for separator in SEPARATORS),
+)
+# A spreadsheet quotes a word that holds a comma or a quotation mark, and leaves no such mark alone.
+_QUOTED_WORD = re.compile(rb'(?<![^\t\n])"(?=[^\t\n]*(?:""|,))(?:[^"\t\n]|"")++"\t')
+_LONE_MARK = re.compile(rb'(?<![^\t\n])"\t')
+
+
+@dataclass(frozen=True)
+class _Layout:
+    split: Callable[[str], list[str]]
+    width: int
+    word: int
+    tag: int
+    fitting: int  # lines of the sample
+    sentence: tuple[int, ...] = ()  # columns that together name each word's sentence
+
+
+def _cells(split: Callable[[str], list[str]], line: str) -> list[str]:
+    cells = [cell.strip(" ") for cell in split(line.strip(" "))]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _layout(split: Callable[[str], list[str]], lines: Sequence[str]) -> _Layout:
+    rows = [
+        cells
+        for line in lines
+        if len(cells := _cells(split, line)) > 1 and any(map(_TAG.fullmatch, cells[1:]))
+    ]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    rows = [cells for cells in rows if len(cells) == width]
+    columns = list(zip(*rows, strict=True))
+    ids = list(takewhile(_numbers_rows, columns[:-2]))  # columns that count words or sentences
+    word = len(ids)
+    tags = {at: list(filter(_TAG.fullmatch, columns[at])) for at in range(word + 1, width)}
+    kinds = {
+        at: {tag[2:] for tag in found} - {""} for at, found in tags.items() if len(found) > len(rows) / 2
+    }
+    if not kinds:
+        return _Layout(split, 0, 0, 0, 0)
+    # CoNLL-2003 has chunks before its entities. Nested entities, and Universal NER's extras, come after.
+    last = kinds[max(kinds)]
+    entities = (at for at, own in kinds.items() if at == max(kinds) or not own & _NOUN_CHUNKS)
+    tag = min(at for at in entities if word or not last or kinds[at] & last)
+    sentence = tuple(at for at, column in enumerate(ids) if _repeats(column))
+    return _Layout(split, width, word, tag, len(tags[tag]), sentence)
+
+
+def _repeats(column: Sequence[str]) -> bool:
+    return sum(a == b for a, b in pairwise(column)) >= len(column) / 2
+
+
+def _numbers_rows(column: Sequence[str]) -> bool:
+    return sum(map(str.isdigit, column)) > 0.9 * len(column) or _repeats(column)
+
+
+def read_entities(data: bytes, name: str) -> Corpus:
+    report = Report()
+    text = decode(unpack(data, name), name, report)
+    sample = list(islice(text.lines(), _SAMPLE))
+    layouts = [_layout(split, sample) for split in _SPLITS]
+    layout = max(layouts, key=lambda each: each.fitting)
+    if layout is layouts[0] and _QUOTED_WORD.search(text.data) and not _LONE_MARK.search(text.data):
+        layout = layouts[2]
+    if layout is layouts[2]:
+        report.add(UNQUOTED)
+    if not layout.fitting:
+        raise InputError(
+            f"{name} has no column of IOB2 tags such as O, B-PER and I-PER. Write a word and its tag on "
+            "each line, with a blank line between sentences."
+        )
+    blocks = _blocks(text.lines(), layout, report)
+    found = [_sentence(rows, layout, text.damaged, report) for rows in blocks]
+    if layout.width > 2 and (first := next((each for each in found if isinstance(each, Sentence)), None)):
+        columns = f"Words were read from column {layout.word + 1}, and tags from {layout.tag + 1}"
+        report.add(columns, first.line, quote(f"{first.forms[0]} {first.tags[0]}"), level="note")
+    corpus = corpus_of(found, name, report)
+    if all(tag == "O" for sentence in corpus.sentences for tag in sentence.tags):
+        raise InputError(f"{name} has no entity: every tag is O.")
+    return corpus
+
+
+def _blocks(lines: Iterator[str], layout: _Layout, report: Report) -> Iterator[_Rows]:
+    rows: _Rows = []
+    begun = False
+    for number, line in enumerate(lines, 1):
+        cells = _cells(layout.split, line)
+        tagged = len(cells) > layout.tag and bool(_TAG.fullmatch(cells[layout.tag]))
+        begun |= tagged
+        if not cells or cells[0] == "-DOCSTART-":
+            if rows:
+                yield rows
+            rows = []
+        elif _is_comment(line, tagged and len(cells) == layout.width, bool(rows), layout):
+            if not layout.word and re.match(r"#\w", line):  # perhaps a hashtag that lacks its tag
+                report.add("A line with # and no tag was skipped as a comment", number, quote(line))
+        elif not begun:
+            report.add("Text above the first word was skipped", number, quote(line))
+        else:
+            if rows and _starts_anew(cells, rows, layout):
+                yield rows
+                rows = []
+            rows.append((number, cells))
+    if rows:
+        yield rows
+
+
+def _is_comment(line: str, tagged: bool, in_sentence: bool, layout: _Layout) -> bool:
+    """Where words stand first, one may start with #, and must not be lost for a bad tag."""
+    return line.startswith("#") and not tagged and not (in_sentence and layout.word == 0)
+
+
+def _starts_anew(cells: list[str], rows: _Rows, layout: _Layout) -> bool:
+    """Without a blank line, by the columns before the word."""
+    first, last = rows[0][1], rows[-1][1]
+    if layout.sentence:
+        return any(cells[at:][:1] not in ([""], [], first[at:][:1]) for at in layout.sentence)
+    return bool(layout.word) and cells[0].isdigit() and cells[0] == first[0] != last[0]
+
+
+def _sentence(rows: _Rows, layout: _Layout, damaged: frozenset[int], report: Report) -> Sentence | Fault:
+    tags: list[str] = []
+    open_type = None
+    for line, cells in rows:
+        if line in damaged:
+            return Fault("a line has bytes that are not UTF-8", line)
+        if not layout.tag < len(cells) <= layout.width:
+            return Fault(
+                f"a line does not have the {layout.width} columns of the others", line, quote(" ".join(cells))
+            )
+        if not _TAG.fullmatch(cells[layout.tag]):
+            return Fault("a tag is not O, B-… or I-…", line, quote(cells[layout.tag]))
+        if "\t" in cells[layout.word]:
+            return Fault("a word holds a tab", line)
+        mark, _, kind = cells[layout.tag].upper().partition("-")
+        if mark in "ESLU":
+            report.add("BIOES or BILOU tags were read as IOB2", level="note")
+        elif mark == "I" and kind != open_type:
+            report.add(
+                "An I- tag that continues nothing was read as B-, as in IOB1", line, quote(cells[layout.tag])
+            )
+        tags.append("O" if mark == "O" else f"{'I' if mark in 'IEL' and kind == open_type else 'B'}-{kind}")
+        open_type = kind if mark in "BI" else None
+    return example([cells[layout.word] for _, cells in rows], tags, rows[0][0])

@@ -1,0 +1,201 @@
+"""Reads a table of names and numbers as spreadsheets save it, in any usual separator and number style."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from unicodedata import normalize
+
+from probing.corpus.formats.decode import decode
+from probing.corpus.formats.report import Report, quote
+from probing.corpus.formats.unpack import unpack
+from probing.corpus.sentences import Message
+from probing.errors import InputError
+
+MAX_LINES = 200_000
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 100  # lines
+MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
+_SUMMARY = re.compile(
+    r"(?:grand |sub|macro[ -]|micro[ -])?(?:totals?|sum|mean|median|average|avg|overall)\W*", re.I
+)
+_OTHER_MARK = {".": ",", ",": "."}
+_STYLES = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+        r"(?:[eE][+-]?[0-9]{1,3})?"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+
+
+class Row(dict[str, str]):
+    """The cells of one row by column name, and the line where it starts."""
+
+    def __init__(self, cells: Iterable[tuple[str, str]], line: int) -> None:
+        super().__init__(cells)
+        self.line = line
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[str, ...]  # lower case, with _ between words: "Parser LAS" is parser_las
+    rows: tuple[Row, ...]
+    messages: tuple[Message, ...]
+    decimal_marks: Mapping[str, str]  # by column; empty where the file does not show which it uses
+
+
+def read_table(data: bytes, name: str, required: Sequence[str]) -> Table:
+    """The rows below the first line that names all the `required` columns."""
+    report = Report()
+    text = decode(unpack(data, name), name, report)
+    if text.damaged:
+        line = min(text.damaged)
+        raise InputError(f"{name}: line {line} has bytes that are not UTF-8. Save the file as UTF-8.", line)
+    if text.data.count(b"\n") > MAX_LINES:
+        raise InputError(f"{name} is over the limit of {MAX_LINES:,} lines for a table.")
+    lines = list(text.lines())
+    wanted = [column_name(column) for column in required]
+    start, separator = _find_header(lines, wanted, name)
+    for at, above in enumerate(lines[:start], 1):
+        if above.strip(_SEPARATORS + ' "') and not above.lower().startswith("sep="):
+            report.add("Text above the column names was skipped", at, quote(above), level="note")
+    (_, header), *records = _records(lines, start, separator, name)
+    columns = [column_name(cell) for cell in header]
+    if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
+        raise InputError(
+            f"{name}: line {start + 1} names the column {twice[0]} twice. Rename one.", start + 1
+        )
+    rows = tuple(_rows(records, columns, wanted, name, report))
+    if not rows:
+        raise InputError(f"{name} has column names but no rows.", start + 1)
+    named = tuple(filter(None, columns))
+    return Table(name, named, rows, report.messages(), _decimal_marks(rows, named, separator))
+
+
+def number(table: Table, row: Row, column: str) -> float | None:
+    """The number in a cell; None where the cell is empty or says N/A, or the table lacks the column."""
+    cell = row.get(column, "")
+    if cell.lower() in MISSING:
+        return None
+    readings = _readings(cell)
+    place = f"{table.name}, line {row.line}: {column} is {quote(cell)}"
+    if not readings:
+        raise InputError(f"{place}, which is not a number. Write it like 83.5.", row.line)
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values()))
+    if not table.decimal_marks[column]:
+        raise InputError(
+            f"{place}, which may mean {readings['.']:g} or {readings[',']:g}. Save the table "
+            "with commas between cells, decimal points and no thousands separators.",
+            row.line,
+        )
+    return readings[table.decimal_marks[column]]
+
+
+def column_name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", normalize("NFKC", cell).lower()))
+
+
+def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> tuple[int, str]:
+    best = (0, 0, 0, ",")  # wanted columns found, earliness, columns, separator
+    names: set[str] = set()
+    for at, line in enumerate(lines[:_HEADER_WITHIN]):
+        for separator in _SEPARATORS:
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            except csv.Error:
+                continue
+            found = set(map(column_name, cells)) - {""}
+            candidate = (len(found.intersection(wanted)), -at, len(found), separator)
+            if found and (not names or candidate[:3] > best[:3]):
+                best, names = candidate, found
+    start = -best[1]
+    if missing := [column for column in wanted if column not in names]:
+        raise InputError(
+            f"{name} has no column {', '.join(missing)}. Its header, taken to be line {start + 1}, "
+            f"must name {', '.join(wanted)}.",
+            start + 1,
+        )
+    return start, best[3]
+
+
+def _records(lines: Sequence[str], start: int, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    rest = [line.rstrip(" ") + "\n" for line in lines[start:]]
+    # Strict, or a quotation mark that is never closed would swallow the rows after it.
+    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+    line = start + 1
+    try:
+        for cells in reader:
+            yield line, [normalize("NFC", cell).strip() for cell in cells]
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}: the row in line {line} cannot be read ({error}). Check its quotation marks.", line
+        ) from None
+
+
+def _rows(
+    records: Sequence[tuple[int, list[str]]],
+    columns: Sequence[str],
+    wanted: Sequence[str],
+    name: str,
+    report: Report,
+) -> Iterator[Row]:
+    width = len(columns)
+    filled = [(line, cells) for line, cells in records if any(cells)]
+    widths = Counter(len(cells) for _, cells in filled)
+    for line, cells in filled:
+        row = Row(((column, cell) for column, cell in zip(columns, cells, strict=False) if column), line)
+        if wanted and all(column_name(row.get(column, "")) == column for column in wanted):
+            report.add("A repeated row of column names was skipped", line, level="note")
+        elif len(wanted) > 1 and (sum(map(bool, cells)) == 1 or cells[0].startswith("# ")):
+            report.add("Text that is not a row of the table was skipped", line, quote(max(cells, key=len)))
+        elif label := next(filter(_SUMMARY.fullmatch, [cells[0], *(row.get(c, "") for c in wanted)]), None):
+            report.add("A row that sums up other rows was skipped", line, quote(label))
+        elif any(cells[width:]) or any(column not in row for column in wanted):
+            raise InputError(
+                f"{name}: line {line} has {len(cells)} cells for {width} columns. Keep one cell for each "
+                "column, and put quotation marks around a cell that holds the separator, such as 83,5.",
+                line,
+            )
+        else:
+            if len(row) < sum(map(bool, columns)):
+                report.add("A short row was read as ending in empty cells. Check that none is lost", line)
+            elif len(cells) > width and len(widths) > 1:
+                report.add("A long row was read without its last, empty cells. Check its columns", line)
+            row.update({column: "" for column in columns if column and column not in row})
+            yield row
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """What the cell would mean with a decimal point and with a decimal comma."""
+    text = normalize("NFKC", cell).replace("−", "-").removeprefix("'").removesuffix("%").strip()
+    readings = {
+        mark: float(re.sub(f"[{_OTHER_MARK[mark]} '’]", "", text).replace(",", "."))
+        for mark, style in _STYLES.items()
+        if style.fullmatch(text)
+    }
+    return {mark: value for mark, value in readings.items() if math.isfinite(value)}
+
+
+def _decimal_marks(rows: Sequence[Row], columns: Sequence[str], separator: str) -> dict[str, str]:
+    """1,234 is settled by the cells that allow one reading only: in its column, or else in the table."""
+    shown: dict[str, set[str]] = {column: set() for column in columns}
+    for row in rows:
+        for column, cell in row.items():
+            if len(readings := _readings(cell)) == 1:
+                shown[column].update(readings)
+    overall = set().union(*shown.values())
+    marks = {}
+    for column in columns:
+        evidence = shown[column] or overall
+        # Where commas are decimal marks, spreadsheets separate cells with something else.
+        if not evidence and separator == "," and not any("," in row[column] for row in rows):
+            evidence = {"."}
+        marks[column] = next(iter(evidence)) if len(evidence) == 1 else ""
+    return marks

@@ -1,1 +1,0 @@
-"""Other tasks: UPOS, entities and inference, their classic baselines, and pseudo-perplexity."""

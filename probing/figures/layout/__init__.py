@@ -1,0 +1,1 @@
+"""Where things go in a figure, worked out once for all renderers."""

@@ -1,0 +1,1 @@
+"""The renderer for the dashboard: Plotly and SVG."""

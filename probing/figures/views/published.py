@@ -1,0 +1,90 @@
+"""The table layouts of Sort by Structure, for its published scores or for the user's own."""
+
+from collections.abc import Sequence
+
+from probing.analysis.agreement.pairs import Pair, Pairs, by_treebank
+from probing.analysis.results import METRICS
+from probing.analysis.statistics.ties import unbeaten
+from probing.errors import StoreError
+from probing.figures.spec.tables import Cell, Score, Table
+from probing.figures.views.captions import file_name, spread_text
+from probing.figures.views.ranking import millions
+from probing.store.home import Home
+from probing.store.runs import load_run
+
+_TESTED = "the best, and those too close to tell from it in Holm-corrected paired tests"
+
+
+def treebank_tables(pairs: Pairs, home: Home | None = None) -> list[Table]:
+    """One table a treebank. With the home of stored pairs, bold also marks those tied with the best."""
+    tables = []
+    for treebank, points in by_treebank(pairs.points).items():
+        parsers, parsers_tested = _scores(points, "parser", "las", home)
+        probes, probes_tested = _scores(points, "predictor", pairs.metric, home)
+        rows: list[list[Cell]] = [
+            [point.model, point.blocks, point.width, millions(point.parameters), parser, probe]
+            for point, parser, probe in zip(points, parsers, probes, strict=True)
+        ]
+        bold = _TESTED if parsers_tested and probes_tested else "the highest"
+        if probes_tested and not parsers_tested:
+            bold = f"the highest parser; of the {pairs.predictor}s, {_TESTED}"
+        predictor = f"{pairs.predictor.capitalize()} {METRICS[pairs.metric]}"
+        tables.append(
+            Table(
+                name=file_name(pairs.predictor, pairs.metric, "and-parser", pairs.source, treebank),
+                title=f"Parser and {pairs.predictor} on {treebank}",
+                caption=(
+                    f"The fine-tuned parser and the {pairs.predictor} on {treebank}{spread_text(rows)}. "
+                    f"Bold: {bold}. {pairs.description}"
+                ),
+                columns=["Model", "Layers", "Width", "Params (M)", "Parser LAS", predictor],
+                rows=rows,
+            )
+        )
+    return tables
+
+
+def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
+    """Model × treebank, from `published_frozen_pairs` or `stored_frozen_pairs`."""
+    treebanks = by_treebank(pairs.points)
+    cells: dict[tuple[str, str], Score] = {}
+    tested = []
+    for treebank, points in treebanks.items():
+        scores, with_tests = _scores(points, "predictor", "las", home)
+        cells |= {(point.model, treebank): score for point, score in zip(points, scores, strict=True)}
+        tested.append(with_tests)
+    models = dict.fromkeys(point.model for point in pairs.points)
+    rows: list[list[Cell]] = [[model, *(cells.get((model, name)) for name in treebanks)] for model in models]
+    rounded = " The paper gives whole numbers." if pairs.source == "published" else ""
+    return Table(
+        name=file_name("frozen-parser-table", pairs.source),
+        title="Parsers on frozen encoders",
+        caption=(
+            f"LAS of a biaffine parser on each frozen encoder{spread_text(rows)}. "
+            f"Bold: {_TESTED if all(tested) else 'the highest'}. {pairs.description}{rounded}"
+        ),
+        columns=["Model", *treebanks],
+        rows=rows,
+    )
+
+
+def _scores(points: Sequence[Pair], side: str, metric: str, home: Home | None) -> tuple[list[Score], bool]:
+    """One side's cells, and whether their bold rests on tests, which need stored predictions."""
+    sides = [
+        (p.parser, p.parser_std, p.parser_runs)
+        if side == "parser"
+        else (p.predictor, p.predictor_std, p.predictor_runs)
+        for p in points
+    ]
+    tied = None
+    if home is not None and all(ids for _, _, ids in sides):
+        try:
+            tied = unbeaten(home, [[load_run(home, run) for run in ids] for _, _, ids in sides], metric)
+        except StoreError:
+            tied = None
+    highest = max(mean for mean, _, _ in sides)
+    cells = [
+        Score(mean, std, mean == highest or bool(tied and tied[at]))
+        for at, (mean, std, _) in enumerate(sides)
+    ]
+    return cells, tied is not None

@@ -1,0 +1,34 @@
+"""A parser: the biaffine head on an encoder that is fine-tuned, or on frozen vectors."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from probing.corpus.gold import Gold, word_numbers
+from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.batches import longest_first
+from probing.encoders.vectors import Reader
+from probing.heads.biaffine.scorer import BiaffineHead, Padding
+
+_WORDS_AT_ONCE = 2048
+
+
+def batch_loss(
+    head: BiaffineHead, read: Reader, gold: Gold, arithmetic: Arithmetic, numbers: np.ndarray
+) -> Tensor:
+    words, vectors = gold.words(numbers), read(numbers)
+    heads, labels = arithmetic.put(gold.heads[words]), arithmetic.put(gold.labels[words])
+    with arithmetic.encoding():
+        return head.loss(vectors, Padding(gold.lengths[numbers], arithmetic), heads, labels)
+
+
+@torch.no_grad()
+def parse(
+    head: BiaffineHead, read: Reader, lengths: np.ndarray, arithmetic: Arithmetic
+) -> tuple[np.ndarray, np.ndarray]:
+    """Flat heads and labels."""
+    heads, labels = np.zeros((2, lengths.sum()), np.int32)
+    for numbers in longest_first(lengths, _WORDS_AT_ONCE):
+        words = word_numbers(lengths, numbers)
+        heads[words], labels[words] = head.parse(read(numbers), Padding(lengths[numbers], arithmetic))
+    return heads, labels

@@ -1,0 +1,75 @@
+"""Dozat and Manning's biaffine scorer of arcs and labels."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from probing.corpus.gold import ROOT
+from probing.encoders.arithmetic import Arithmetic
+from probing.heads.biaffine.arborescence import best_tree
+
+LABEL_WIDTH = 256
+_DROPOUT = 0.3
+
+
+class Padding:
+    """Where the flat words of some sentences lie when each sentence is a row, behind the root."""
+
+    def __init__(self, lengths: np.ndarray, arithmetic: Arithmetic) -> None:
+        self.lengths = lengths
+        present = np.arange(lengths.max() + 1) <= lengths[:, None]
+        sentence, position = np.nonzero(present[:, 1:])
+        slots = np.zeros(present.shape, np.int64)  # 0 is the root, and the words count from 1
+        slots[sentence, position + 1] = np.arange(1, len(sentence) + 1)
+        self.present, self.slots = arithmetic.put(present), arithmetic.put(slots)
+        self.sentence, self.position = arithmetic.put(sentence), arithmetic.put(position + 1)
+
+
+class BiaffineHead(nn.Module):
+    def __init__(self, width: int, labels: int, norm: bool) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width) if norm else nn.Identity()
+        self.root = nn.Parameter(torch.randn(1, width))
+        self.widths = [width, width, LABEL_WIDTH, LABEL_WIDTH]  # as dependent and as head: arcs, then labels
+        self.roles = nn.Linear(width, sum(self.widths))
+        self.arc = nn.Linear(width, width)
+        self.label = nn.Linear(LABEL_WIDTH, labels * LABEL_WIDTH, bias=False)
+        self.label_alone = nn.Linear(2 * LABEL_WIDTH, labels)
+        for parameter in (*self.arc.parameters(), self.label.weight):
+            nn.init.zeros_(parameter)
+
+    def _dropped(self, values: Tensor) -> Tensor:
+        return functional.dropout(values, _DROPOUT, self.training)
+
+    def forward(self, vectors: Tensor, padding: Padding) -> tuple[Tensor, Tensor, Tensor]:
+        """Log-probabilities of heads as [words, n + 1], and the two label vectors of root and words."""
+        inputs = self._dropped(torch.cat([self.root, self.norm(vectors.float())]))
+        roles = self._dropped(functional.elu(self.roles(inputs)))
+        dependent, head, label_dependent, label_head = roles.split(self.widths, 1)
+        scores = self.arc(dependent)[padding.slots] @ head[padding.slots].mT  # [sentences, n + 1, n + 1]
+        scores = scores[padding.sentence, padding.position].float()
+        itself = torch.arange(scores.shape[1], device=scores.device) == padding.position[:, None]
+        impossible = itself | ~padding.present[padding.sentence]
+        return scores.masked_fill(impossible, -torch.inf).log_softmax(1), label_dependent, label_head
+
+    def _label_scores(self, dependent: Tensor, head: Tensor, heads: Tensor, padding: Padding) -> Tensor:
+        """[words, labels], given each word's head."""
+        dependent, head = dependent[1:], head[padding.slots[padding.sentence, heads]]
+        paired = self.label(dependent).view(len(head), -1, LABEL_WIDTH) * head[:, None]
+        return paired.float().sum(2) + self.label_alone(torch.cat([dependent, head], 1))
+
+    def loss(self, vectors: Tensor, padding: Padding, heads: Tensor, labels: Tensor) -> Tensor:
+        """Summed over the words."""
+        arcs, dependent, head = self(vectors, padding)
+        named = self._label_scores(dependent, head, heads, padding)
+        return functional.nll_loss(arcs, heads, reduction="sum") + functional.cross_entropy(
+            named, labels, reduction="sum"
+        )
+
+    def parse(self, vectors: Tensor, padding: Padding) -> tuple[np.ndarray, np.ndarray]:
+        arcs, dependent, head = self(vectors, padding)
+        sentences = np.split(arcs.cpu().numpy(), np.cumsum(padding.lengths)[:-1])
+        heads = np.concatenate([best_tree(scores[:, : len(scores) + 1]) for scores in sentences])
+        named = self._label_scores(dependent, head, torch.from_numpy(heads).to(arcs.device), padding)
+        return heads, np.where(heads == 0, ROOT, named[:, 1:].argmax(1).cpu().numpy() + 1)

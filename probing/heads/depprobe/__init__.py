@@ -1,0 +1,1 @@
+"""DepProbe: losses, the layer mix, tree decoding."""

@@ -1,0 +1,1 @@
+"""Classifiers and baselines for tags, entities and inference."""

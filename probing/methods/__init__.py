@@ -1,0 +1,1 @@
+"""Methods, metrics and recipes, as plain data."""

@@ -1,0 +1,80 @@
+"""The hyperparameters of probes and parsers."""
+
+from dataclasses import dataclass, replace
+
+RECIPES = ("paper", "robust")
+
+FOLDS = 5
+PROBE_RANK = 128
+PROBE_BATCH = 32  # sentences
+USUAL_EPOCHS = 16  # until the paper's recipe stops; for estimates only
+
+
+@dataclass(frozen=True)
+class ProbeRecipe:
+    rate: float
+    epochs: int
+    min_steps: int = 0
+    patience: int | None = None  # None: a fixed schedule that never looks at dev
+    standardise: bool = False
+    favour_near_pairs: bool = False
+    alpha_rate: float = 1.0  # α's learning rate, as a multiple of `rate`
+    # Steps before α moves. Until the maps have found their scale, α only seeks layers that shrink distances.
+    alpha_wait: int = 0
+
+    def epochs_for(self, sentences: int) -> int:
+        steps = -(-sentences // PROBE_BATCH)
+        return max(self.epochs, -(-self.min_steps // steps))
+
+
+PROBE_RECIPES = {
+    "paper": ProbeRecipe(rate=1e-3, epochs=30, patience=3),
+    "robust": ProbeRecipe(
+        rate=3e-3,
+        epochs=5,
+        min_steps=600,
+        standardise=True,
+        favour_near_pairs=True,
+        alpha_rate=10,
+        alpha_wait=120,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class TuningRecipe:
+    epochs: int
+    batch: int
+    head_rate: float
+    encoder_rate: float
+    peak: float  # the share of the steps over which the rate rises; with `patience`, of the first epoch's
+    betas: tuple[float, float] = (0.9, 0.999)
+    frozen_epochs: int = 0  # at the start, in which the encoder does not change
+    clip: float | None = None
+    norm: bool = False  # a layer norm before the head
+    tune_word_embeddings: bool = False
+    patience: int | None = None  # epochs without a lower dev loss that end it. The rate then never falls.
+    dropout: float = 0.0
+    units: int = 0  # of a baseline's hidden layers
+
+
+_PARSER_RECIPES = {
+    "paper": TuningRecipe(
+        20, 32, 1e-4, 0.38e-4, 0.2, (0.9, 0.99), frozen_epochs=1, tune_word_embeddings=True
+    ),
+    "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True),
+}
+
+
+def parser_recipe(method: str, recipe: str, epochs: int | None) -> TuningRecipe:
+    chosen = replace(_PARSER_RECIPES[recipe], epochs=epochs or _PARSER_RECIPES[recipe].epochs)
+    # A fine-tuned parser tunes its encoder for at least one epoch.
+    return replace(
+        chosen, frozen_epochs=min(chosen.frozen_epochs, chosen.epochs - 1) if method == "parser" else 0
+    )
+
+
+def triangle(step: int, steps: int, peak: float) -> float:
+    """The share of the top learning rate: up in a line until `peak` of the steps, then down to zero."""
+    rising = max(1, round(peak * steps))
+    return (step + 1) / rising if step < rising else (steps - step) / (steps - rising + 1)

@@ -1,1 +1,0 @@
-"""DepProbe: losses, training, the layer mix, tree decoding."""

@@ -1,0 +1,1 @@
+"""One loop for stacked probes, and one for fine-tuning."""

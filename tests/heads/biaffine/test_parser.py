@@ -1,0 +1,119 @@
+"""Parsers as runs: they learn, resume, predict, and give valid trees."""
+
+import io
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from udtools.validator import Validator
+
+from probing.corpus.formats.conllu.writer import predicted_text
+from probing.corpus.scoring import evaluate_files
+from probing.errors import InputError
+from probing.heads.biaffine.scorer import BiaffineHead
+from probing.store.home import open_home
+from probing.training import tuning
+from probing.worker.predicting import predict
+from tests import tiny
+from tests.training import plan, remember_cpu, runs_of, train, work
+
+QUICK = {"recipe": "robust", "epochs": 3, "max_train": 48}
+
+
+def predicted_file(home, run, folder):
+    def parse(sentences):
+        return list(predict(home, run.id, [sentence.forms for sentence in sentences], "cpu"))
+
+    (folder / "out.conllu").write_text(
+        predicted_text(tiny.DEV.read_bytes(), "dev", parse)[0], encoding="utf-8"
+    )
+    return folder / "out.conllu"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"method": "parser", "keep_weights": True} | QUICK,
+        {"method": "parser", "keep_weights": True, "precision": "bf16", "max_train": 16, "epochs": 2},
+        {"method": "frozen-parser"} | QUICK,
+        {"method": "probe", "layers": "mix"},
+        {"method": "probe", "recipe": "robust", "max_train": 32},
+    ],
+)
+def test_predicted_files_are_valid_trees_and_score_as_the_run_did(home, model, tmp_path, settings):
+    (run,) = train(home, model(), **settings)
+    path = predicted_file(home, run, tmp_path)
+    assert evaluate_files(tiny.DEV, path)[0] == run.scores["dev"]
+    output = io.StringIO()
+    assert Validator(lang="en", level=2, output=output).validate_files([str(path)]).passed(), (
+        output.getvalue()
+    )
+    assert not home.checkpoint(run.id).exists()
+
+
+def test_fine_tuning_lowers_the_loss_and_keeps_no_weights_unasked(home, model, tmp_path):
+    (run,) = train(home, model(), method="parser", **QUICK)
+    losses = run.history["train_loss"]
+    assert losses[0] > losses[1] > losses[2]
+    with pytest.raises(InputError, match="--keep-weights"):
+        predicted_file(home, run, tmp_path)
+
+
+@pytest.mark.parametrize(("epochs", "changed"), [(1, [True]), (2, [False, True])])
+def test_the_papers_recipe_freezes_the_encoder_first_but_never_throughout(
+    home, model, monkeypatch, epochs, changed
+):
+    name, seen = "encoder.layer.0.output.dense.weight", []
+    before = load_file(f"{model()}/model.safetensors")[name]
+    monkeypatch.setattr(
+        tuning, "_save", lambda _, named, *__: seen.append(not named[f"encoder.{name}"].equal(before))
+    )
+    train(home, model(), method="parser", epochs=epochs, max_train=32)
+    assert seen == changed
+
+
+def test_a_batch_that_runs_out_of_memory_goes_through_in_parts(home, model, monkeypatch):
+    loss, sizes = BiaffineHead.loss, []
+
+    def limited(head, vectors, padding, *gold):
+        if len(padding.lengths) > 4:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        sizes.append(len(padding.lengths))
+        return loss(head, vectors, padding, *gold)
+
+    monkeypatch.setattr(BiaffineHead, "loss", limited)
+    train(home, model(), method="parser", **QUICK | {"epochs": 1})
+    assert sizes == [4] * 12
+
+
+@pytest.mark.parametrize(("damaged", "epochs_run"), [(False, [2]), (True, [0, 1, 2])])
+def test_a_stopped_parser_goes_on_from_its_last_epoch(
+    home, model, tmp_path, monkeypatch, damaged, epochs_run
+):
+    (alone,) = train(remember_cpu(open_home(tmp_path / "other")), model(), method="parser", **QUICK)
+    study, batches_of, seen = plan(home, model(), method="parser", **QUICK), tuning.batches_of, []
+
+    def watched(sizes, batch, seed, epoch):
+        seen.append(epoch)
+        if len(seen) == 3:
+            raise KeyboardInterrupt
+        return batches_of(sizes, batch, seed, epoch)
+
+    monkeypatch.setattr(tuning, "batches_of", watched)
+    with pytest.raises(KeyboardInterrupt):
+        work(home, study)
+    if damaged:
+        (path,) = home.checkpoint(alone.id).iterdir()
+        path.write_bytes(path.read_bytes()[:-4000] + b"\x01" * 4000)
+    assert work(home, study) == [""]
+    (resumed,) = runs_of(home, study)
+    assert seen[3:] == epochs_run
+    assert (resumed.history, resumed.scores) == (alone.history, alone.scores)
+
+
+def test_a_loss_that_is_no_number_gets_a_plain_message(home, model, monkeypatch):
+    loss = BiaffineHead.loss
+    monkeypatch.setattr(BiaffineHead, "loss", lambda *arguments: loss(*arguments) * torch.nan)
+    assert (
+        "no longer a number in epoch 1" in work(home, plan(home, model(), method="frozen-parser", **QUICK))[0]
+    )

@@ -1,0 +1,138 @@
+"""The packed, stacked training step against the method written out plainly, with autograd."""
+
+import networkx
+import numpy as np
+import pytest
+import torch
+
+from probing.corpus.gold import gold_of, label_set
+from probing.corpus.sentences import Sentence
+from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.vectors import Vectors
+from probing.errors import ModelError
+from probing.heads.depprobe.batches import Targets
+from probing.heads.depprobe.losses import loss
+from probing.heads.depprobe.stacks import LayerStack, Mix, scaling_of
+from probing.methods.recipes import PROBE_RANK, PROBE_RECIPES, ProbeRecipe, triangle
+from probing.training.stacked import Sample, train
+from tests import tiny
+
+CPU = Arithmetic(torch.device("cpu"))
+SENTENCES = (*tiny.sentences()[:47], Sentence(("Yes",), (0,), ("root",)))
+LABELS = label_set(SENTENCES)
+GOLD = gold_of(SENTENCES, LABELS)
+WORDS = np.arange(len(GOLD.heads))
+
+
+def noise(scales=(1.0, 0.3, 0.02)):
+    generator = torch.Generator().manual_seed(0)
+    layers = {n: s * (0.5 + torch.randn(len(WORDS), 24, generator=generator)) for n, s in enumerate(scales)}
+    return Vectors(layers, WORDS, CPU)
+
+
+def edges_between(sentence):
+    tree = networkx.Graph([(word, head - 1) for word, head in enumerate(sentence.heads) if head])
+    tree.add_node(0)
+    return torch.tensor(networkx.floyd_warshall_numpy(tree, range(len(sentence))), dtype=torch.float32)
+
+
+def plain_loss(structure, relations, maps, numbers, near):
+    distances = []
+    for number in numbers:
+        own, gold = structure[GOLD.words(np.array([number]))], edges_between(SENTENCES[number])
+        error = (((own[:, None] - own[None]) @ maps[:PROBE_RANK].T).square().sum(2) - gold).abs()
+        weights = torch.where(gold > 0, 1 / gold, 0)
+        distances.append((error * weights).sum() / weights.sum().clamp_min(1e-9) if near else error.mean())
+    words = GOLD.words(numbers)
+    logits = relations[words] @ maps[PROBE_RANK:].T
+    return torch.stack(distances).mean() + torch.nn.functional.cross_entropy(
+        logits, torch.tensor(GOLD.labels[words])
+    )
+
+
+@pytest.mark.parametrize("near", [False, True])
+@pytest.mark.parametrize("mixed", [False, True])
+def test_steps_equal_autograd_with_torchs_adamw(near, mixed):
+    vectors, targets = noise((1.0, 0.3)), Targets(GOLD, near, CPU)
+    scaling = scaling_of(vectors, [0, 1], WORDS) if near else {}
+    stack = (
+        Mix(vectors, [0, 1], len(LABELS), 5, scaling, ProbeRecipe(1e-3, 1, alpha_rate=10))
+        if mixed
+        else LayerStack(vectors, [0], len(LABELS), 5, scaling)
+    )
+    inputs = torch.stack(list(vectors.layers.values()))
+    if near:
+        inputs = (inputs - inputs.mean(1, keepdim=True)) / inputs.std(1, keepdim=True, correction=0) / 2
+    maps, logits = stack.snapshot(0).maps.requires_grad_(), torch.zeros(2, 2, requires_grad=True)
+    groups = [{"params": [maps]}, {"params": [logits], "lr": 1e-2, "weight_decay": 0}]
+    optimiser = torch.optim.AdamW(groups, lr=1e-3)
+    for numbers in np.split(np.arange(len(SENTENCES)), 3):
+        read = torch.einsum("al,lwd->awd", logits.softmax(1), inputs) if mixed else inputs[[0, 0]]
+        expected = plain_loss(*read, maps, numbers, near)
+        batch = targets.batch(numbers, len(numbers), int(GOLD.lengths[numbers].sum()))
+        assert loss(stack.outputs(vectors, batch), batch).item() == pytest.approx(expected.item(), rel=1e-4)
+        optimiser.zero_grad()
+        expected.backward()
+        optimiser.step()
+        stack.step(vectors, batch, [1e-3])
+    torch.testing.assert_close(stack.snapshot(0).maps, maps.detach(), atol=2e-5, rtol=0)
+    if mixed:
+        torch.testing.assert_close(stack.snapshot(0).alpha, logits.softmax(1).detach(), atol=1e-5, rtol=0)
+        assert logits[0, 0] != logits[1, 0]
+
+
+def trained(vectors, layers, recipe, seed=3):
+    targets = Targets(GOLD, recipe.favour_near_pairs, CPU)
+    scaling = scaling_of(vectors, layers, WORDS) if recipe.standardise else {}
+    data, dev = Sample(vectors, targets, np.arange(12, 48)), Sample(vectors, targets, np.arange(12))
+    return train(
+        LayerStack(vectors, layers, len(LABELS), seed, scaling), data, dev, recipe, seed, lambda _: None
+    )
+
+
+FAST_PAPER = ProbeRecipe(rate=3e-2, epochs=30, patience=3)
+SHORT_ROBUST = ProbeRecipe(rate=3e-3, epochs=10, standardise=True, favour_near_pairs=True)
+
+
+@pytest.mark.parametrize("recipe", [FAST_PAPER, SHORT_ROBUST])
+def test_a_stacked_probe_takes_the_steps_of_one_trained_alone(recipe):
+    together = trained(noise(), [0, 1, 2], recipe)
+    for layer, stacked in enumerate(together):
+        (alone,) = trained(noise(), [layer], recipe)
+        assert (stacked.epochs, stacked.probe.layers) == (alone.epochs, (layer,))
+        assert stacked.dev_losses == pytest.approx(alone.dev_losses, rel=1e-4)
+        torch.testing.assert_close(stacked.probe.maps, alone.probe.maps, atol=1e-4, rtol=0)
+    assert len({result.epochs for result in together}) > 1 or recipe.patience is None
+
+
+def test_the_papers_recipe_stops_after_three_stalls_and_keeps_the_best_weights():
+    (result,) = trained(noise(), [1], FAST_PAPER)
+    assert result.epochs < 30
+    assert min(result.dev_losses[-3:]) > min(result.dev_losses[:-3]) * (1 - 2e-4)
+    vectors = noise().layers[1]
+    kept = plain_loss(vectors, vectors, result.probe.maps, np.arange(12), near=False)
+    assert kept.item() == pytest.approx(min(result.dev_losses), rel=1e-5)
+
+
+def test_the_robust_recipe_ignores_the_scale_of_the_vectors():
+    (small,), (large,) = (trained(noise((scale,)), [0], SHORT_ROBUST) for scale in (2.0**-10, 2.0**10))
+    torch.testing.assert_close(small.probe.maps, large.probe.maps)
+
+
+def test_the_robust_recipe_takes_five_epochs_or_600_steps():
+    assert [PROBE_RECIPES["robust"].epochs_for(n) for n in (120, 1000, 12_000)] == [150, 19, 5]
+    shares = [triangle(step, 600, 0.1) for step in range(600)]
+    assert (np.argmax(shares), max(shares)) == (59, 1)
+    assert 0 < shares[-1] < shares[0] < 0.02
+
+
+def test_a_loss_that_is_no_number_gets_a_plain_message():
+    with pytest.raises(ModelError, match="no longer a number"):
+        trained(noise((1e25,)), [0], FAST_PAPER)
+
+
+def test_the_root_class_is_having_head_zero_whatever_its_label():
+    sentences = [Sentence(("a", "b"), (0, 1), ("pred", "pred")), Sentence(("c",), (0,), ("exd",))] * 2
+    labels = label_set([*sentences, sentences[0]])
+    assert labels == ("pred", "pred")
+    assert gold_of(sentences[:2], labels).labels.tolist() == [0, 1, 0]
