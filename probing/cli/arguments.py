@@ -155,11 +155,17 @@ def _add_placing(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--detach", action="store_true", help="return at once, and go on in the background")
     group.add_argument("--slurm", action="store_true", help="as a job array, one task a model and treebank")
     group.add_argument("--partition", metavar="NAME", help="Slurm's partition")
+    group.add_argument("--account", metavar="NAME", help="the account that Slurm charges")
+    group.add_argument("--qos", metavar="NAME", help="Slurm's quality of service")
     group.add_argument("--gpus", type=int, metavar="N", help="for each Slurm task (default: 0)")
+    group.add_argument("--gpu-type", metavar="NAME", help="such as a100; one GPU unless --gpus says more")
     group.add_argument("--cpus", type=int, metavar="N", help="for each Slurm task (default: 2)")
     group.add_argument("--time", dest="minutes", type=_minutes, metavar="TIME", help="likewise (default: 2h)")
     group.add_argument(
         "--memory", dest="memory_gb", type=_gigabytes, metavar="SIZE", help="likewise (default: 16G)"
+    )
+    group.add_argument(
+        "--sbatch", action="append", metavar="NAME[=VALUE]", help="any other option of sbatch; repeatable"
     )
 
 

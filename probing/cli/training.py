@@ -130,7 +130,7 @@ def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None
     given = _given(arguments, Slurm)
     if not arguments.slurm and not earlier:
         if given:
-            raise InputError("--partition, --gpus, --cpus, --time and --memory go with --slurm.")
+            raise InputError("--partition, --gpus, --time and Slurm's other flags go with --slurm.")
         return None
     slurm.check_slurm()
     return dataclasses.replace(earlier or Slurm(), **given)

@@ -21,6 +21,10 @@ class Slurm:
     minutes: int = 120
     memory_gb: float = 16
     cpus: int = 2
+    account: str | None = None
+    qos: str | None = None
+    gpu_type: str | None = None
+    sbatch: tuple[str, ...] = ()  # further options, each NAME or NAME=VALUE
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A study as a Slurm job array, one task a model and treebank, into a home that the nodes share."""
 
+import re
 import shutil
 import subprocess
 import time
@@ -18,6 +19,7 @@ from probing.store.status import TaskStatus, write_status
 from probing.store.studies import now, runner_lock
 
 _ALIVE = {"PENDING", "RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "REQUEUED", "RESIZING", "SIGNALING"}
+_OURS = ("array", "output", "error", "signal", "wrap")
 _ASK_EVERY = 2.0  # seconds; every user of the cluster shares its controller
 _GRACE = 1.0  # seconds
 _answers: dict[tuple[str, ...], tuple[float, dict[str, str]]] = {}
@@ -79,16 +81,34 @@ def submit(home: Home, study: Study, wanted: Slurm) -> None:
 
 
 def _parameters(study: Study, wanted: Slurm) -> dict[str, object]:
+    gpus = wanted.gpus or int(bool(wanted.gpu_type))
     parameters = {
         "job_name": f"treeprobe-{study.id}",
         "partition": wanted.partition,
+        "account": wanted.account,
+        "qos": wanted.qos,
         "time": wanted.minutes,
         "mem": f"{round(wanted.memory_gb * 1024)}M",
         "cpus_per_task": wanted.cpus,
-        "gres": f"gpu:{wanted.gpus}" if wanted.gpus else None,
-        "signal_delay_s": 30,
+        "gres": ":".join(filter(None, ["gpu", wanted.gpu_type, str(gpus)])) if gpus else None,
     }
-    return {name: value for name, value in parameters.items() if value is not None}
+    further = dict(map(_option, wanted.sbatch))
+    if further.keys() & {"mem_per_cpu", "mem_per_gpu"}:  # sbatch takes one way of asking for memory
+        del parameters["mem"]
+    if any("\n" in str(value) for value in (parameters | further).values()):
+        raise InputError("An option of Slurm cannot hold a line break.")
+    given = {name: value for name, value in parameters.items() if value is not None}
+    return given | {"signal_delay_s": 30, "additional_parameters": further}
+
+
+def _option(text: str) -> tuple[str, str | bool]:
+    """In submitit's spelling, so that it takes the place of our own value for that option."""
+    name, equals, value = text.removeprefix("--").partition("=")
+    if not re.fullmatch(r"[a-z][a-z-]+", name):
+        raise InputError(f"{text!r} is no long option of sbatch. Write, say, --sbatch constraint=a100.")
+    if name in _OURS:
+        raise InputError(f"sbatch's --{name} cannot be changed: treeprobe follows its jobs by it.")
+    return name.replace("-", "_"), value if equals else True
 
 
 def _fetched(home: Home, study: Study, index: int) -> bool:
