@@ -32,7 +32,8 @@ _SUFFIXES = {
     "ner": ("iob2", "iob", "bio", "conll", "txt", "tsv", "csv"),
     "nli": ("tsv", "csv", "jsonl", "json", "txt"),
 }
-_PART = re.compile(r"(?:train|dev|test)[-_]([a-z]{1,2}(?:[-_]\d+)?|\d+)\.conll", re.IGNORECASE)
+# As in UD: train-a, train-a-1, train-wt0. But train-v2 is a version.
+_PART = re.compile(r"(?:train|dev|test)[-_]((?!v\d)[a-z]{1,2}[-_]?\d*|\d+)\.conll", re.IGNORECASE)
 _DEMO_NOTE = "The demo is model-labelled and too small for conclusions."
 
 

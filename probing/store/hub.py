@@ -1,16 +1,42 @@
 """Files from the Hugging Face Hub or its local cache, and what to say when they cannot be had."""
 
 import functools
+import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from probing.errors import ModelError
+from probing.settings import UNCASED
 from probing.store.records import Location
 
 _WELL_KNOWN = Location("google-bert/bert-base-cased", "main")
 _PATIENCE = 20  # seconds for the Hub to answer
+_WAITS = (1, 2, 4, 8)  # seconds between tries of a download
+_ADDRESS = re.compile(
+    rf"""(?P<label>[^=]+=)??
+    (?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/(?!(?:datasets|spaces|collections|models)(?![\w-]))
+    (?P<name>(?:[\w-]+/)??\w[\w.-]*)
+    (?:/(?:tree|commit|(?P<file>blob|resolve|raw))/(?P<revision>(?:refs/\w+/)?[^/?\#+]+)(?(file)/[^/?\#+]+))?
+    /?(?:[?\#].*?)?(?P<suffix>{re.escape(UNCASED)})?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def without_address(text: str) -> str:
+    """A model as typed, with `ID` or `ID@revision` in place of a pasted address of its page or of a file.
+
+    An address inside a subfolder stays as it is: the model at the top is another one.
+    """
+    found = _ADDRESS.fullmatch(text.strip())
+    if not found or os.path.exists(text.strip().removesuffix(UNCASED)):  # noqa: PTH110
+        return text
+    revision = unquote(found["revision"] or "main")
+    pinned = found["name"] if revision == "main" else f"{found['name']}@{revision}"
+    return (found["label"] or "") + pinned + (found["suffix"] or "")
 
 
 def without_tokens(text: str) -> str:
@@ -24,14 +50,27 @@ def cause_of(error: BaseException) -> str:
 
 def hub_file(location: Location, name: str) -> Path | None:
     """One file from the cache or else the Hub; None where the model has no such file."""
-    from huggingface_hub import hf_hub_download
-
     with _plain_errors(location):
         if cached := cached_file(location, name):
             return cached
         if name not in _listing(location):
             return None
-        return Path(hf_hub_download(location.source, name, revision=location.revision))
+        return _download(location, name)
+
+
+def _download(location: Location, name: str) -> Path:
+    """huggingface_hub retries all but a server fault in the request for the content itself."""
+    from huggingface_hub import errors, hf_hub_download
+
+    fetch = functools.partial(hf_hub_download, location.source, name, revision=location.revision)
+    for seconds in _WAITS:
+        try:
+            return Path(fetch())
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code < 500:
+                raise
+        time.sleep(seconds)
+    return Path(fetch())
 
 
 def in_cache(location: Location, name: str) -> object:
@@ -49,10 +88,15 @@ def cached_file(location: Location, name: str) -> Path | None:
 @functools.lru_cache(maxsize=256)
 def _listing(location: Location) -> frozenset[str]:
     """One question in place of one for each file; mirrors also differ in what they say of a missing file."""
-    from huggingface_hub import model_info
+    from huggingface_hub import constants, utils
 
-    files = model_info(location.source, revision=location.revision, timeout=_PATIENCE).siblings
-    return frozenset(file.rfilename for file in files or ())
+    # Not model_info, which never retries. Without a network, no retry either: the cache may hold enough.
+    utils.validate_repo_id(location.source)
+    url = f"{constants.ENDPOINT}/api/models/{location.source}/revision/{quote(location.revision, safe='')}"
+    headers = utils.build_hf_headers()
+    answer = utils.http_backoff("GET", url, headers=headers, timeout=_PATIENCE, retry_on_exceptions=())
+    utils.hf_raise_for_status(answer)
+    return frozenset(file["rfilename"] for file in answer.json().get("siblings") or ())
 
 
 def hub_answers() -> bool:
@@ -72,13 +116,27 @@ def _plain_errors(location: Location) -> Iterator[None]:
         yield
     except Exception as error:  # the HTTP client's errors share no base class with the Hub's
         cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
-        status = getattr(getattr(cause, "response", None), "status_code", None)
+        status = getattr(getattr(cause, "response", None), "status_code", 0)
         if isinstance(cause, errors.GatedRepoError):
             text = f"{name} is gated: accept its terms on huggingface.co, then log in with `hf auth login`."
         elif isinstance(cause, errors.RevisionNotFoundError):
             text = f"{name} has no revision {location.revision}."
         elif isinstance(cause, errors.HFValidationError):
             text = f"{name} is neither a folder nor a Hub name such as google-bert/bert-base-cased."
+        elif isinstance(cause, errors.OfflineModeIsEnabled):
+            text = (
+                f"{name} is not fully downloaded, and offline mode is on: "
+                "unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE to fetch it."
+            )
+        elif status in (402, 429):
+            text = (
+                f"The Hub's rate limit was reached while fetching {name}: wait a few minutes, "
+                "or log in with `hf auth login` for a higher limit."
+            )
+        elif status >= 500:
+            text = (
+                f"The Hub has a server fault (HTTP {status}), so {name} cannot be fetched: try again later."
+            )
         elif status in (401, 403, 404):
             text = (
                 f"{name} is not on the Hub, or not open to you: check its spelling, or run `hf auth login`."

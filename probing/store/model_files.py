@@ -10,7 +10,7 @@ from probing.errors import ModelError
 from probing.settings import UNCASED, user_path
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
-from probing.store.hub import cached_file, hub_file, in_cache
+from probing.store.hub import cached_file, hub_file, in_cache, without_address
 from probing.store.records import Location
 
 _WEIGHTS = (
@@ -35,6 +35,7 @@ class NoTokenizerError(ModelError):
 
 def could_be_path(text: str) -> bool:
     """Whether `pin` might look at this machine's files for a model typed so, with or without `NAME=`."""
+    text = without_address(text)
     typed = (text.strip(), text.strip().partition("=")[2])
     for source in filter(None, (*typed, *(each.removesuffix(UNCASED) for each in typed))):
         if source[0] in "/\\.~" or ".." in source or ":" in source or os.path.exists(source):  # noqa: PTH110
@@ -49,6 +50,8 @@ def pin(home: Home, text: str) -> Location:
         return Location(str(folder.resolve()), _fingerprint(home, folder), local=True)
     if folder.exists():
         raise ModelError(f"{text} is a file. Name the folder that holds the model's config.json.")
+    if "://" in text:
+        raise ModelError(f"{text} is not a model's page on huggingface.co. Give its name, or a folder.")
     if folder.is_absolute() or text.startswith((".", "~")) or text.partition("@")[0].count("/") > 1:
         raise ModelError(f"There is no folder {text}.")
     source, _, revision = text.partition("@")

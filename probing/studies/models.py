@@ -12,6 +12,7 @@ from probing.errors import InputError, ModelError
 from probing.methods.downstream import BASELINES
 from probing.settings import UNCASED, user_path
 from probing.store.home import Home
+from probing.store.hub import without_address
 from probing.store.model_files import NoTokenizerError, find_file, pin, tokenizer_folder
 from probing.store.records import Failure, Location, Model
 from probing.store.word_vectors import pin_vectors
@@ -35,10 +36,11 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
     """A folder goes by its own name, with as many of its parents as tell it from the others."""
     specs, folders = {}, {}
     for text in texts:
-        name, equals, source = text.strip().partition("=")
+        typed = without_address(text).strip()
+        name, equals, source = typed.partition("=")
         named = equals and name and source and not user_path(text).exists()
-        specs[text] = Spec(name, source) if named else Spec(text.strip(), text.strip())
-        source, suffix = _without_suffix(text.strip())
+        specs[text] = Spec(name, source) if named else Spec(typed, typed)
+        source, suffix = _without_suffix(typed)
         if not named and source and (folder := user_path(source)).is_dir():
             folders[text] = Path(os.path.normpath(folder.absolute()) + suffix).parts
     for text, parts in folders.items():
@@ -99,7 +101,7 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
     except NoTokenizerError:
         if not tokenizer:
             raise
-        pieces = pin(home, tokenizer)
+        pieces = pin(home, without_address(tokenizer))
         tokenizer_folder(home, pieces)
     inner = _number(config, _INNER) or 4 * width
     return Model(spec.name, weights, pieces, family, blocks, width, inner, "", uncased, _one_way(config))

@@ -133,7 +133,7 @@ def test_the_readers_messages_name_their_file():
     assert message.text.startswith("b.conllu: Left out")
 
 
-@pytest.mark.parametrize("parts", [("a", "b"), ("a-1", "a-2"), ("ca", "l"), ("1", "2")])
+@pytest.mark.parametrize("parts", [("a", "b"), ("a-1", "a-2"), ("ca", "l"), ("wt0", "wt1"), ("1", "2")])
 def test_parts_are_joined_and_the_user_is_told(parts):
     write({**{f"t/x-ud-train-{part}.conllu": 3 for part in parts}, "t/x-ud-dev.conllu": 2})
     splits = whole(opened("t"))

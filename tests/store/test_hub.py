@@ -10,7 +10,10 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
+from probing.errors import ModelError
 from probing.store import hub as hub_client
+from probing.store.model_files import could_be_path
+from probing.store.records import Location
 from tests.training import plan, train, work
 
 COMMITS = {"main": "a" * 40, "old": "b" * 40}
@@ -22,6 +25,8 @@ class Hub(http.server.BaseHTTPRequestHandler):
         asks_api = parts[0] == "api"
         _, name, _, revision, *file = parts[2:] if asks_api else parts
         commit = COMMITS.get(revision, revision)
+        if faults := self.server.faults.get("listing" if asks_api else self.command):
+            return self.answer(faults.pop(), b"", self.server.advice)
         if name == "gated" and not asks_api:
             return self.answer(401, b"", {"X-Error-Code": "GatedRepo"})
         if name not in ("tiny", "gated"):
@@ -55,6 +60,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
 def hub(model, tmp_path, monkeypatch):
     server = http.server.HTTPServer(("127.0.0.1", 0), Hub)
     server.folders, server.cut = {COMMITS["main"]: model(), COMMITS["old"]: model(seed=1)}, False
+    server.faults, server.advice, server.waits = {}, {}, []
     address, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr(constants, "ENDPOINT", address)
@@ -64,8 +70,7 @@ def hub(model, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", address)
-    monkeypatch.setattr(time, "sleep", lambda _: None)  # between the client's retries
+    monkeypatch.setattr(time, "sleep", server.waits.append)  # between the client's retries
     hub_client._listing.cache_clear()
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     yield server
@@ -114,3 +119,65 @@ def test_a_tokenizer_whose_settings_are_not_cached_is_completed_or_refused(home,
     settings.unlink()
     switch_off(hub)
     assert "not fully downloaded" in plan(home, "org/tiny").failed[0].error
+
+
+@pytest.mark.parametrize("step", ["listing", "HEAD", "GET"])
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_a_passing_fault_is_retried_with_longer_and_longer_waits(hub, step, status):
+    hub.faults[step] = [status] * 4
+    assert "hidden_size" in hub_client.hub_file(Location("org/tiny", "main"), "config.json").read_text()
+    assert hub.waits[:3] == [1, 2, 4]
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_hub_asks(hub):
+    hub.faults["listing"], hub.advice = [429], {"RateLimit": '"api";r=0;t=40'}
+    assert hub_client.hub_file(Location("org/tiny", "main"), "config.json").exists()
+    assert hub.waits == [41]
+
+
+@pytest.mark.parametrize("step", ["listing", "HEAD", "GET"])
+@pytest.mark.parametrize(("status", "cause"), [(429, "rate limit"), (502, r"server fault \(HTTP 502\)")])
+def test_a_lasting_fault_is_named(hub, step, status, cause):
+    hub.faults[step] = [status] * 100
+    with pytest.raises(ModelError, match=cause):
+        hub_client.hub_file(Location("org/tiny", "main"), "config.json")
+    assert sum(hub.waits) < 30
+
+
+def test_offline_mode_is_named_and_cached_models_work_in_it(home, hub, monkeypatch):
+    plan(home, "org/tiny")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    (failure,) = plan(home, "org/tiny", "org/tiny@old").failed
+    assert "org/tiny is not fully downloaded, and offline mode is on" in failure.error
+
+
+@pytest.mark.parametrize(
+    ("pasted", "meant"),
+    [
+        ("https://huggingface.co/org/tiny-1.5B", "org/tiny-1.5B"),
+        (" http://www.huggingface.co/org/tiny/ ", "org/tiny"),
+        ("hf.co/gpt2/tree/main", "gpt2"),
+        ("https://huggingface.co/org/tiny?library=transformers#usage", "org/tiny"),
+        ("https://huggingface.co/org/tiny/tree/step1000/", "org/tiny@step1000"),
+        ("https://huggingface.co/org/tiny/tree/refs%2Fpr%2F3", "org/tiny@refs/pr/3"),
+        ("https://huggingface.co/org/tiny/blob/v2/config.json", "org/tiny@v2"),
+        ("https://hf.co/org/tiny/resolve/main/model.safetensors?download=true", "org/tiny"),
+        ("mine=https://hf.co/org/tiny?text=a+uncased", "mine=org/tiny+uncased"),
+    ],
+)
+def test_a_pasted_address_is_taken_as_a_name(pasted, meant):
+    assert hub_client.without_address(pasted) == meant
+    assert not could_be_path(pasted)
+
+
+def test_a_study_takes_addresses_of_models_and_refuses_others(home, hub):
+    others = [
+        "https://huggingface.co/org/tiny/tree/main/checkpoint-500",
+        "https://huggingface.co/org/tiny/blob/main/checkpoint-500/config.json",
+        "https://huggingface.co/datasets/tiny",
+        "https://example.org/org/tiny",
+    ]
+    study = plan(home, "https://huggingface.co/org/tiny?a=b", "old=hf.co/org/tiny/tree/old", *others)
+    pinned = {model.name: model.weights.revision for model in study.models if not model.control}
+    assert pinned == {"org/tiny": COMMITS["main"], "old": COMMITS["old"]}
+    assert ["not a model's page" in failure.error for failure in study.failed] == [True] * 4
