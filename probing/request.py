@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from probing.errors import InputError
 from probing.methods.layer_names import layer_words
+from probing.methods.method import Method
 from probing.methods.recipes import RECIPES
+from probing.methods.table import method_named
 
 SEEDS = (692, 710, 932)
 METHODS = ("probe", "parser", "frozen-parser")
@@ -84,6 +86,10 @@ class Request:
         layer_words(self.layers)
         if self.rank_by is not None and not self.rank_by.isdecimal():
             check_one_of("layer to rank by", self.rank_by, ("middle", "best", "mix"))
+
+    @property
+    def spec(self) -> Method:
+        return method_named(self.task, self.method)
 
     @property
     def is_depprobe(self) -> bool:

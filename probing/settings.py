@@ -8,16 +8,8 @@ UNCASED = "+uncased"  # after a model: its words are lower-cased and lose their 
 PARENT_VARIABLE = "TREEPROBE_PARENT"  # the process whose end a worker shares
 TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker
 
-# Part of every run's and embedding's identity: raise one when a change to the code moves its results.
-ALGORITHMS = {
-    "embedding": 1,
-    "probe": 1,
-    "parser": 2,
-    "frozen-parser": 1,
-    "finetune": 2,
-    "downstream": 1,  # the other tasks' probes and baselines
-    "perplexity": 1,
-}
+# Part of the identity of what is cached: raise one when a change to the code moves its results.
+ALGORITHMS = {"embedding": 1, "perplexity": 1}
 SMALL_TREEBANK = 2000  # sentences
 CHOICE_TRAIN, CHOICE_DEV = 1000, 800  # the sentences that `choose` samples, unless told otherwise
 

@@ -1,7 +1,8 @@
-"""Scores predicted trees against gold ones. Punctuation counts, and relations have no subtype."""
+"""Scores predictions against gold. In trees punctuation counts, and relations have no subtype."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -13,50 +14,117 @@ from probing.corpus.formats.conllu.validation import Fault
 from probing.corpus.formats.report import Report, quote
 from probing.corpus.formats.unpack import load
 from probing.corpus.sentences import Message, Sentence
+from probing.corpus.tag_scoring import count_tags, unflatten
 from probing.errors import InputError
+from probing.methods.method import Method
+from probing.methods.metrics import TREE_COLUMNS, TREE_METRICS, Sum
 
-COUNTS = ("words", "heads", "labelled", "relations", "edges")
+COUNTS = tuple(column.name for column in TREE_COLUMNS)
 
 _Read = tuple[Sentence | None, Fault | None]
+
+
+@dataclass(frozen=True)
+class TreePair:
+    """Gold and predicted trees. All but `lengths` are flat, [words], with heads as CoNLL-U numbers them."""
+
+    lengths: np.ndarray
+    gold_heads: np.ndarray
+    gold_labels: np.ndarray
+    heads: np.ndarray
+    labels: np.ndarray
+
+    def __post_init__(self) -> None:
+        flat = (self.gold_heads, self.gold_labels, self.heads, self.labels)
+        if any(array.shape != (self.lengths.sum(),) for array in flat):
+            raise ValueError("heads and labels must be flat, with one entry for each word")
+        if self.labels.size and (self.gold_labels.dtype.kind in "iu") != (self.labels.dtype.kind in "iu"):
+            raise ValueError("gold and predicted labels must both be numbers or both be text")
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.repeat(np.cumsum(self.lengths) - self.lengths, self.lengths)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Of each word in its sentence, from 1."""
+        return np.arange(len(self.heads)) - self._offsets + 1
+
+    @cached_property
+    def right_heads(self) -> np.ndarray:
+        return self.gold_heads == self.heads
+
+    @cached_property
+    def right_labels(self) -> np.ndarray:
+        return self.gold_labels == self.labels
+
+    @property
+    def found_edges(self) -> np.ndarray:
+        """A gold edge is also found when the gold head is predicted to depend on the word."""
+        turned = self.heads[self._offsets + np.maximum(self.gold_heads, 1) - 1] == self.positions
+        return (self.gold_heads > 0) & (self.right_heads | turned)
+
+    def added(self, wanted: Sum) -> np.ndarray:
+        """[sentences]"""
+        if wanted.of_words is None:
+            raise ValueError(f"the sum {wanted.name} does not come from trees")
+        ends, running = np.cumsum(self.lengths), np.concatenate([[0], wanted.of_words(self).cumsum()])
+        return running[ends] - running[ends - self.lengths]
+
+    def counts(self, columns: Sequence[Sum] = TREE_COLUMNS) -> np.ndarray:
+        """[sentences, columns]"""
+        counts = np.stack([self.added(column) for column in columns], axis=1)
+        return counts.astype(np.int32) if counts.dtype.kind == "i" else counts
+
+
+def tree_pair(
+    gold: Sequence[Sentence], names: Sequence[str], heads: np.ndarray, labels: np.ndarray
+) -> TreePair:
+    """`labels` are places in `names`."""
+    lengths = np.array([len(sentence) for sentence in gold], np.int64)
+    return TreePair(lengths, *_packed(gold), heads.astype(np.int64), np.array(names, object)[labels])
+
+
+def named(columns: Iterable[Sum], counts: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of `counts` [..., columns], by name."""
+    return dict(zip((column.name for column in columns), np.moveaxis(counts, -1, 0), strict=True))
+
+
+def score_predictions(
+    method: Method,
+    gold: Sequence[Sentence],
+    names: Sequence[str],
+    labels: np.ndarray,
+    heads: np.ndarray | None = None,
+) -> tuple[np.ndarray, dict[str, float]]:
+    """The `counts` to store, and every metric of the method. `labels` are places in `names`, and flat."""
+    if heads is None:
+        tags = [sentence.tags for sentence in gold]
+        counts = count_tags(tags, unflatten(labels, names, tags), method.task.spans)
+        sums = named(method.columns, counts)
+    else:
+        trees = tree_pair(gold, names, heads, labels)
+        counts = trees.counts(method.columns)
+        sums = named(method.columns, counts)
+        needed = (each for metric in method.metrics for each in (metric.hits, metric.out_of))
+        sums |= {each.name: trees.added(each) for each in needed if each.name not in sums}
+    return counts, {metric.name: metric.value(sums) for metric in method.metrics}
 
 
 def count_correct(
     lengths: ArrayLike, gold_heads: ArrayLike, gold_labels: ArrayLike, heads: ArrayLike, labels: ArrayLike
 ) -> np.ndarray:
-    """`COUNTS` for each sentence, as int32 [sentences, 5]. All but `lengths` are flat: [words]."""
-    sizes = np.asarray(lengths, dtype=np.int64)
-    gold, found = np.asarray(gold_heads, dtype=np.int64), np.asarray(heads, dtype=np.int64)
-    gold_names, names = np.asarray(gold_labels), np.asarray(labels)
-    if any(array.shape != (sizes.sum(),) for array in (gold, found, gold_names, names)):
-        raise ValueError("heads and labels must be flat, with one entry for each word")
-    if gold.size and (gold_names.dtype.kind in "iu") != (names.dtype.kind in "iu"):
-        raise ValueError("gold and predicted labels must both be numbers or both be text")
-    ends = np.cumsum(sizes)
-    starts = ends - sizes
-    offset = np.repeat(starts, sizes)  # [words]
-    position = np.arange(len(gold)) - offset + 1
-    right_head, right_label = gold == found, gold_names == names
-    # A gold edge is also found when the gold head is predicted to depend on the word.
-    turned = found[offset + np.maximum(gold, 1) - 1] == position
-    edge = (gold > 0) & (right_head | turned)
-    hits = np.stack([np.ones_like(edge), right_head, right_head & right_label, right_label, edge], axis=1)
-    running = np.concatenate([np.zeros((1, len(COUNTS)), np.int64), hits.cumsum(axis=0)])  # [words + 1, 5]
-    return (running[ends] - running[starts]).astype(np.int32)
+    """`TREE_COLUMNS` for each sentence, from plain lists."""
+    sizes, gold, found = (np.asarray(numbers, np.int64) for numbers in (lengths, gold_heads, heads))
+    return TreePair(sizes, gold, np.asarray(gold_labels), found, np.asarray(labels)).counts()
 
 
 def scores(counts: ArrayLike) -> dict[str, float]:
-    """Percentages from [sentences, 5] counts. Sentences of one word have no edge to miss."""
+    """`TREE_METRICS`, from what `count_correct` gives."""
     table = np.asarray(counts)
-    if table.ndim != 2 or table.shape[1] != len(COUNTS) or not len(table):
+    if table.ndim != 2 or table.shape[1] != len(TREE_COLUMNS) or not len(table):
         raise ValueError("counts must have one row for each sentence, and at least one")
-    words, heads, labelled, relations, edges = map(int, table.sum(axis=0, dtype=np.int64))
-    gold_edges = words - len(table)
-    return {
-        "las": 100 * labelled / words,
-        "uas": 100 * heads / words,
-        "uuas": 100 * edges / gold_edges if gold_edges else 100.0,
-        "relacc": 100 * relations / words,
-    }
+    return {metric.name: metric.value(named(TREE_COLUMNS, table)) for metric in TREE_METRICS}
 
 
 def evaluate(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:

@@ -9,22 +9,22 @@ Tags = Sequence[Sequence[str]]  # for each sentence
 Item = tuple[int, int, str]  # start, end and class
 
 
-def items(tags: Sequence[str], metric: str) -> set[Item]:
+def items(tags: Sequence[str], spans: bool) -> set[Item]:
     """What there is to get right. An I- tag that continues nothing starts an entity, as in conlleval."""
-    if metric != "f1":
+    if not spans:
         return {(at, at + 1, tag) for at, tag in enumerate(tags)}
-    spans: list[Item] = []
+    found: list[Item] = []
     for at, tag in enumerate(tags):
-        if tag.startswith("I-") and spans and spans[-1][1:] == (at, tag[2:]):
-            spans[-1] = (spans[-1][0], at + 1, tag[2:])
+        if tag.startswith("I-") and found and found[-1][1:] == (at, tag[2:]):
+            found[-1] = (found[-1][0], at + 1, tag[2:])
         elif tag != "O":
-            spans.append((at, at + 1, tag[2:]))
-    return set(spans)
+            found.append((at, at + 1, tag[2:]))
+    return set(found)
 
 
-def count_tags(gold: Tags, predicted: Tags, metric: str) -> np.ndarray:
-    """[sentences, 2]: gold plus predicted items, and twice the right ones. Either score is their ratio."""
-    pairs = [(items(g, metric), items(p, metric)) for g, p in zip(gold, predicted, strict=True)]
+def count_tags(gold: Tags, predicted: Tags, spans: bool) -> np.ndarray:
+    """`TAG_COLUMNS` for each sentence."""
+    pairs = [(items(g, spans), items(p, spans)) for g, p in zip(gold, predicted, strict=True)]
     return np.array([(len(g) + len(p), 2 * len(g & p)) for g, p in pairs], np.int32)
 
 
@@ -33,11 +33,11 @@ def tag_score(counts: np.ndarray) -> float:
     return 100 * right / out_of if out_of else 100.0
 
 
-def by_class(gold: Tags, predicted: Tags, metric: str) -> dict[str, tuple[int, float]]:
+def by_class(gold: Tags, predicted: Tags, spans: bool) -> dict[str, tuple[int, float]]:
     """For each class, its gold items and its F1; commonest first."""
     wanted, found, right = Counter[str](), Counter[str](), Counter[str]()
     for sides in zip(gold, predicted, strict=True):
-        own, other = (items(side, metric) for side in sides)
+        own, other = (items(side, spans) for side in sides)
         for counter, some in ((wanted, own), (found, other), (right, own & other)):
             counter.update(name for _, _, name in some)
     names = sorted(wanted | found, key=lambda name: (-wanted[name], name))

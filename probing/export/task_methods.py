@@ -2,10 +2,10 @@
 
 from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
-from probing.export.works import ADAMW, ATTENTION, GREEK_BERT, TAGGER, Paragraph
 from probing.figures.views.tasks import settings_notes
 from probing.methods.downstream import TASK_NAMES, task_recipe
 from probing.methods.recipes import TuningRecipe
+from probing.methods.works import ADAMW, ATTENTION, GREEK_BERT, TAGGER, Paragraph
 from probing.store.records import Training
 
 

@@ -1,4 +1,4 @@
-"""The hyperparameters of probes and parsers."""
+"""The hyperparameters of every method."""
 
 from dataclasses import dataclass, replace
 
@@ -14,6 +14,7 @@ USUAL_EPOCHS = 16  # until the paper's recipe stops; for estimates only
 class ProbeRecipe:
     rate: float
     epochs: int
+    rank: int = PROBE_RANK  # the rows of B
     min_steps: int = 0
     patience: int | None = None  # None: a fixed schedule that never looks at dev
     standardise: bool = False
@@ -58,16 +59,26 @@ class TuningRecipe:
     units: int = 0  # of a baseline's hidden layers
 
 
-_PARSER_RECIPES = {
+PARSER_RECIPES = {
     "paper": TuningRecipe(
         20, 32, 1e-4, 0.38e-4, 0.2, (0.9, 0.99), frozen_epochs=1, tune_word_embeddings=True
     ),
     "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True),
 }
 
+# The other tasks follow GREEK-BERT (Koutsikakis et al., 2020), which sets no limit on epochs.
+LINEAR_RECIPE = TuningRecipe(100, 32, 2e-3, 0, 0, patience=3)
+FINETUNE_RECIPE = TuningRecipe(100, 16, 1e-3, 5e-5, 0.5, clip=5, patience=2, dropout=0.1)
+BASELINE_RECIPE = TuningRecipe(100, 16, 1e-3, 0, 0, clip=5, patience=3, dropout=0.3, units=200)
+
+_DROPOUTS, _BATCHES = (0.0, 0.1, 0.2, 0.3), (16, 32, 64)
+FINETUNE_GRID = {"encoder_rate": (2e-5, 3e-5, 5e-5), "dropout": _DROPOUTS[:3], "batch": _BATCHES[:2]}
+TAGGER_GRID = {"units": (100, 200, 300), "head_rate": (1e-2, 1e-3), "dropout": _DROPOUTS, "batch": _BATCHES}
+ATTENTION_GRID = {"head_rate": (1e-2, 1e-3, 1e-4), "dropout": _DROPOUTS, "batch": _BATCHES}
+
 
 def parser_recipe(method: str, recipe: str, epochs: int | None) -> TuningRecipe:
-    chosen = replace(_PARSER_RECIPES[recipe], epochs=epochs or _PARSER_RECIPES[recipe].epochs)
+    chosen = replace(PARSER_RECIPES[recipe], epochs=epochs or PARSER_RECIPES[recipe].epochs)
     # A fine-tuned parser tunes its encoder for at least one epoch.
     return replace(
         chosen, frozen_epochs=min(chosen.frozen_epochs, chosen.epochs - 1) if method == "parser" else 0

@@ -1,9 +1,11 @@
 """The JSON records of the store. These are the stored format: add fields with defaults, and remove none."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from probing.corpus.sentences import Message
 from probing.methods.layer_names import Layer
+from probing.methods.method import Method
+from probing.methods.table import method_named
 from probing.request import Request
 from probing.settings import ALGORITHMS
 from probing.store.files import digest
@@ -90,14 +92,18 @@ class Training:
     search: bool = False
 
     @property
+    def spec(self) -> Method:
+        """The method that was asked for. A control may have its own: see `Task.method`."""
+        return method_named(self.task, self.method)
+
+    @property
     def embeds(self) -> bool:
-        """Whether it trains on cached vectors."""
-        return self.method in ("probe", "frozen-parser")
+        return self.spec.embeds
 
     @property
     def shown_recipe(self) -> str | None:
-        """Only parsing has recipes to choose from."""
-        return self.recipe if self.task == "parsing" else None
+        """None where there are none to choose from."""
+        return self.recipe if len(self.spec.recipes) > 1 else None
 
 
 @dataclass(frozen=True)
@@ -116,6 +122,23 @@ class Task:
     training: Training
     runs: tuple[PlannedRun, ...]
     request: Request  # the study's, narrowed to this task and pinned
+
+    @property
+    def method(self) -> Method:
+        return method_named(self.training.task, self.training.method, self.model.control)
+
+    @property
+    def label(self) -> str:
+        """What figures call it. A control that needs no encoder goes by its method."""
+        return self.method.label if self.model.control and not self.method.needs_encoder else self.model.name
+
+    def is_control_of(self, other: "Task") -> bool:
+        """Whether it repeats the other's fits: the same model, as asked for, on the same sentences."""
+        return (
+            bool(self.model.control)
+            and (self.dataset, self.request.models) == (other.dataset, other.request.models)
+            and replace(self.model, name=other.model.name, control="") == other.model
+        )
 
 
 @dataclass(frozen=True)
@@ -143,6 +166,10 @@ class Study:
     palette: tuple[str, ...] = ()  # the models of the study that this one follows, which keep their colours
     decides: str = ""  # for the parsers of a choice, the study of probes that they decide among
     format: int = FORMAT
+
+    @property
+    def method(self) -> Method:
+        return self.request.spec
 
     @property
     def slots(self) -> dict[str, int]:
@@ -182,16 +209,19 @@ class Run:
     settings: dict[str, float] = field(default_factory=dict)  # what a search chose, and `vector_coverage`
     format: int = FORMAT
 
+    @property
+    def method(self) -> Method:
+        return method_named(self.training.task, self.training.method, self.model.control)
+
 
 def run_id(dataset: Dataset, model: Model, training: Training, layer: Layer, seed: int) -> str:
-    parsing = training.task == "parsing"
-    algorithm = training.method if parsing or training.method == "finetune" else "downstream"
+    method = method_named(training.task, training.method, model.control)
     return digest(
         {split: part.trees for split, part in dataset.parts.items()},
         dataset.folds,
         model.identity,
         (training.method, training.recipe, training.precision, training.epochs, training.keep_weights),
         (layer, seed),
-        (ALGORITHMS["embedding"], ALGORITHMS[algorithm]),
-        *(() if parsing else (training.task, training.search)),
+        (ALGORITHMS["embedding"], method.version),
+        *(() if method.task.trees else (training.task, training.search)),
     )

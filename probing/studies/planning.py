@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from probing.analysis.wording import counted
 from probing.corpus.sentences import Sentence
 from probing.corpus.sources import Treebank, open_treebank, split
 from probing.errors import InputError
-from probing.methods.downstream import METHOD_NAMES, TASK_NAMES
 from probing.methods.layer_names import Layer, layer_of, resolve_layers
-from probing.methods.recipes import parser_recipe
+from probing.methods.table import CONTROLS
 from probing.request import Request, Source
 from probing.store.embeddings import check_room, layers_needed
 from probing.store.files import digest
@@ -45,7 +45,7 @@ def plan_study(
     sentences: dict[Part, Sequence[Sentence]] = {}
     datasets = [_dataset(treebank, request, sentences) for treebank in treebanks]
     models, failed = _models(home, request)
-    baseline = [baseline_model(home, request.task, request.vectors)] if request.method == "baseline" else []
+    baseline = [] if request.spec.needs_encoder else [baseline_model(home, request.task, request.vectors)]
     precision = "fp32" if baseline else request.precision
     if machine and (models or baseline):
         device = machine().device(request.device)
@@ -90,7 +90,7 @@ def store_plan(home: Home, plan: Plan) -> Study:
 
 
 def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequence[Sentence]]) -> Dataset:
-    splits = split(treebank, request.max_train, request.max_dev, may_fold=request.is_depprobe)
+    splits = split(treebank, request.max_train, request.max_dev, may_fold=request.spec.folds)
     parts = [describe(chosen) for chosen in (splits.train, splits.dev, splits.test) if chosen]
     sentences.update(zip(parts, (splits.train, splits.dev, splits.test), strict=False))
     test = parts[2] if splits.test else None
@@ -100,7 +100,7 @@ def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequenc
 
 
 def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failure]]:
-    if request.method == "baseline":
+    if not request.spec.needs_encoder:
         return {}, []
     texts = [*request.models, *(text for source in request.treebanks for text in source.models)]
     found, failed = resolve_models(home, texts, request.tokenizer)
@@ -117,7 +117,7 @@ def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failur
 
 
 def _layers(request: Request, model: Model) -> tuple[Layer, ...]:
-    if request.method != "probe":
+    if not request.spec.layers:
         return (model.blocks,)
     layers = resolve_layers(request.layers, model.blocks)
     rule = request.rank_by or ""
@@ -129,13 +129,20 @@ def _layers(request: Request, model: Model) -> tuple[Layer, ...]:
     return layers
 
 
+def _training(request: Request) -> Training:
+    """Its epochs are those of a fixed schedule, or the limit that the user set on one that watches dev."""
+    method, epochs = request.spec, None
+    if not method.stacked:
+        recipe = method.tuning_recipe(request.recipe, request.epochs)
+        epochs = request.epochs if recipe.patience else recipe.epochs
+    keep = request.keep_weights and method.tunes and method.task.trees
+    return Training(
+        method.name, request.recipe, request.precision, epochs, keep, request.task, request.search
+    )
+
+
 def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task]:
-    method = request.method
-    epochs = None if request.is_depprobe else request.epochs
-    if method.endswith("parser"):
-        epochs = parser_recipe(method, request.recipe, request.epochs).epochs
-    keep = request.keep_weights and method == "parser"
-    training = Training(method, request.recipe, request.precision, epochs, keep, request.task, request.search)
+    training = _training(request)
 
     def task(model: Model, typed: Model, layers: Sequence[Layer], seeds: Sequence[int]) -> Task:
         runs = [
@@ -153,10 +160,13 @@ def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task
         )
 
     tasks = [task(model, model, _layers(request, model), request.seeds) for model in models]
-    if "random" in request.controls:
-        tasks += [task(random_twin(model), model, _layers(request, model), request.seeds) for model in models]
-    if "neighbour" in request.controls and models:
-        tasks.append(task(NEIGHBOUR, models[0], (0,), request.seeds[:1]))
+    for control in (control for name, control in CONTROLS.items() if name in request.controls and models):
+        if control.method:
+            tasks.append(task(NEIGHBOUR, models[0], (0,), request.seeds[:1]))
+        else:
+            tasks += [
+                task(random_twin(model), model, _layers(request, model), request.seeds) for model in models
+            ]
     return tasks
 
 
@@ -166,7 +176,7 @@ def _name(request: Request, treebanks: Sequence[str], models: int) -> str:
         if len(treebanks) < 3
         else f"{len(treebanks)} treebanks"
     )
-    if request.task != "parsing":
-        return f"{where}: {TASK_NAMES[request.task]}, {METHOD_NAMES[request.method]}"
-    what = {"probe": "probes", "parser": "parsers", "frozen-parser": "frozen parsers"}[request.method]
-    return f"{where}: {what} of {models} model{'' if models == 1 else 's'}"
+    method = request.spec
+    if not method.task.trees:
+        return f"{where}: {method.task.label}, {method.label}"
+    return f"{where}: {method.noun}s of {counted(models, 'model')}"

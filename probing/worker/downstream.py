@@ -111,7 +111,7 @@ class _Trainer:
         began, scores = time.perf_counter(), {}
         for split in self._task.dataset.scored:
             labels, gold = self._predict(learner, split), self._tags[split]
-            counts = count_tags(gold, unflatten(labels, context.labels, gold), metric)
+            counts = count_tags(gold, unflatten(labels, context.labels, gold), self._task.method.task.spans)
             predictions |= {f"{split}.labels": labels, f"{split}.counts": counts}
             scores[split] = {metric: tag_score(counts)}
         embedding = self._embedded.seconds([int(run.layer)]) if self._embedded else 0.0

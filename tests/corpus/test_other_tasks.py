@@ -243,6 +243,8 @@ def test_entity_f1_equals_an_outside_scorers(sentences):
     sentences = [[("B-PER", "B-PER"), ("B-LOC", "B-LOC")], *sentences]
     gold, found = ([[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1))
     expected = Evaluator(gold, found, tags=["PER", "LOC"], loader="list").evaluate()
-    assert tag_score(count_tags(gold, found, "f1")) == pytest.approx(100 * expected["overall"]["strict"].f1)
-    for name, (_, score) in by_class(gold, found, "f1").items():
+    assert tag_score(count_tags(gold, found, spans=True)) == pytest.approx(
+        100 * expected["overall"]["strict"].f1
+    )
+    for name, (_, score) in by_class(gold, found, spans=True).items():
         assert score == pytest.approx(100 * expected["entities"][name]["strict"].f1)

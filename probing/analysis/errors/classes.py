@@ -6,7 +6,6 @@ from statistics import fmean
 from probing.analysis.predictions import labels_of
 from probing.analysis.results import Result
 from probing.corpus.tag_scoring import by_class, unflatten
-from probing.methods.downstream import metric_of
 from probing.store.home import Home
 from probing.store.treebanks import load_sentences
 
@@ -19,6 +18,5 @@ def tags_of(home: Home, result: Result, split: str) -> tuple[list[tuple[str, ...
 
 def class_scores(home: Home, seeds: Sequence[Result], split: str) -> dict[str, tuple[int, float]]:
     """For each class that the split has, commonest first: its gold items, and its mean F1 over the seeds."""
-    metric = metric_of(seeds[0].run.training.task)
-    tables = [by_class(*tags_of(home, result, split), metric) for result in seeds]
+    tables = [by_class(*tags_of(home, result, split), result.task.method.task.spans) for result in seeds]
     return {name: (size, fmean(t[name][1] for t in tables)) for name, (size, _) in tables[0].items() if size}

@@ -52,7 +52,7 @@ def test_it_learns_is_scored_as_predicted_and_can_be_exported_and_moved(
     results = load_results(home, study := find_study(home, answer["study"]))
     first = results.runs[0]
     assert first.run.history["train_loss"][-1] < first.run.history["train_loss"][0]
-    assert tag_score(count_tags(*tags_of(home, first, split), metric)) == answer["results"][0][metric]
+    assert tag_score(count_tags(*tags_of(home, first, split), task == "ner")) == answer["results"][0][metric]
     assert any(item.name.startswith("classes") for item, _ in study_items(results))
     assert "GREEK-BERT" in methods.as_bibtex(methods.paragraph(results))
     assert all(data.count(b"\t") for _, data in prediction_files(results))

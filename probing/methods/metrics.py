@@ -1,0 +1,88 @@
+"""Metrics. Each is the ratio of two sums, which an evaluation has for every sentence."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from probing.corpus.scoring import TreePair
+
+Sums = Mapping[str, "np.ndarray"]  # by name, each [..., sentences]
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Stored, if it is among a method's `columns`. Any other is added up from the stored trees."""
+
+    name: str
+    of_words: Callable[["TreePair"], "np.ndarray"] | None = None  # what each word adds: [words]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str  # the key in JSON, and the column in CSV
+    label: str
+    meaning: str  # follows the label and a colon
+    hits: Sum
+    out_of: Sum
+    less: int = 0  # taken from each sentence's `out_of`
+    higher_is_better: bool = True
+    scale: float = 100
+    bounds: tuple[float, float] = (0.0, 100.0)
+    decimals: int = 1
+    charted: bool = True  # an export draws it by layer
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def by_word(self) -> bool:
+        """Whether any set of words has a score, such as those of one relation."""
+        return self.out_of == WORDS and not self.less and self.hits.of_words is not None
+
+    @property
+    def noun(self) -> str:
+        """The label inside a sentence."""
+        return self.label.lower() if self.label[1:].isalpha() and self.label[1:].islower() else self.label
+
+    def terms(self, sums: Sums) -> tuple["np.ndarray", "np.ndarray"]:
+        """What each sentence adds to the numerator, and to the denominator."""
+        return sums[self.hits.name], sums[self.out_of.name] - self.less
+
+    def value(self, sums: Sums) -> float:
+        """Where there is nothing to get right, nothing is wrong."""
+        hits, out_of = (term.sum().item() for term in self.terms(sums))
+        return self.scale * hits / out_of if out_of else float(self.scale * self.higher_is_better)
+
+    def text(self, value: float) -> str:
+        return f"{value:.{self.decimals}f}"
+
+
+WORDS = Sum("words", lambda trees: trees.positions > 0)
+HEADS = Sum("heads", lambda trees: trees.right_heads)
+LABELLED = Sum("labelled", lambda trees: trees.right_heads & trees.right_labels)
+RELATIONS = Sum("relations", lambda trees: trees.right_labels)
+EDGES = Sum("edges", lambda trees: trees.found_edges)
+# Gold plus predicted tags or entities, and twice the right ones.
+ITEMS, MATCHED = Sum("items"), Sum("matched")
+
+LAS = Metric("las", "LAS", "the share of words with the right head and the right relation", LABELLED, WORDS)
+UAS = Metric("uas", "UAS", "the share of words with the right head", HEADS, WORDS, charted=False)
+UUAS = Metric(
+    "uuas", "UUAS", "the share of gold edges that the tree has, in either direction", EDGES, WORDS, less=1
+)
+RELACC = Metric("relacc", "RelAcc", "the share of words with the right relation", RELATIONS, WORDS)
+ACCURACY = Metric(
+    "accuracy",
+    "Accuracy",
+    "the share of words with the right tag, or of pairs with the right label",
+    MATCHED,
+    ITEMS,
+)
+F1 = Metric("f1", "F1", "over entities, each right only with its exact span and type", MATCHED, ITEMS)
+
+TREE_COLUMNS, TAG_COLUMNS = (WORDS, HEADS, LABELLED, RELATIONS, EDGES), (ITEMS, MATCHED)
+TREE_METRICS = (LAS, UAS, UUAS, RELACC)

@@ -1,0 +1,199 @@
+"""The table of methods. A new probe is one row here, and one file for its head."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from probing.errors import InputError
+from probing.methods import recipes, works
+from probing.methods.method import Method
+from probing.methods.metrics import ACCURACY, F1, TAG_COLUMNS, TREE_COLUMNS, TREE_METRICS
+from probing.methods.tasks import OTHER_TASKS, PARSING, TaskKind, task_named
+
+_LABELS = 37  # UD's relations; for estimates only
+_POOLED = "with each word as the mean of its subwords"
+
+DEPPROBE = Method(
+    task=PARSING,
+    name="probe",
+    alias="depprobe",
+    version=1,
+    label="DepProbe",
+    noun="probe",
+    description=(
+        *("Following Sort by Structure", works.SORT_BY_STRUCTURE, ", we train DepProbe", works.DEPPROBE),
+        f" on the frozen encoders, {_POOLED}. One linear map of rank {{recipe.rank}} predicts tree distances "
+        "as squared Euclidean distances, another relations; the tree is the minimum spanning tree, directed "
+        "away from the predicted root. ",
+    ),
+    encoder="frozen",
+    head="probing.heads.depprobe.head:DepProbe",
+    loop="probing.worker.probes:train_probes",
+    recipes=recipes.PROBE_RECIPES,
+    layers=("middle", "all", "mix"),
+    folds=True,
+    distances=True,
+    calibrated=True,
+    columns=TREE_COLUMNS,
+    metrics=TREE_METRICS,
+    head_weights=lambda hidden: hidden * (recipes.PROBE_RECIPES["paper"].rank + _LABELS),
+    usual_epochs=16,
+)
+
+
+def _biaffine(encoder: str) -> tuple[str | works.Work, ...]:
+    return (
+        *("We train a biaffine parser", works.BIAFFINE),
+        f" on the last layer of each {encoder} encoder, {_POOLED}, and decode the best single-rooted tree by "
+        "Chu-Liu-Edmonds. ",
+    )
+
+
+PARSER = Method(
+    task=PARSING,
+    name="parser",
+    version=2,
+    label="fine-tuned parser",
+    noun="parser",
+    description=_biaffine("fine-tuned"),
+    encoder="tuned",
+    head="probing.heads.biaffine.scorer:BiaffineHead",
+    loop="probing.worker.parsers:train_parsers",
+    recipes=recipes.PARSER_RECIPES,
+    columns=TREE_COLUMNS,
+    metrics=TREE_METRICS,
+    head_weights=lambda hidden: 3 * hidden**2 + 512 * hidden + _LABELS * 256**2,
+)
+FROZEN_PARSER = replace(
+    PARSER,
+    name="frozen-parser",
+    version=1,
+    label="parser on a frozen encoder",
+    noun="frozen parser",
+    description=_biaffine("frozen"),
+    encoder="frozen",
+)
+ADJACENT_WORD = Method(
+    task=PARSING,
+    name="neighbour",
+    version=1,
+    label="adjacent-word baseline",
+    noun="baseline",
+    description=("A baseline attaches each word to an adjacent one. ",),
+    encoder="none",
+    head="probing.worker.baseline:neighbour_trees",
+    loop="probing.worker.baseline:attach_to_neighbours",
+    recipes={},
+    columns=TREE_COLUMNS,
+    metrics=TREE_METRICS,
+    head_weights=lambda _: 0,
+)
+
+
+def _classifiers(task: TaskKind) -> Iterator[Method]:
+    """The three ways in which GREEK-BERT's tasks are trained."""
+    pairs = (
+        "A pair is encoded together, and classified from the mean word vectors of premise and hypothesis, "
+        "their absolute difference and their product. "
+    ) * task.pairs
+    probe = Method(
+        task=task,
+        name="probe",
+        version=1,
+        label="linear probe",
+        noun="task probe",
+        description=(
+            "We train a linear classifier on the standardised and halved vectors of each frozen encoder, "
+            f"{_POOLED}. {pairs}",
+        ),
+        encoder="frozen",
+        head="probing.heads.downstream.classifiers:LinearHead",
+        loop="probing.worker.downstream:train_downstream",
+        recipes={"paper": recipes.LINEAR_RECIPE},
+        layers=("middle", "all"),
+        columns=TAG_COLUMNS,
+        metrics=(F1 if task.spans else ACCURACY,),
+        head_weights=lambda hidden: _LABELS * hidden,
+        usual_epochs=15,
+    )
+    yield probe
+    yield replace(
+        probe,
+        name="finetune",
+        version=2,
+        label="fine-tuned encoder",
+        noun="fine-tuned",
+        description=(
+            f"We fine-tune each encoder under a linear classifier, {_POOLED}. {pairs}",
+            "These features are batch-normalised and divided by eight. " * task.pairs,
+        ),
+        encoder="tuned",
+        head="probing.heads.downstream.classifiers:NormedPairHead" if task.pairs else probe.head,
+        recipes={"paper": recipes.FINETUNE_RECIPE},
+        grid=recipes.FINETUNE_GRID,
+        layers=(),
+        usual_epochs=5,
+    )
+    tagger = replace(
+        probe,
+        name="baseline",
+        alias="BiLSTM-CNN-CRF",
+        label="baseline",
+        noun="baseline",
+        description=("We train a two-layer BiLSTM-CNN-CRF", works.TAGGER, ". "),
+        encoder="none",
+        head="probing.heads.downstream.tagger:Tagger",
+        recipes={"paper": recipes.BASELINE_RECIPE},
+        grid=recipes.TAGGER_GRID,
+        layers=(),
+        head_weights=lambda _: 1_700_000,
+        usual_epochs=12,
+        step_cost=10,
+    )
+    attention = replace(
+        tagger,
+        alias="Decomposable Attention",
+        description=("We train the Decomposable Attention Model", works.ATTENTION, ". "),
+        head="probing.heads.downstream.attention:DecomposableAttention",
+        grid=recipes.ATTENTION_GRID,
+        head_weights=lambda _: 200_000,
+    )
+    yield attention if task.pairs else tagger
+
+
+METHODS = [DEPPROBE, PARSER, FROZEN_PARSER, *(m for task in OTHER_TASKS.values() for m in _classifiers(task))]
+
+
+@dataclass(frozen=True)
+class Control:
+    """What is shown beside the probes of a study, and never ranked."""
+
+    label: str
+    description: tuple[str | works.Work, ...]
+    method: Method | None = None  # one of its own, run once a treebank; with none, each fit is repeated
+
+
+CONTROLS = {
+    "random": Control(
+        "Random weights", ("Each architecture is also run with random weights, as a control. ",)
+    ),
+    "neighbour": Control("Adjacent-word baseline", ADJACENT_WORD.description, ADJACENT_WORD),
+}
+
+
+def methods_of(task: TaskKind) -> list[Method]:
+    return [method for method in METHODS if method.task == task]
+
+
+def method_named(task: str, name: str, control: str = "") -> Method:
+    """As requests and stored records name it. A control may have a method of its own."""
+    if control and (own := CONTROLS[control].method):
+        return own
+    known = {method.name: method for method in methods_of(task_named(task))}
+    if name not in known:
+        raise InputError(f"{name!r} is not a method. Choose from {', '.join(known)}.")
+    return known[name]
+
+
+def probes() -> dict[str, Method]:
+    """By the names that `rank --probe` takes."""
+    return {method.alias or method.name: method for method in methods_of(PARSING) if method.layers}
