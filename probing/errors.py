@@ -17,5 +17,13 @@ class ModelError(TreeprobeError):
     """A model cannot be found, loaded or trained."""
 
 
+class NotFiniteError(ModelError):
+    """Vectors or a loss are infinite or no number."""
+
+
 class StoreError(TreeprobeError):
     """The home cannot be read or written."""
+
+
+class TreeprobeWarning(UserWarning):
+    """The work goes on, but the user should know this."""

@@ -43,11 +43,18 @@ def windows(pieces: int, room: int) -> list[Window]:
     return [Window(start, start + room, cuts[i], cuts[i + 1]) for i, start in enumerate(starts)]
 
 
-def group_by_budget(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+def rounded_up(size: int) -> int:
+    """The next of 1, 2, 3, 4, 6, 8, 12, 16, 24, …"""
+    step = 1 << max((size - 1).bit_length() - 2, 0)
+    return -(-size // step) * step
+
+
+def group_by_budget(lengths: Sequence[int], budget: int, *, padded: bool = True) -> Iterator[slice]:
     """Consecutive groups whose padded size stays within the budget; one item alone may exceed it."""
     start, longest = 0, 0
     for index, length in enumerate(lengths):
-        if index > start and max(longest, length) * (index - start + 1) > budget:
+        full = max(longest, length) * (index - start + 1) > budget
+        if index > start and (full or (not padded and length != longest)):
             yield slice(start, index)
             start, longest = index, 0
         longest = max(longest, length)
@@ -62,8 +69,19 @@ def longest_first(lengths: np.ndarray, budget: int, numbers: np.ndarray | None =
     return [order[group] for group in group_by_budget(lengths[order].tolist(), budget)]
 
 
-def lay_out(sentences: Sequence[Pieces], splitter: Splitter, limit: int, budget: int) -> list[Batch]:
-    """Batches that hold every piece of these sentences. Words are numbered through the sentences in order."""
+def lay_out(
+    sentences: Sequence[Pieces],
+    splitter: Splitter,
+    limit: int,
+    budget: int,
+    *,
+    padded: bool = True,
+    few_shapes: bool = False,
+) -> list[Batch]:
+    """Batches that hold every subword of these sentences, whose words are numbered through in order.
+
+    Unless `padded`, only rows of one length share a batch. `few_shapes` rounds the sizes of a batch up.
+    """
     prefix, suffix = splitter.prefix, splitter.suffix
     specials = len(prefix) + len(suffix)
     rows, first_word = [], 0
@@ -74,8 +92,10 @@ def lay_out(sentences: Sequence[Pieces], splitter: Splitter, limit: int, budget:
     rows.sort(key=lambda row: row[2].start - row[2].stop)
     lengths = [window.stop - window.start + specials for _, _, window in rows]
     batches = []
-    for group in group_by_budget(lengths, budget):
+    for group in group_by_budget(lengths, budget, padded=padded):
         width = lengths[group.start]
+        if few_shapes and padded:
+            width = min(rounded_up(width), limit)
         ids = np.full((group.stop - group.start, width), splitter.padding, np.int64)
         kept, words, segments = [], [], np.zeros_like(ids)
         for row, (pieces, word, window) in enumerate(rows[group]):
@@ -87,6 +107,9 @@ def lay_out(sentences: Sequence[Pieces], splitter: Splitter, limit: int, budget:
             kept.append(np.arange(window.keep_start + shift, window.keep_stop + shift))
             words.append(word[window.keep_start : window.keep_stop])
         mask = (np.arange(width) < np.array(lengths[group])[:, None]).astype(np.int64)
+        if few_shapes:  # the spare rows repeat others, and nothing of them is kept
+            shape = (rounded_up(len(ids)), width)
+            ids, mask, segments = (np.resize(each, shape) for each in (ids, mask, segments))
         batches.append(
             Batch(
                 ids, mask, np.concatenate(kept), np.concatenate(words), segments if segments.any() else None

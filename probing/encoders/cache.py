@@ -19,7 +19,6 @@ from torch import Tensor
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
 from probing.encoders.vectors import Vectors, rows_of
-from probing.errors import ModelError
 from probing.store.embeddings import LayerFile, Manifest, mark_used, read_manifest
 from probing.store.files import write_bytes, write_json, writing
 from probing.store.home import Home
@@ -79,7 +78,7 @@ class CacheEntry:
             for numbers, vectors in stream:
                 words = int(self._lengths[numbers].sum())
                 if vectors is not None:
-                    for name, rows in zip(files, self._stored(vectors, encoder), strict=True):
+                    for name, rows in zip(files, self._stored(vectors), strict=True):
                         files[name] = _append(handles[name], files[name], rows[files[name].words - done :])
                 order.append(numbers)
                 done += words
@@ -101,12 +100,8 @@ class CacheEntry:
             )
         )
 
-    def _stored(self, vectors: Tensor, encoder: Encoder) -> np.ndarray:
+    def _stored(self, vectors: Tensor) -> np.ndarray:
         """[layers, words, bytes]"""
-        if not torch.isfinite(vectors.sum()):
-            raise ModelError(
-                f"{encoder.model.name} gives vectors that are not finite: its weights are damaged."
-            )
         return vectors.to(self._arithmetic.dtype).cpu().view(torch.uint8).numpy()
 
     def _save(self, manifest: Manifest) -> None:

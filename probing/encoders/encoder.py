@@ -2,16 +2,18 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
-from probing.encoders.batches import Batch, lay_out, longest_first, piece_budget
+from probing.encoders.batches import Batch, group_by_budget, lay_out, longest_first, piece_budget
 from probing.encoders.lanes import side_by_side
-from probing.encoders.layers import LayerTap
+from probing.encoders.layers import LayerTap, masks_unread
 from probing.encoders.pieces import Pieces, Splitter
+from probing.encoders.soundness import check_vectors
 from probing.store.records import Model
 
 _LEAST_BUDGET = 64
@@ -39,13 +41,23 @@ class Encoder:
     def vectors(
         self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int | None = None
     ) -> Tensor:
-        """[layers, words, width] in fp32, words in sentence order. Gradients flow if they are on."""
+        """[layers, words, width] in fp32, words in sentence order. Gradients flow if they are on.
+
+        Without gradients the vectors are checked. With them nothing waits for the device, and the loss tells.
+        """
         put = self.arithmetic.put
         counts = put(np.concatenate([sentence.counts for sentence in sentences]))
         sums = torch.zeros(len(layers), len(counts), self.model.width, device=self.arithmetic.device)
-        for batch in lay_out(sentences, self.splitter, self.limit, budget or self.budget):
+        few_shapes = self.arithmetic.device.type == "mps"  # its allocator keeps memory for every new shape
+        for batch in lay_out(
+            sentences, self.splitter, self.limit, budget or self.budget, few_shapes=few_shapes
+        ):
             self._add(batch, layers, sums)
-        return sums.div_(counts[:, None])
+        vectors = sums.div_(counts[:, None])
+        if not torch.is_grad_enabled():
+            tuned = any(parameter.requires_grad for parameter in self.network.parameters())
+            check_vectors(vectors, sentences, layers, self.model.name, self.arithmetic.dtype, tuned=tuned)
+        return vectors
 
     def _add(self, batch: Batch, layers: Sequence[int], sums: Tensor) -> None:
         put = self.arithmetic.put
@@ -58,7 +70,7 @@ class Encoder:
         inputs = {"input_ids": put(batch.ids), "attention_mask": put(batch.mask)}
         if batch.segments is not None and getattr(self.network.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = put(batch.segments)
-        with self.arithmetic.encoding():
+        with self.arithmetic.encoding(), nullcontext() if self.arithmetic.on_cpu else masks_unread():
             self.tap.read(inputs, layers, take)
 
     def stream(
@@ -94,9 +106,14 @@ class Encoder:
 
     @torch.no_grad()
     def _within_memory(self, sentences: Sequence[Pieces], layers: Sequence[int]) -> Tensor:
+        """Where memory is short, fewer sentences are pooled at once, and their vectors wait on the host."""
+        lengths = [len(sentence.ids) for sentence in sentences]
         while True:
             try:
-                return self.vectors(sentences, layers)
+                parts = [sentences[group] for group in group_by_budget(lengths, self.budget)]
+                if len(parts) == 1:
+                    return self.vectors(sentences, layers)
+                return torch.cat([self.vectors(part, layers).cpu() for part in parts], 1)
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error) or self.budget <= _LEAST_BUDGET:
                     raise

@@ -1,6 +1,7 @@
 """Reading a network's layers as it runs, and stopping it after the deepest one needed."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -14,6 +15,23 @@ Take = Callable[[int, Tensor], None]  # a layer's number, and its [rows, positio
 
 def _unpadded(ids: Tensor) -> Inputs:
     return {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+
+
+@contextmanager
+def masks_unread() -> Iterator[None]:
+    """transformers reads a mask back from the device to see if it can do without. Here it does not."""
+    from transformers.masking_utils import ALL_MASK_ATTENTION_FUNCTIONS as builders
+
+    def unskipped(build: Callable[..., Any]) -> Callable[..., Any]:
+        never = {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
+        return lambda *args, **options: build(*args, **options | never)
+
+    before = {attention: builders[attention] for attention in ("sdpa", "eager")}
+    builders.update({attention: unskipped(build) for attention, build in before.items()})
+    try:
+        yield
+    finally:
+        builders.update(before)
 
 
 class _DeepEnough(Exception):

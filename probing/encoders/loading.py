@@ -25,6 +25,7 @@ _USUAL_LIMIT = 512  # for a model that states none
 def _transformers() -> Any:
     """Imported late: it takes seconds, and a task whose embeddings are cached does without."""
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")  # some layers fetch kernel code as they are built
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -66,13 +67,15 @@ def load_encoder(home: Home, model: Model, arithmetic: Arithmetic, *, frozen: bo
     splitter = load_splitter(home, model)
     with _plain_errors(model, "weights"):
         network = _load_network(home, model)
+        if not frozen and arithmetic.device.type == "mps":  # its SDPA has no dropout without gradients
+            network.set_attn_implementation("eager")
         _check_vocabulary(network, splitter, model)
         encoder = Encoder(
             model, network.to(arithmetic.device), splitter, _limit(network, splitter), arithmetic
         )
     if frozen:
         arithmetic.freeze(network)
-    _try_bf16(model, arithmetic, lambda: encoder.vectors(splitter.split([["a", "b"], ["a"]]), [model.blocks]))
+    _try_half(model, arithmetic, lambda: encoder.vectors(splitter.split([["a", "b"], ["a"]]), [model.blocks]))
     return encoder
 
 
@@ -85,9 +88,9 @@ def _check_vocabulary(network: Any, splitter: Splitter, model: Model) -> None:
         )
 
 
-def _try_bf16(model: Model, arithmetic: Arithmetic, forward: Callable[[], object]) -> None:
+def _try_half(model: Model, arithmetic: Arithmetic, forward: Callable[[], object]) -> None:
     """Some architectures, such as the first DeBERTa, mix number formats in ways that fail."""
-    if arithmetic.precision != "bf16":
+    if arithmetic.precision == "fp32":
         return
     try:
         with torch.no_grad(), arithmetic.encoding():
@@ -95,7 +98,9 @@ def _try_bf16(model: Model, arithmetic: Arithmetic, forward: Callable[[], object
     except RuntimeError as error:
         if is_out_of_memory(error):
             raise
-        raise ModelError(f"{model.name} does not run in bf16. Use --precision fp32.") from error
+        raise ModelError(
+            f"{model.name} does not run in {arithmetic.precision}. Use --precision fp32."
+        ) from error
 
 
 def load_masked_model(home: Home, model: Model, arithmetic: Arithmetic) -> tuple[nn.Module, Splitter, int]:
@@ -113,7 +118,7 @@ def load_masked_model(home: Home, model: Model, arithmetic: Arithmetic) -> tuple
     _check_vocabulary(network, splitter, model)
     arithmetic.freeze(network.to(arithmetic.device).eval())
     ids = arithmetic.put(torch.full((1, 3), splitter.tokenizer.mask_token_id))
-    _try_bf16(model, arithmetic, lambda: network(input_ids=ids, attention_mask=torch.ones_like(ids)))
+    _try_half(model, arithmetic, lambda: network(input_ids=ids, attention_mask=torch.ones_like(ids)))
     return network, splitter, _limit(network, splitter)
 
 
@@ -127,6 +132,7 @@ def _pretrained(kind: Any, home: Home, model: Model) -> tuple[Any, list[str]]:
         trust_remote_code=_trusted(),
         dtype=torch.float32,
         weights_only=True,
+        use_kernels=False,  # or .train() on CUDA fetches code from the Hub, and runs it
         output_loading_info=True,
     )
     return network, list(report["missing_keys"])

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probing.encoders.arithmetic import Arithmetic, measure_machine
-from probing.encoders.batches import windows
+from probing.encoders.batches import lay_out, windows
+from probing.encoders.layers import masks_unread
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import embed
 from probing.store.machine import Device
@@ -141,3 +142,45 @@ def test_running_out_of_memory_halves_the_batch(home, model):
     encoder.network.register_forward_pre_hook(limited, with_kwargs=True)
     torch.testing.assert_close(fast(encoder, FORMS, [2]), expected, atol=2e-5, rtol=1e-4)
     assert encoder.budget <= 256
+
+
+def test_running_out_of_memory_shrinks_the_pooling_buffer(home, model, monkeypatch):
+    encoder, zeros = encoder_of(home, model()), torch.zeros
+    expected = fast(encoder, FORMS, LAYERS)
+
+    def limited(*shape, **options):
+        if len(shape) == 3 and shape[1] > 50:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return zeros(*shape, **options)
+
+    monkeypatch.setattr(torch, "zeros", limited)
+    torch.testing.assert_close(fast(encoder, FORMS, LAYERS), expected, atol=2e-5, rtol=1e-4)
+
+
+def test_rounded_batches_have_few_shapes_and_the_same_vectors(home, model, monkeypatch):
+    encoder, shapes = encoder_of(home, model()), set()
+    encoder.budget = 150
+    expected = fast(encoder, FORMS, LAYERS)
+    monkeypatch.setattr(
+        "probing.encoders.encoder.lay_out",
+        lambda *args, **more: lay_out(*args, **more | {"few_shapes": True}),
+    )
+    encoder.network.register_forward_pre_hook(
+        lambda _module, _args, inputs: shapes.update(inputs["input_ids"].shape), with_kwargs=True
+    )
+    torch.testing.assert_close(fast(encoder, FORMS, LAYERS), expected, atol=2e-5, rtol=1e-4)
+    assert shapes <= {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128}
+
+
+@pytest.mark.parametrize("attention", ["sdpa", "eager"])
+@pytest.mark.parametrize("family", ["bert", "modernbert", "llama"])
+def test_masks_can_be_built_without_reading_them(home, model, monkeypatch, family, attention):
+    encoder = encoder_of(home, model(family))
+    encoder.network.set_attn_implementation(attention)
+    sentences = encoder.splitter.split(FORMS)
+    expected = encoder.vectors(sentences, LAYERS)
+    with masks_unread(), monkeypatch.context() as patch:
+        for read in ("__bool__", "item", "tolist"):
+            patch.setattr(torch.Tensor, read, None)
+        found = encoder.vectors(sentences, LAYERS)
+    torch.testing.assert_close(found, expected)
