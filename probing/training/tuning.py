@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from probing.encoders.arithmetic import is_out_of_memory
-from probing.errors import ModelError, StoreError
+from probing.errors import NotFiniteError, StoreError
 from probing.methods.recipes import TuningRecipe, triangle
 from probing.store.files import writing
 from probing.training.dropout import CpuDropout
@@ -24,7 +24,7 @@ _BEST = "best/"  # in a checkpoint, the weights of the lowest dev loss
 _POOL = 32  # batches whose sentences are sorted by length together, so that little is padding
 
 
-class DivergedError(ModelError):
+class DivergedError(NotFiniteError):
     """The loss is no longer a number."""
 
 

@@ -16,7 +16,7 @@ from probing.corpus.gold import word_numbers
 from probing.corpus.tag_scoring import count_tags, tag_score, unflatten
 from probing.encoders.batches import longest_first
 from probing.encoders.vectors import Reader
-from probing.errors import InputError
+from probing.errors import InputError, NotFiniteError
 from probing.heads.depprobe.probe import standardised
 from probing.heads.depprobe.stacks import scaling_of
 from probing.heads.downstream.attention import DecomposableAttention, words_of_pair
@@ -32,7 +32,7 @@ from probing.store.files import digest, read_or_none, write_json
 from probing.store.records import PlannedRun, run_id
 from probing.store.runs import Arrays
 from probing.store.word_vectors import read_vectors
-from probing.training.tuning import DivergedError, History, trainable, tune
+from probing.training.tuning import History, trainable, tune
 from probing.worker.context import Context, Effort, part_of
 from probing.worker.embedding import embed_task
 from probing.worker.readers import Readers, frozen_readers, live_readers
@@ -98,7 +98,7 @@ class _Trainer:
                             1
                         ].dev_losses
                     )
-                except DivergedError:  # which some of a grid's rates may well do
+                except NotFiniteError:  # which some of a grid's rates may well do
                     loss = sys.float_info.max
                 write_json(memo, loss)
                 shutil.rmtree(self._context.home.checkpoint(key), ignore_errors=True)
