@@ -3,7 +3,6 @@
     python -m benchmarks.fuzz_reader [--seconds 60] [--seed 0]
 
 A case passes if it is refused with an InputError, or is read into trees that can be written and read back.
-The fast path must give what reading line by line gives.
 The first ten failures of each kind are printed, and their files are kept in a temporary folder.
 """
 
@@ -22,7 +21,6 @@ import traceback
 import zipfile
 from collections import Counter
 from pathlib import Path
-from unittest.mock import patch
 
 import networkx
 
@@ -175,21 +173,6 @@ def must_read(text: str):
         raise AssertionError("what was written is refused") from error
 
 
-def check_fast_path(data: bytes) -> None:
-    def outcome():
-        try:
-            return read_bytes(data, "case", trees=len(data) % 2 == 0)
-        except InputError as error:
-            return str(error)
-
-    with patch("probing.corpus.formats.conllu.regular.CHUNK_BYTES", 1500):
-        fast = outcome()
-    with patch("probing.corpus.formats.conllu.reader.take_regular", lambda text: [text]):
-        assert fast == outcome(), "the fast path gives another result"
-    if isinstance(fast, str):
-        raise InputError(fast)
-
-
 def check_table(data: bytes) -> None:
     table = read_table(data, "case", ("treebank", "model", "parser_las", "probe_las"))
     for row in table.rows:
@@ -217,7 +200,7 @@ def main() -> int:
     chance, end = random.Random(options.seed), time.monotonic() + options.seconds
     outcomes, failures, folder = Counter(), Counter(), None
     while time.monotonic() < end:
-        check = chance.choice((check_reading, check_predicting, check_fast_path) * 2 + (check_table,))
+        check = chance.choice((check_reading, check_predicting) * 3 + (check_table,))
         if check is check_table:
             data = damaged(TABLE, ",", chance)
         else:

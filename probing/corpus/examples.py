@@ -57,9 +57,9 @@ def corpus_of(found: Sequence[Sentence | Fault], name: str, report: Report) -> C
     return Corpus(name, tuple(sentences), report.messages(), len(faults))
 
 
-def read_upos(data: bytes, name: str) -> Corpus:
+def read_upos(data: bytes, name: str, *, encoding: str | None = None) -> Corpus:
     """A treebank's words and their UPOS. It needs no trees."""
-    read, found = read_bytes(data, name, trees=False), []
+    read, found = read_bytes(data, name, trees=False, encoding=encoding), []
     for sentence in read.sentences:
         rows = (line.split("\t") for line in sentence.lines if not line.startswith("#"))
         tags = [cells[3].strip().upper() for cells in rows if cells[0].isdigit()]

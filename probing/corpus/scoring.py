@@ -141,11 +141,11 @@ def evaluate(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[st
 
 
 def evaluate_files(
-    gold_path: str | Path, predicted_path: str | Path
+    gold_path: str | Path, predicted_path: str | Path, *, encoding: str | None = None
 ) -> tuple[dict[str, float], tuple[Message, ...]]:
     """Scores two files. A broken gold sentence is left out of both; a broken prediction is scored."""
     gold_report, report = Report(), Report()
-    gold, predicted = _read(gold_path, gold_report), _read(predicted_path, report)
+    gold, predicted = _read(gold_path, gold_report, encoding), _read(predicted_path, report, encoding)
     usable = [sentence for sentence, fault in gold if sentence is not None and not fault]
     faults = [fault for _, fault in gold if fault]
     account_for(usable, faults, str(gold_path), gold_report, "Left out of both files")
@@ -174,8 +174,8 @@ def evaluate_files(
     return evaluate(usable, kept), tuple(messages)
 
 
-def _read(path: str | Path, report: Report) -> list[_Read]:
-    _, entries = read_entries(load(path), str(path), report, trees=True)
+def _read(path: str | Path, report: Report, encoding: str | None) -> list[_Read]:
+    _, entries = read_entries(load(path), str(path), report, trees=True, encoding=encoding)
     return [(entry.sentence, entry.fault) for entry in entries if entry.sentence or entry.fault]
 
 

@@ -22,7 +22,7 @@ DATA = Path(__file__).parents[1] / "data"
 _RELEASE = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9_]+)@(\d+\.\d+)")
 _SPLIT = re.compile(r"(?:^|[-_.])(train|dev|test)(?=[-_.]|$)", re.IGNORECASE)
 _VALID = re.compile(r"(?<![a-z])val(id(ation)?)?(?![a-z])", re.IGNORECASE)
-_READERS: dict[str, Callable[[bytes, str], Corpus]] = {
+_READERS: dict[str, Callable[..., Corpus]] = {
     "parsing": read_bytes,
     "upos": read_upos,
     "ner": read_entities,
@@ -86,16 +86,19 @@ def is_release(text: str) -> bool:
     return bool(_RELEASE.fullmatch(text))
 
 
-def open_treebank(source: Source, downloads: Path, task: str = "parsing") -> Treebank:
+def open_treebank(
+    source: Source, downloads: Path, task: str = "parsing", *, encoding: str | None = None
+) -> Treebank:
+    """`encoding` is that of the user's own files: the demo and UD's releases are UTF-8."""
     try:
-        return _open(source, downloads, task)
+        return _open(source, downloads, task, encoding)
     except OSError as error:
         raise InputError(
             f"{error.filename or source.path} cannot be read: {error.strerror or error}."
         ) from None
 
 
-def _open(source: Source, downloads: Path, task: str) -> Treebank:
+def _open(source: Source, downloads: Path, task: str, encoding: str | None) -> Treebank:
     path = user_path(source.path)
     folder, notes = None, []
     if task in _SUFFIXES and (source.path == "demo" or is_release(source.path)):
@@ -127,12 +130,17 @@ def _open(source: Source, downloads: Path, task: str) -> Treebank:
         if len(parts := files.get(used, [])) > 1:
             names = ", ".join(part.name for part in parts)
             notes.append(Message("note", None, f"{len(parts)} files were read as the parts of one: {names}."))
+
+    def read(path: Path) -> Corpus:
+        ours = path.parent == DATA or path.is_relative_to(downloads)
+        return _READERS[task](load(path), path.name, encoding=None if ours else encoding)
+
     return Treebank(
         name=source.name or name,
         source=replace(source, dev=dev, test=test),
-        train=_read_parts(files["train"], task),
-        dev=_read_parts(files["dev"], task) if "dev" in files else None,
-        test=_read_parts(tested, task) if tested else None,
+        train=_joined(list(map(read, files["train"]))),
+        dev=_joined(list(map(read, files["dev"]))) if "dev" in files else None,
+        test=_joined(list(map(read, tested))) if tested else None,
         notes=tuple(notes),
         folder=folder,
     )
@@ -257,8 +265,7 @@ def _largest(files: dict[str, list[Path]], scored: tuple[str | None, ...], name:
     return max(free, key=lambda paths: sum(path.stat().st_size for path in paths))
 
 
-def _read_parts(paths: list[Path], task: str) -> Corpus:
-    parts = [_READERS[task](load(path), path.name) for path in paths]
+def _joined(parts: list[Corpus]) -> Corpus:
     if len(parts) == 1:
         return parts[0]
     return Corpus(

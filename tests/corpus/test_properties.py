@@ -1,16 +1,13 @@
 """Properties of reading and writing, over generated sentences and generated damage."""
 
 from unicodedata import normalize
-from unittest.mock import patch
 
 import networkx
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from probing.corpus.formats.conllu.reader import read_bytes
-from probing.corpus.formats.conllu.regular import take_regular
 from probing.corpus.formats.conllu.writer import predicted_text, to_conllu
-from probing.corpus.formats.decode import Text
 from probing.corpus.sentences import Sentence
 from probing.errors import InputError
 from tests.corpus.samples import GOOD, RICH, read, tree, trees
@@ -92,17 +89,12 @@ def test_a_sentence_is_kept_exactly_when_networkx_finds_a_tree(heads):
 
 
 @settings(quick, max_examples=100)
-@given(damaged_files(), st.booleans(), st.sampled_from([600, 2**20]))
-def test_the_fast_path_changes_nothing(text, with_trees, chunk):
-    with patch("probing.corpus.formats.conllu.regular.CHUNK_BYTES", chunk):
-        fast = read(text, trees=with_trees)
-    with patch("probing.corpus.formats.conllu.reader.take_regular", lambda whole: [whole]):
-        assert fast == read(text, trees=with_trees)
-
-
-def test_the_fast_path_takes_all_but_the_last_sentence_of_a_clean_file():
-    taken, rest = take_regular(Text((RICH * 5 + GOOD).encode()))
-    assert (len(taken), rest) == (5, Text(GOOD.encode(), first_line=61))
+@given(damaged_files())
+def test_damage_costs_no_sentence_in_silence_and_what_is_kept_is_clean(text):
+    corpus = read(text)
+    assert len(corpus.sentences) == 6 or corpus.messages
+    again = read(to_conllu(corpus.sentences))
+    assert (trees(again.sentences), again.skipped) == (trees(corpus.sentences), 0)
 
 
 @quick

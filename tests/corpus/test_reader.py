@@ -98,16 +98,6 @@ def test_a_file_with_nothing_usable_is_refused_with_its_commonest_cause():
     assert refusal.value.line == 4
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_usual_encodings_give_the_same_sentences(encoding):
-    assert read_bytes(RICH.encode(encoding), "a").sentences == read(RICH).sentences
-
-
-def test_an_unknown_encoding_is_refused_rather_than_guessed():
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        read_bytes(tree(2, 0, stem="γάτα").encode("cp1253"), "a")
-
-
 def test_a_damaged_byte_costs_only_its_sentence():
     corpus = read_bytes(RICH.encode() + GOOD.encode().replace(b"w2", b"w\xff"), "a")
     assert (len(corpus.sentences), corpus.messages[0].line) == (1, 14)

@@ -1,24 +1,19 @@
 """Second step of reading: from bytes in any usual encoding to lines of text."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from probing.corpus.formats import limits
 from probing.corpus.formats.report import Report, quote
+from probing.corpus.formats.unpack import unpack
 from probing.errors import InputError
 
-_SAMPLE = 2**20
-# UTF-32 comes first because its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_SAMPLE = 200_000  # bytes
+# For a language that chardet has no model of, such as Wolof, code pages all but tie. The commonest then wins.
+_HEAD_START = {"Windows-1252": 1.1}
 _OTHER_FORMATS = {
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`",
     rb"(?i)\s*<(!doctype html|html)": "a web page. Download the raw file, not the page that shows it",
@@ -34,65 +29,106 @@ class Text:
 
     data: bytes
     damaged: frozenset[int] = frozenset()  # lines with bytes that are not UTF-8
-    first_line: int = 1  # where this is a part of a file
 
     def lines(self) -> Iterator[str]:
-        for piece in _pieces(self.data):
+        stream = io.BytesIO(self.data)
+        while chunk := stream.read(_SAMPLE) + stream.readline():
             # Not splitlines(), which also breaks at characters that a word may hold, such as U+2028.
-            yield from piece.decode("utf-8", "replace").removesuffix("\n").split("\n")
+            yield from chunk.decode("utf-8", "replace").removesuffix("\n").split("\n")
 
 
-def decode(data: bytes, name: str, report: Report) -> Text:
-    """Finds the encoding and the line ends, and refuses what is not text."""
-    data = _from_wide(data, name, report).removeprefix(codecs.BOM_UTF8)
+def read_text(data: bytes, name: str, report: Report, encoding: str | None = None) -> Text:
+    """Unpacks and decodes a file, and refuses what is not text. `encoding` overrules the one found."""
+    data = unpack(data, name).removeprefix(codecs.BOM_UTF8)
+    intact = _is_utf8(data)
+    if encoding is not None:
+        given, data, intact = data, _recoded(data, name, encoding), True
+        if data != given and not given.isascii() and _is_utf8(given):
+            report.add(f"The file looks like UTF-8, but was read as {encoding}, as asked")
+    elif (b"\0" in data or not (intact or _mostly_utf8(data))) and (found := _detected(data)):
+        data, intact = _recoded(data, name, found), True
+        if found not in ("UTF-16", "UTF-32"):  # which a byte order mark has declared
+            _warn_of_guess(data, found, report)
     for signature, what in _OTHER_FORMATS.items():
         if re.match(signature, data[:1000]):
             raise InputError(f"{name} is {what}.")
     if b"\0" in data:
         raise InputError(f"{name} is not text: it holds binary data. Use a plain UTF-8 text file.")
     # DOS ends a file with Ctrl-Z, and files joined with `cat` keep their marks.
-    data = _unify_line_ends(data.removesuffix(b"\x1a"))
-    if b"\xef" in data:  # one byte is found many times faster than four
-        data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
-    if not data or data.isspace():
-        raise InputError(f"{name} is empty.")
+    data = _unify_line_ends(data.removesuffix(b"\x1a")).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     _check_lines(data, name)
-    if all(map(_is_utf8, _pieces(data))):
+    if intact:
         _warn_if_encoded_twice(data, report)
         return Text(data)
-    if _mostly_utf8(data):
-        lines = (line for piece in _pieces(data) for line in piece.removesuffix(b"\n").split(b"\n"))
-        return Text(data, frozenset(number for number, line in enumerate(lines, 1) if not _is_utf8(line)))
-    return Text(_from_windows(data, name, report))
+    return Text(data, frozenset(n for n, line in enumerate(io.BytesIO(data), 1) if not _is_utf8(line)))
 
 
-def count_lines(data: bytes | memoryview) -> int:
-    """The line ends in some text. Several times as fast as `bytes.count`."""
-    codes = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(codes[at : at + _SAMPLE] == 10)) for at in range(0, len(codes), _SAMPLE))
-
-
-def _pieces(data: bytes) -> Iterator[bytes]:
-    start = 0
-    while start < len(data):
-        end = data.find(b"\n", start + _SAMPLE) + 1 or len(data)
-        yield data[start:end]
-        start = end
-
-
-def _from_wide(data: bytes, name: str, report: Report) -> bytes:
-    encoding = next((encoding for mark, encoding in _MARKS.items() if data.startswith(mark)), None)
-    if encoding is None:
-        # Text that is mostly digits and tabs has a zero in every other byte.
-        even, odd = data[:4000:2].count(0), data[1:4000:2].count(0)
-        if max(even, odd) <= len(data[:4000]) / 4 or min(even, odd) > max(even, odd) / 10:
-            return data
-        encoding = "utf-16-be" if even > odd else "utf-16-le"
-        report.add("The file has no byte order mark, and was read as UTF-16")
+def _is_utf8(data: bytes) -> bool:
     try:
-        return data.decode(encoding).encode()
-    except UnicodeError:
-        raise InputError(f"{name} is damaged or incomplete {encoding.upper()}. Save it as UTF-8.") from None
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _mostly_utf8(data: bytes) -> bool:
+    """UTF-8 with a stray byte, which chardet takes for a code page. Those give valid UTF-8 only by chance."""
+    # Not final: a file that was cut inside its last character is no sign of another encoding.
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
+
+
+def _detected(data: bytes) -> str | None:
+    import chardet  # here, since it is compiled, and a worker reads UTF-8 only
+
+    first = re.search(rb"[\x80-\xff]", data)
+    start = max(first.start() - 1000, 0) // 4 * 4 if first else 0
+    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    guesses = chardet.detect_all(
+        data[start : start + _SAMPLE], ignore_threshold=True, encoding_era=eras, prefer_superset=True
+    )
+    best = max(guesses, key=lambda each: each["confidence"] * _HEAD_START.get(each["encoding"] or "", 1))
+    return None if best["encoding"] == "utf-8" else best["encoding"]
+
+
+def _recoded(data: bytes, name: str, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeDecodeError as error:
+        line = len(re.split("\r\n|\r|\n", data[: error.start].decode(encoding, "replace")))
+        raise InputError(
+            f"{name}: line {line} has bytes that are not {encoding}, so the file is damaged or in another "
+            "encoding. Name the right one with --encoding, or save it as UTF-8.",
+            line,
+        ) from None
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{quote(encoding)} is not the name of a text encoding, such as utf-8, cp1252 or euc-kr."
+        ) from None
+
+
+def _warn_of_guess(data: bytes, encoding: str, report: Report) -> None:
+    word = re.search(rb"\S{0,20}[\x80-\xff]\S{0,40}", data)
+    report.add(
+        f"The file is not UTF-8 and was read as {encoding}. "
+        "If its letters look wrong, name its encoding with --encoding, or save it as UTF-8",
+        _unify_line_ends(data[: word.start()]).count(b"\n") + 1 if word else None,
+        quote(word[0].decode(errors="ignore")) if word else "",
+    )
+
+
+def _warn_if_encoded_twice(data: bytes, report: Report) -> None:
+    sample = data[: data.find(b"\n", 2**20) + 1 or None].decode()
+    for encoding in () if sample.isascii() else ("cp1252", "latin-1"):
+        try:
+            sample.encode(encoding).decode()
+        except UnicodeError:
+            continue
+        report.add(
+            "The letters look garbled, as when UTF-8 is opened as Windows-1252 and saved again "
+            "(Ã© for é). They were read as they stand: use the original file"
+        )
+        return
 
 
 def _unify_line_ends(data: bytes) -> bytes:
@@ -104,7 +140,9 @@ def _unify_line_ends(data: bytes) -> bytes:
 
 
 def _check_lines(data: bytes, name: str) -> None:
-    if count_lines(data) > limits.MAX_LINES:
+    if not data or data.isspace():
+        raise InputError(f"{name} is empty.")
+    if data.count(b"\n") > limits.MAX_LINES:
         raise InputError(f"{name} is over the limit of {limits.MAX_LINES:,} lines. Use a part of it.")
     start = 0
     while len(data) - start > limits.MAX_LINE_BYTES:
@@ -117,64 +155,3 @@ def _check_lines(data: bytes, name: str) -> None:
                 line,
             )
         start = end + 1
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _mostly_utf8(data: bytes) -> bool:
-    """Whether this is UTF-8 with some damage. Other encodings give valid sequences only by chance."""
-    good = bad = 0
-    for piece in _pieces(data):
-        # Not final: a file that was cut inside its last character is no sign of another encoding.
-        text = codecs.getincrementaldecoder("utf-8")("replace").decode(piece)
-        broken = text.count("\ufffd")
-        bad += broken
-        good += len(text) - len(text.encode("ascii", "ignore")) - broken
-    return good >= bad
-
-
-def _from_windows(data: bytes, name: str, report: Report) -> bytes:
-    first = re.search(rb"[\x80-\xff]", data)
-    at = first.start() if first else 0
-    line = data.count(b"\n", 0, at) + 1
-    refusal = InputError(
-        f"{name} is not UTF-8 (line {line}), and its encoding cannot be told. Save it as UTF-8.", line
-    )
-    # Western languages have an accent here and there; whole words of high bytes are another script.
-    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", data[at : at + _SAMPLE])]
-    if sum(run for run in runs if run > 2) > sum(runs) / 3:
-        raise refusal
-    try:
-        converted = data.decode("cp1252").encode()
-    except UnicodeDecodeError:
-        raise refusal from None
-    word = re.split(rb"\s", data[max(at - 20, 0) : at])[-1] + re.split(rb"\s", data[at : at + 20])[0]
-    report.add(
-        "The file is not UTF-8 and was read as Windows-1252. If its letters look wrong, save it as UTF-8",
-        line,
-        quote(word.decode("cp1252")),
-    )
-    return converted
-
-
-def _warn_if_encoded_twice(data: bytes, report: Report) -> None:
-    sample = next(_pieces(data))
-    if sample.isascii():
-        return
-    text = sample.decode()
-    for encoding in ("cp1252", "latin-1"):
-        try:
-            text.encode(encoding).decode()
-        except UnicodeError:
-            continue
-        report.add(
-            "The letters look garbled, as when UTF-8 is opened as Windows-1252 and saved again "
-            "(Ã© for é). They were read as they stand: use the original file"
-        )
-        return

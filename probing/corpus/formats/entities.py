@@ -9,9 +9,8 @@ from itertools import islice, pairwise, takewhile
 from probing.corpus.examples import corpus_of, example
 from probing.corpus.formats.conllu.cells import SEPARATORS, UNQUOTED, Dialect
 from probing.corpus.formats.conllu.validation import Fault
-from probing.corpus.formats.decode import decode
+from probing.corpus.formats.decode import read_text
 from probing.corpus.formats.report import Report, quote
-from probing.corpus.formats.unpack import unpack
 from probing.corpus.sentences import Corpus, Sentence
 from probing.errors import InputError
 
@@ -81,9 +80,9 @@ def _numbers_rows(column: Sequence[str]) -> bool:
     return sum(map(str.isdigit, column)) > 0.9 * len(column) or _repeats(column)
 
 
-def read_entities(data: bytes, name: str) -> Corpus:
+def read_entities(data: bytes, name: str, *, encoding: str | None = None) -> Corpus:
     report = Report()
-    text = decode(unpack(data, name), name, report)
+    text = read_text(data, name, report, encoding)
     sample = list(islice(text.lines(), _SAMPLE))
     layouts = [_layout(split, sample) for split in _SPLITS]
     layout = max(layouts, key=lambda each: each.fitting)

@@ -11,10 +11,9 @@ from unicodedata import normalize
 from probing.corpus.examples import corpus_of, example
 from probing.corpus.formats.conllu.columns import NUMBER
 from probing.corpus.formats.conllu.validation import Fault
-from probing.corpus.formats.decode import Text, decode
+from probing.corpus.formats.decode import Text, read_text
 from probing.corpus.formats.report import Report, quote
 from probing.corpus.formats.score_tables import MISSING, column_name
-from probing.corpus.formats.unpack import unpack
 from probing.corpus.sentences import BOUNDARY, Corpus, Sentence
 from probing.errors import InputError
 
@@ -44,9 +43,9 @@ class Record:
         return Fault("the premise or the hypothesis is empty", self.line)
 
 
-def read_inference(data: bytes, name: str) -> Corpus:
+def read_inference(data: bytes, name: str, *, encoding: str | None = None) -> Corpus:
     report = Report()
-    header, records = read_records(decode(unpack(data, name), name, report), name, report)
+    header, records = read_records(read_text(data, name, report, encoding), name, report)
     corpus = corpus_of([_pair(record, report) for record in records], name, report)
     numbered = sum(pair.forms[0].isdigit() and pair.forms[1] == BOUNDARY for pair in corpus.sentences)
     if not header and numbered > len(corpus.sentences) / 2:

@@ -9,10 +9,9 @@ from unicodedata import normalize
 from probing.corpus.formats import limits
 from probing.corpus.formats.conllu.reader import read_bytes, report_faults
 from probing.corpus.formats.conllu.validation import Fault
-from probing.corpus.formats.decode import Text, decode
+from probing.corpus.formats.decode import Text, read_text
 from probing.corpus.formats.pairs import has_header, read_records
 from probing.corpus.formats.report import Report, quote
-from probing.corpus.formats.unpack import unpack
 from probing.corpus.sentences import Message, Sentence, comment_in
 from probing.errors import InputError
 
@@ -36,14 +35,14 @@ class Passages:
         return self.header + "".join(self.passages[number].source for number in sorted(numbers))
 
 
-def read_passages(data: bytes, name: str) -> Passages:
+def read_passages(data: bytes, name: str, *, encoding: str | None = None) -> Passages:
     report, header = Report(), ""
     messages: tuple[Message, ...] = ()
-    text = decode(unpack(data, name), name, report)
+    text = read_text(data, name, report, encoding)
     kind = _kind(text, name)
     found: Sequence[Passage | Fault]
     if kind == "sentences":
-        corpus, report = read_bytes(data, name, trees=False), Report()
+        corpus, report = read_bytes(data, name, trees=False, encoding=encoding), Report()
         found = [Passage(_text_of(s), s.line, s.source.decode() + "\n\n") for s in corpus.sentences]
         messages = corpus.messages
     elif kind == "pairs":

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from probing.corpus.formats.decode import decode
+from probing.corpus.formats.decode import read_text
 from probing.corpus.formats.report import Report, quote
-from probing.corpus.formats.unpack import unpack
 from probing.corpus.sentences import Message
 from probing.errors import InputError
 
@@ -49,10 +48,10 @@ class Table:
     decimal_marks: Mapping[str, str]  # by column; empty where the file does not show which it uses
 
 
-def read_table(data: bytes, name: str, required: Sequence[str]) -> Table:
+def read_table(data: bytes, name: str, required: Sequence[str], *, encoding: str | None = None) -> Table:
     """The rows below the first line that names all the `required` columns."""
     report = Report()
-    text = decode(unpack(data, name), name, report)
+    text = read_text(data, name, report, encoding)
     if text.damaged:
         line = min(text.damaged)
         raise InputError(f"{name}: line {line} has bytes that are not UTF-8. Save the file as UTF-8.", line)

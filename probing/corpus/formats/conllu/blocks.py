@@ -39,7 +39,7 @@ def read_blocks(text: Text, dialect: Dialect, columns: Columns, name: str, repor
     plain = dialect == Dialect() and columns.names[0] == "ID" and not text.damaged
     block, number, line = grouper.block, 0, ""
     running = False  # whether the last line was a good word of `block`
-    for number, line in enumerate(text.lines(), text.first_line):
+    for number, line in enumerate(text.lines(), 1):
         if running:
             # Nine lines in ten are the next word of their sentence and need no repair.
             cells = line.split("\t")

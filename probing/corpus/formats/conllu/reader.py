@@ -9,9 +9,8 @@ from unicodedata import is_normalized, normalize
 
 from probing.corpus.formats import limits
 from probing.corpus.formats.conllu.blocks import Block, read_blocks
-from probing.corpus.formats.conllu.cells import SEPARATORS, UNQUOTED, Dialect, find_dialect
+from probing.corpus.formats.conllu.cells import SEPARATORS, UNQUOTED, find_dialect
 from probing.corpus.formats.conllu.columns import STANDARD, Columns, declared_names, find_columns
-from probing.corpus.formats.conllu.regular import take_regular
 from probing.corpus.formats.conllu.validation import (
     NO_HEAD,
     NUMBERS,
@@ -20,9 +19,9 @@ from probing.corpus.formats.conllu.validation import (
     check_forms,
     check_tree,
 )
-from probing.corpus.formats.decode import Text, count_lines, decode
+from probing.corpus.formats.decode import read_text
 from probing.corpus.formats.report import Report
-from probing.corpus.formats.unpack import load, unpack
+from probing.corpus.formats.unpack import load
 from probing.corpus.sentences import Corpus, Sentence, comment_in, source_of
 from probing.errors import InputError
 
@@ -44,41 +43,29 @@ class Entry:
         return self.sentence
 
 
-def read_file(path: str | Path, *, trees: bool = True) -> Corpus:
+def read_file(path: str | Path, *, trees: bool = True, encoding: str | None = None) -> Corpus:
     """The usable sentences of a file. With `trees=False`, those without a valid tree are kept too."""
-    return read_bytes(load(path), Path(path).name, trees=trees)
+    return read_bytes(load(path), Path(path).name, trees=trees, encoding=encoding)
 
 
-def read_bytes(data: bytes, name: str, *, trees: bool = True) -> Corpus:
+def read_bytes(data: bytes, name: str, *, trees: bool = True, encoding: str | None = None) -> Corpus:
     """As `read_file`, for an upload. `name` appears in messages and decides nothing."""
-    report = Report()
-    text, dialect, columns = _layout(data, name, report, trees)
-    standard = dialect == Dialect() and columns.names == STANDARD and not text.damaged
-    sentences: list[Sentence] = []
-    faults = []
-    for part in take_regular(text) if standard else [text]:
-        if isinstance(part, Text):
-            for entry in _entries(read_blocks(part, dialect, columns, name, report), columns, name):
-                sentence = None if trees and entry.fault else entry.words_only()
-                if sentence is not None:
-                    sentences.append(sentence)
-                elif entry.fault:
-                    faults.append(entry.fault)
-        else:
-            sentences += part
-        _check_count(len(sentences) + len(faults), name)
+    report, sentences, faults = Report(), [], []
+    for entry in read_entries(data, name, report, trees=trees, encoding=encoding)[1]:
+        sentence = None if trees and entry.fault else entry.words_only()
+        if sentence is not None:
+            sentences.append(sentence)
+        elif entry.fault:
+            faults.append(entry.fault)
     account_for(sentences, faults, name, report, "Left out")
     return Corpus(name, tuple(sentences), report.messages(), len(faults))
 
 
-def read_entries(data: bytes, name: str, report: Report, *, trees: bool) -> tuple[Columns, Iterator[Entry]]:
+def read_entries(
+    data: bytes, name: str, report: Report, *, trees: bool, encoding: str | None = None
+) -> tuple[Columns, Iterator[Entry]]:
     """Every block of a file, usable or not. Repairs reach `report` as the entries are taken."""
-    text, dialect, columns = _layout(data, name, report, trees)
-    return columns, _entries(read_blocks(text, dialect, columns, name, report), columns, name)
-
-
-def _layout(data: bytes, name: str, report: Report, trees: bool) -> tuple[Text, Dialect, Columns]:
-    text = decode(unpack(data, name), name, report)
+    text = read_text(data, name, report, encoding)
     dialect = find_dialect(text)
     columns = find_columns(text, dialect, name, report, trees=trees)
     if dialect.separator != "\t":
@@ -86,9 +73,8 @@ def _layout(data: bytes, name: str, report: Report, trees: bool) -> tuple[Text, 
     elif dialect.quoted:
         report.add(UNQUOTED)
     # Counting first words refuses most files that are too long at once, before any line is parsed.
-    if count_lines(text.data) > limits.MAX_SENTENCES:
-        _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
-    return text, dialect, columns
+    _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
+    return columns, _entries(read_blocks(text, dialect, columns, name, report), columns, name)
 
 
 def account_for(

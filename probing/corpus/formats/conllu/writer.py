@@ -50,11 +50,15 @@ def with_tree(sentence: Sentence, heads: Sequence[int], relations: Sequence[str]
 
 
 def predicted_text(
-    data: bytes, name: str, parse: Callable[[Sequence[Sentence]], Sequence[Tree]]
+    data: bytes,
+    name: str,
+    parse: Callable[[Sequence[Sentence]], Sequence[Tree]],
+    *,
+    encoding: str | None = None,
 ) -> tuple[str, tuple[Message, ...]]:
     """The user's file with the trees that `parse` gives. What cannot be parsed passes through."""
     report = Report()
-    columns, reading = read_entries(data, name, report, trees=False)
+    columns, reading = read_entries(data, name, report, trees=False, encoding=encoding)
     blocks, sentences, faults = [], [], []
     for entry in reading:
         sentence = entry.words_only()
