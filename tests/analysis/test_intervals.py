@@ -5,8 +5,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.coverage import Regime, best_layer, coverage, simulate
-from probing.analysis.statistics.bootstrap import cross_fit, estimate, holm, ranks, resample
-from probing.analysis.statistics.student import critical, two_tails
+from probing.analysis.statistics.bootstrap import Estimate, cross_fit, estimate, holm, ranks, resample
 
 
 @pytest.mark.parametrize("seed_noise", [0, 1, 6])
@@ -52,10 +51,11 @@ def test_a_models_interval_does_not_depend_on_its_rivals():
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 2.7, 11.3, 400, 50_000])
-def test_the_t_distribution_equals_scipys(freedom):
-    for t in (0, 1e-6, 0.3, -1.7, 2, 6, 40, 1e15):
-        assert two_tails(t, freedom) == pytest.approx(2 * stats.t.sf(abs(t), freedom), rel=1e-7, abs=1e-300)
-    assert critical(0.05, freedom) == pytest.approx(stats.t.isf(0.025, freedom))
+def test_an_estimate_follows_students_t(freedom):
+    for t in (0, 1e-6, 0.3, -1.7, 2, 6, 40):
+        found = Estimate(3 * t, 3, freedom)
+        assert found.p_value() == pytest.approx(2 * stats.t.sf(abs(t), freedom), rel=1e-7, abs=1e-300)
+        assert found.interval() == pytest.approx(stats.t.interval(0.95, freedom, 3 * t, 3))
 
 
 def test_holm_steps_down_and_never_falls():

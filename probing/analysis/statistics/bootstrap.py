@@ -12,8 +12,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probing.analysis.statistics.student import critical, two_tails
-
 RESAMPLES = 2000
 LEVEL = 0.95
 MIN_SENTENCES = 5
@@ -40,14 +38,18 @@ class Estimate:
     freedom: float
 
     def interval(self) -> tuple[float, float]:
-        half = critical(1 - LEVEL, self.freedom) * self.error
+        from scipy.special import stdtrit  # here, so that commands that rank nothing start without it
+
+        half = float(stdtrit(self.freedom, (1 + LEVEL) / 2)) * self.error
         return self.value - half, self.value + half
 
     def p_value(self) -> float:
         """Two-sided, against a true value of zero."""
+        from scipy.special import stdtr
+
         if self.error == 0:
             return float(self.value == 0)
-        return two_tails(self.value / self.error, self.freedom)
+        return 2 * float(stdtr(self.freedom, -abs(self.value / self.error)))
 
 
 def cross_fit(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
