@@ -9,17 +9,18 @@ from xml.etree import ElementTree
 
 import matplotlib
 import pytest
+from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from PIL import Image
 
 from probing.errors import TreeprobeError
 from probing.figures import files
-from probing.figures.paper import fonts as paper_fonts
 from probing.figures.paper.drawing import to_matplotlib
 from probing.figures.screen.plots import to_plotly
 from probing.figures.spec.charts import BarChart, Heatmap, IntervalChart, Line, LineChart, ScatterChart
 from probing.figures.spec.trees import TreeDiagram
+from tests import outside
 from tests.figures import samples
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -117,8 +118,29 @@ def test_hostile_words_stay_text_in_svg(item):
     assert set(samples.HOSTILE) <= {title.text for title in titles}
 
 
+@pytest.mark.parametrize("item", samples.script_trees(), ids=lambda item: item.name)
+def test_every_script_is_embedded_as_truetype(item, tmp_path):
+    """A glyph that no font has would be a warning, and so an error here."""
+    (path := tmp_path / "tree.pdf").write_bytes(files.render(item, "pdf"))
+    listed = subprocess.run([outside.program("pdffonts"), path], capture_output=True, text=True)
+    assert listed.stderr == ""
+    assert {"CID TrueType" in line for line in listed.stdout.splitlines()[2:]} == {True}
+
+
+@pytest.fixture
+def only_own_fonts_listed(monkeypatch):
+    own = [font for font in font_manager.fontManager.ttflist if matplotlib.get_data_path() in font.fname]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
+
+
+@pytest.mark.usefixtures("only_own_fonts_listed")
+def test_a_font_installed_after_matplotlib_is_found():
+    assert b"Telugu" in files.render(samples.tree("telugu", ["కొత్త", "ఖతి"]), "pdf")
+
+
+@pytest.mark.usefixtures("only_own_fonts_listed")
 def test_a_missing_font_is_named(monkeypatch):
-    monkeypatch.setattr(paper_fonts, "installed_fonts", list)
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)
     with pytest.raises(TreeprobeError, match=r"Install Noto Serif CJK KR .*fonts-noto-cjk"):
         files.render(samples.tree("korean", ["글꼴", "없음"]), "pdf")
 
