@@ -10,7 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from probing.corpus.sentences import Message
-from probing.figures.layout.text import printable
+from probing.figures.layout.typography import printable
 from probing.figures.spec.tables import Table, is_bold, numeric_columns, plain_rows
 
 

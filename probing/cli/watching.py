@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from probing.cli.output import console, warn
-from probing.figures.layout.text import printable
+from probing.figures.layout.typography import printable
 from probing.jobs.progress import Progress, study_progress
 from probing.store.home import Home
 from probing.store.records import Study

@@ -11,7 +11,7 @@ from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.results import Results
 from probing.errors import InputError, TreeprobeError
 from probing.export import data, methods
-from probing.figures.files import (
+from probing.figures.rendering import (
     Item,
     csv_text,
     formats,

@@ -5,7 +5,7 @@ from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
 from probing.export.task_methods import recipe_details, task_paragraph
-from probing.figures.latex.text import escape
+from probing.figures.latex.escaping import escape
 from probing.methods.recipes import PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, parser_recipe
 from probing.methods.works import ADAMW, BIAFFINE, DEPPROBE, SORT_BY_STRUCTURE, Paragraph, Work
 from probing.store.records import Dataset, Training

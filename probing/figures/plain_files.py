@@ -9,7 +9,7 @@ from numbers import Integral, Real
 
 from probing.corpus.formats.conllu.writer import to_conllu
 from probing.corpus.sentences import Sentence
-from probing.figures.layout.text import printable
+from probing.figures.layout.typography import printable
 from probing.figures.spec.tables import Score, Table, is_bold, numeric_columns, plain_rows
 from probing.figures.spec.trees import TreeDiagram
 

@@ -7,8 +7,8 @@ from html import escape
 import streamlit as st
 
 from probing.errors import TreeprobeError
-from probing.figures.files import MIME, Item, formats, relabel, render
-from probing.figures.layout.text import is_right_to_left
+from probing.figures.layout.typography import is_right_to_left
+from probing.figures.rendering import MIME, Item, formats, relabel, render
 from probing.figures.screen.tree_svg import svg_size, tree_svg
 from probing.figures.spec.charts import Chart, ScatterChart
 from probing.figures.spec.items import drawn_text

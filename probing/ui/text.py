@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import streamlit as st
 
 from probing.corpus.sentences import Message
-from probing.figures.layout.text import printable
+from probing.figures.layout.typography import printable
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # After Markdown, Streamlit still turns :smile: and a lone -> into symbols. A word joiner stops it.

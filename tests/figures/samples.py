@@ -7,7 +7,6 @@ from probing.figures.spec.charts import (
     CONTROL,
     BarChart,
     Bars,
-    Fit,
     Heatmap,
     Interval,
     IntervalChart,
@@ -16,6 +15,7 @@ from probing.figures.spec.charts import (
     Point,
     Reference,
     ScatterChart,
+    Trend,
 )
 from probing.figures.spec.tables import Score, Table
 from probing.figures.spec.trees import Arcs, TreeDiagram
@@ -49,8 +49,6 @@ SENTENCES = {
     "korean": "작은 고양이가 햇볕 아래에서 잔다 .",
     "chinese": "小 猫 在 阳光 下 睡觉 。",
     "hebrew": "ה חתול ה קטן ( מיצי ) ישן ב שמש .",
-    "uyghur": "كىچىك مۈشۈك ئاپتاپتا ئۇخلايدۇ .",
-    "telugu": "చిన్న పిల్లి ఎండలో నిద్రపోతోంది .",
 }
 
 
@@ -68,7 +66,7 @@ def curves(count=5, layers=13):
         x_label="layer",
         y_label="LAS (%)",
         lines=lines,
-        references=[*mixes, Reference("attach to neighbour", 33, CONTROL)],
+        references=[*mixes, Reference("adjacent-word baseline", 33, CONTROL)],
     )
 
 
@@ -112,7 +110,7 @@ def scatter(count=46):
         y = 60 + 0.4 * x + rng.gauss(0, 2.5)
         points.append(Point(x, y, MODELS[slot], slot, shape, "", 0.6, 0.3, label, faded=i == 7))
     return ScatterChart(
-        name=f"scatter_{count}", x_label="probe LAS", y_label="parser LAS", points=points, fit=Fit(0.4, 60)
+        name=f"scatter_{count}", x_label="probe LAS", y_label="parser LAS", points=points, fit=Trend(0.4, 60)
     )
 
 

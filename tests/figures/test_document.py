@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from probing.errors import InputError, TreeprobeError
-from probing.figures import files
+from probing.figures import rendering
 from probing.figures.spec.tables import Table
 from tests import outside
 from tests.figures import samples
@@ -22,9 +22,9 @@ def output(program, *arguments, cwd=None):
 
 def export(folder, item, width):
     """Only what the document reads."""
-    for format in {"pdf", "tex"} & set(files.formats(item)):
+    for format in {"pdf", "tex"} & set(rendering.formats(item)):
         try:
-            (folder / f"{item.name}_{width}.{format}").write_bytes(files.render(item, format, width))
+            (folder / f"{item.name}_{width}.{format}").write_bytes(rendering.render(item, format, width))
         except TreeprobeError as error:
             outside.require(False, str(error))
     return item, f"{item.name}_{width}", width
@@ -32,7 +32,7 @@ def export(folder, item, width):
 
 def compiled(folder, engine, entries):
     outside.require(output("kpsewhich", "tikz-dependency.sty"), "needs LaTeX's tikz-dependency")
-    (folder / "all.tex").write_text(files.latex_document(entries), encoding="utf-8")
+    (folder / "all.tex").write_text(rendering.latex_document(entries), encoding="utf-8")
     log = output(engine, "-interaction=nonstopmode", "-no-shell-escape", "all.tex", cwd=folder)
     assert "Output written" in log
     log = (folder / "all.log").read_text(errors="replace")
@@ -91,10 +91,10 @@ def test_a_tree_embeds_its_script_and_runs_in_its_direction(tree, tmp_path):
 
 def test_a_tree_higher_than_a_page_takes_several():
     tree = samples.long_tree(40)
-    assert len(re.findall(rb"/Type /Page\b", files.render(tree, "pdf"))) > 1
-    assert files.render(tree, "tex").count(rb"\begin{figure}") > 1
+    assert len(re.findall(rb"/Type /Page\b", rendering.render(tree, "pdf"))) > 1
+    assert rendering.render(tree, "tex").count(rb"\begin{figure}") > 1
 
 
 def test_a_path_that_latex_cannot_read_is_refused():
     with pytest.raises(InputError, match="cannot read"):
-        files.latex_document([(samples.scores(), "50%", "column")])
+        rendering.latex_document([(samples.scores(), "50%", "column")])

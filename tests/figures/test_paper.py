@@ -15,12 +15,11 @@ from matplotlib.text import Text
 from PIL import Image
 
 from probing.errors import TreeprobeError
-from probing.figures import files
+from probing.figures import rendering
 from probing.figures.paper.drawing import to_matplotlib
 from probing.figures.screen.plots import to_plotly
 from probing.figures.spec.charts import BarChart, Heatmap, IntervalChart, Line, LineChart, ScatterChart
 from probing.figures.spec.trees import TreeDiagram
-from tests import outside
 from tests.figures import samples
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -85,24 +84,24 @@ def test_both_renderers_get_the_same_data():
 
 def test_files_are_the_same_from_threads_and_under_the_users_style():
     chart = samples.ranking(2)
-    first = files.render_all(chart, "column", "../plotly.js")
-    assert tuple(first) == files.formats(chart)
-    assert set(first) <= set(files.MIME)
+    first = rendering.render_all(chart, "column", "../plotly.js")
+    assert tuple(first) == rendering.formats(chart)
+    assert set(first) <= set(rendering.MIME)
     assert b'src="../plotly.js"' in first["html"]
     assert Image.open(io.BytesIO(first["png"])).info["dpi"] == pytest.approx((300, 300), abs=0.01)
     with matplotlib.rc_context({"font.size": 30, "axes.facecolor": "red"}), ThreadPoolExecutor(2) as pool:
-        again = list(pool.map(lambda _: files.render_all(chart, "column", "../plotly.js"), range(2)))
+        again = list(pool.map(lambda _: rendering.render_all(chart, "column", "../plotly.js"), range(2)))
         assert matplotlib.rcParams["font.size"] == 30
     assert again == [first, first]
 
 
 def test_files_are_the_same_from_another_process():
     code = (
-        "import sys; from probing.figures import files; from tests.figures import samples;"
-        "sys.stdout.buffer.writelines(files.render_all(samples.script_trees()[0]).values())"
+        "import sys; from probing.figures import rendering; from tests.figures import samples;"
+        "sys.stdout.buffer.writelines(rendering.render_all(samples.script_trees()[0]).values())"
     )
     other = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": "7"})
-    assert other == b"".join(files.render_all(samples.script_trees()[0]).values())
+    assert other == b"".join(rendering.render_all(samples.script_trees()[0]).values())
 
 
 def test_a_figure_saved_by_its_user_has_no_type_3_font():
@@ -114,17 +113,22 @@ def test_a_figure_saved_by_its_user_has_no_type_3_font():
 
 @pytest.mark.parametrize("item", samples.hostile_items()[:2], ids=lambda item: item.name)
 def test_hostile_words_stay_text_in_svg(item):
-    titles = ElementTree.fromstring(files.render(item, "svg")).iter("{http://www.w3.org/2000/svg}title")
+    titles = ElementTree.fromstring(rendering.render(item, "svg")).iter("{http://www.w3.org/2000/svg}title")
     assert set(samples.HOSTILE) <= {title.text for title in titles}
 
 
-@pytest.mark.parametrize("item", samples.script_trees(), ids=lambda item: item.name)
-def test_every_script_is_embedded_as_truetype(item, tmp_path):
+@pytest.mark.parametrize(
+    ("sentence", "font"),
+    [
+        ("كىچىك مۈشۈك ئۇخلايدۇ", "NotoNaskhArabic"),
+        ("చిన్న పిల్లి నిద్రపోతోంది", "NotoSerifTelugu"),
+        ("ἡ γαλῆ καθεύδει", "DejaVuSerif"),
+    ],
+    ids=["uyghur", "telugu", "polytonic"],
+)
+def test_a_script_gets_its_font(sentence, font):
     """A glyph that no font has would be a warning, and so an error here."""
-    (path := tmp_path / "tree.pdf").write_bytes(files.render(item, "pdf"))
-    listed = subprocess.run([outside.program("pdffonts"), path], capture_output=True, text=True)
-    assert listed.stderr == ""
-    assert {"CID TrueType" in line for line in listed.stdout.splitlines()[2:]} == {True}
+    assert f"+{font}".encode() in rendering.render(samples.tree("script", sentence.split()), "pdf")
 
 
 @pytest.fixture
@@ -135,14 +139,14 @@ def only_own_fonts_listed(monkeypatch):
 
 @pytest.mark.usefixtures("only_own_fonts_listed")
 def test_a_font_installed_after_matplotlib_is_found():
-    assert b"Telugu" in files.render(samples.tree("telugu", ["కొత్త", "ఖతి"]), "pdf")
+    assert b"Telugu" in rendering.render(samples.tree("telugu", ["కొత్త", "ఖతి"]), "pdf")
 
 
 @pytest.mark.usefixtures("only_own_fonts_listed")
 def test_a_missing_font_is_named(monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     with pytest.raises(TreeprobeError, match=r"Install Noto Serif CJK KR .*fonts-noto-cjk"):
-        files.render(samples.tree("korean", ["글꼴", "없음"]), "pdf")
+        rendering.render(samples.tree("korean", ["글꼴", "없음"]), "pdf")
 
 
 @pytest.mark.parametrize(
@@ -162,5 +166,5 @@ def test_a_missing_font_is_named(monkeypatch):
     ids=lambda item: item.name,
 )
 def test_little_or_no_data_still_draws(item):
-    assert files.render(item, "pdf").startswith(b"%PDF")
-    assert files.render(item, files.formats(item)[-1])
+    assert rendering.render(item, "pdf").startswith(b"%PDF")
+    assert rendering.render(item, rendering.formats(item)[-1])

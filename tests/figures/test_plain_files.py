@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from probing.errors import InputError
-from probing.figures import files
+from probing.figures import rendering
 from probing.figures.spec.tables import Table
 from tests.figures import samples
 from tests.figures.samples import HOSTILE, MODELS
@@ -24,31 +24,33 @@ def read_csv(data):
 def test_csv_keeps_numbers_exact_and_text_from_running():
     texts = ["=1+1", "+1", "-x", "@sum", " =1", "\tx", 'a,"b"\nc', "50%"]
     numbers = [0.1 + 0.2, -1e-20, np.float32(0.1), np.int64(-3), None, float("nan"), True, 2**60]
-    rows = read_csv(files.csv_text([{"=t": t, "n": n} for t, n in zip(texts, numbers, strict=True)]).encode())
+    rows = read_csv(
+        rendering.csv_text([{"=t": t, "n": n} for t, n in zip(texts, numbers, strict=True)]).encode()
+    )
     assert [row["'=t"] for row in rows] == ["'" + text for text in texts[:6]] + texts[6:]
     assert [float(row["n"]) for row in rows[:4]] == [float(number) for number in numbers[:4]]
     assert [row["n"] for row in rows[4:]] == ["", "", "1", str(2**60)]
 
 
 def test_csv_has_every_key_of_every_row():
-    assert files.csv_text([{"a": 1}, {"b": 2}]).split() == ["a,b", "1,", ",2"]
+    assert rendering.csv_text([{"a": 1}, {"b": 2}]).split() == ["a,b", "1,", ",2"]
 
 
 def test_table_csv_is_unrounded_and_tidy():
-    first = read_csv(files.render(samples.scores(2, 1), "csv"))[0]
+    first = read_csv(rendering.render(samples.scores(2, 1), "csv"))[0]
     assert list(first.values()) == [MODELS[0], "12", "70.123456789", "0.25", "1"]
 
 
 def test_markdown_marks_the_best_and_escapes_words():
-    assert "| **70.1 ± 0.2** |" in files.render(samples.scores(), "md").decode()
+    assert "| **70.1 ± 0.2** |" in rendering.render(samples.scores(), "md").decode()
     table = Table(name="t", columns=["w"], rows=[["a_b"], ["<x>"], ["$a$"], ["a|b\nc"]])
-    lines = files.render(table, "md").decode().splitlines()
+    lines = rendering.render(table, "md").decode().splitlines()
     assert lines[2:] == [r"| a\_b |", "| &lt;x&gt; |", r"| \$a\$ |", r"| a\|b c |"]
 
 
 def test_conllu_holds_both_trees():
     tree = samples.tree("words", HOSTILE)
-    sentences = conllu.parse(files.render(tree, "conllu").decode())
+    sentences = conllu.parse(rendering.render(tree, "conllu").decode())
     for sentence, arcs in zip(sentences, (tree.gold, tree.predicted), strict=True):
         read = [(word["form"], word["head"], word["deprel"]) for word in sentence]
         assert read == list(zip(HOSTILE, arcs.heads, arcs.relations, strict=True))
@@ -56,8 +58,8 @@ def test_conllu_holds_both_trees():
 
 def test_html_needs_no_network_and_keeps_words_as_text():
     chart = samples.hostile_items()[0]
-    page = files.render(chart, "html").decode()
-    library = files.plotly_js_bytes().decode()
+    page = rendering.render(chart, "html").decode()
+    library = rendering.plotly_js_bytes().decode()
     assert library in page
     own = page.replace(library, "")
     assert own.count("</script>") == 2
@@ -69,27 +71,27 @@ def test_html_needs_no_network_and_keeps_words_as_text():
 
 def test_relabel_shortens_whole_names_everywhere():
     chart = replace(samples.curves(), caption=f"{MODELS[0]}, not {MODELS[0]}-v2, beats {MODELS[1]}.")
-    short = files.relabel(chart, "New", {MODELS[0]: "mBERT", MODELS[1]: r"XLM\1", "bert-base": "wrong"})
+    short = rendering.relabel(chart, "New", {MODELS[0]: "mBERT", MODELS[1]: r"XLM\1", "bert-base": "wrong"})
     assert short.title == "New"
     assert [line.label for line in short.lines] == ["mBERT", r"XLM\1", *MODELS[2:5]]
     assert short.references[0].series == "mBERT"
     assert short.caption == rf"mBERT, not {MODELS[0]}-v2, beats XLM\1."
     assert short.lines[0].y == chart.lines[0].y
-    table = files.relabel(samples.scores(), None, {MODELS[0]: "mBERT"})
+    table = rendering.relabel(samples.scores(), None, {MODELS[0]: "mBERT"})
     assert (table.title, table.rows[0][0]) == ("Scores on Demo", "mBERT")
 
 
 def test_relabel_leaves_a_sentence_alone():
     tree = samples.tree("bert", ["bert", "sings"])
-    assert files.relabel(tree, None, {"bert": "B", "root": "R"}) == tree
+    assert rendering.relabel(tree, None, {"bert": "B", "root": "R"}) == tree
 
 
 @pytest.mark.parametrize(("format", "width"), [("png", "column"), ("csv", "wide")])
 def test_an_unknown_format_or_width_is_refused(format, width):
     with pytest.raises(InputError, match="Choose"):
-        files.render(samples.scores(), format, width)
+        rendering.render(samples.scores(), format, width)
 
 
 def test_importing_loads_no_plotting_library():
-    check = "import sys, probing.figures.files; assert not {'matplotlib', 'plotly'} & set(sys.modules)"
+    check = "import sys, probing.figures.rendering; assert not {'matplotlib', 'plotly'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 import plotly.graph_objects as go
 import pytest
 
-from probing.figures.layout.text import sans_width
 from probing.figures.layout.tree_rows import PAPER, lay_out
+from probing.figures.layout.typography import sans_width
 from probing.figures.screen.plots import to_plotly
 from probing.figures.screen.tree_svg import svg_size, tree_svg
 from tests.figures import samples

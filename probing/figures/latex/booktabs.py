@@ -7,9 +7,9 @@ spans both columns, and is cut into blocks of columns. One that is too long goes
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from probing.figures.latex.text import caption, escape, floats, with_header
+from probing.figures.latex.escaping import caption, escape, floats, with_header
 from probing.figures.layout.page import TALLEST, points
-from probing.figures.layout.text import pieces, times_width, wrap
+from probing.figures.layout.typography import times_width, unbreakable, wrap
 from probing.figures.spec.tables import Table, is_bold, numeric_columns, plain_rows
 
 # Type, its size in an 11-point article (ACL's is no larger), and the space on each side of a column.
@@ -62,7 +62,7 @@ def _fit(table: Table, texts: list[list[str]], width: str) -> tuple[str, tuple[s
     whole, wrapped, least = [], [], []
     for index, numeric in enumerate(numeric_columns(table)):
         cells = max((_ems(row[index]) for row in texts), default=0)
-        word = max((_ems(piece.rstrip()) for piece in pieces(table.columns[index])), default=0)
+        word = max((_ems(stretch.rstrip()) for stretch in unbreakable(table.columns[index])), default=0)
         word = min(word, _NARROWEST_TEXT)
         whole.append(max(cells, _ems(table.columns[index])))
         wrapped.append(max(cells, word))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from probing.errors import InputError
-from probing.figures.latex.text import OTHER_SCRIPT, caption, floats
+from probing.figures.latex.escaping import OTHER_SCRIPT, caption, floats
 from probing.figures.latex.tikz import tree_latex
 from probing.figures.layout.page import points
 from probing.figures.spec.items import Item

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from probing.figures.latex.text import caption, escape, floats, with_header
+from probing.figures.latex.escaping import caption, escape, floats, with_header
 from probing.figures.layout.page import TALLEST, points
-from probing.figures.layout.text import is_right_to_left, times_width
-from probing.figures.layout.tree_rows import PAPER, Arc, Row, lay_out, pages
+from probing.figures.layout.tree_rows import PAPER, Arc, TreeRow, lay_out, pages
 from probing.figures.layout.tree_scene import key_sentence
+from probing.figures.layout.typography import is_right_to_left, times_width
 from probing.figures.spec.trees import TreeDiagram
 
 _SIZES = replace(PAPER, level=10.5)
@@ -31,7 +31,7 @@ def tree_latex(tree: TreeDiagram, width: str = "column") -> str:
     return with_header("tikz-dependency", floats("figure", width, tree.name, text, bodies))
 
 
-def _row(tree: TreeDiagram, row: Row, rows: list[Row]) -> str:
+def _row(tree: TreeDiagram, row: TreeRow, rows: list[TreeRow]) -> str:
     mirrored = is_right_to_left(tree.words)
     sign, count = -1 if mirrored else 1, len(row.words)
     order = list(range(1, count + 1))[::sign]
@@ -62,7 +62,7 @@ def _row(tree: TreeDiagram, row: Row, rows: list[Row]) -> str:
     return "\n".join([*lines, r"\end{dependency}\par\smallskip"]) if count else ""
 
 
-def _drawing_order(row: Row) -> list[Arc]:
+def _drawing_order(row: TreeRow) -> list[Arc]:
     """High arcs first, so that they pass behind labels; and legs beside a root's, which cannot move."""
     roots = {(arc.dependent, arc.below): arc.dependent_offset for arc in row.arcs if arc.head is None}
     return [
@@ -75,7 +75,7 @@ def _drawing_order(row: Row) -> list[Arc]:
     ]
 
 
-def _arc(arc: Arc, row: Row, order: list[int], sign: int) -> str:
+def _arc(arc: Arc, row: TreeRow, order: list[int], sign: int) -> str:
     height = (arc.level + 0.1) * _SIZES.level
     line = "arc line" + ", wrong head" * arc.wrong_head
     box = "arc label" + ", wrong label" * arc.wrong_label
@@ -95,7 +95,7 @@ def _arc(arc: Arc, row: Row, order: list[int], sign: int) -> str:
     return rf"\depedge[{', '.join(options)}]{{{order.index(arc.head) + 1}}}{{{end}}}{{{label}}}"
 
 
-def _cut_arc(arc: Arc, row: Row, order: list[int], sign: int, height: float, line: str, box: str) -> str:
+def _cut_arc(arc: Arc, row: TreeRow, order: list[int], sign: int, height: float, line: str, box: str) -> str:
     """tikz-dependency has no arc to another row, so plain TikZ draws it from the word to the row's edge."""
     assert arc.head is not None
     arrives = arc.dependent in order

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count, pairwise, product
 from string import ascii_lowercase
 
-from probing.figures.layout.text import MIRRORED, Measure, is_right_to_left, printable, shorten
+from probing.figures.layout.typography import MIRRORED, Measure, is_right_to_left, printable, shorten
 from probing.figures.spec.trees import Arcs, TreeDiagram
 
 
@@ -51,7 +51,7 @@ class Arc:
 
 
 @dataclass(frozen=True)
-class Row:
+class TreeRow:
     """`centres` run in reading order, and include the two edges."""
 
     words: Sequence[str]
@@ -69,7 +69,7 @@ class Row:
         return (self.levels(False) + self.levels(True) + 2) * sizes.level + 1.4 * sizes.word
 
 
-def lay_out(tree: TreeDiagram, sizes: Sizes, measure: Measure, width: float | None = None) -> list[Row]:
+def lay_out(tree: TreeDiagram, sizes: Sizes, measure: Measure, width: float | None = None) -> list[TreeRow]:
     """The sentence in one row, or in as many as `width` calls for."""
     words = [printable(word) for word in tree.words]
     if is_right_to_left(tree.words):
@@ -89,8 +89,8 @@ def lay_out(tree: TreeDiagram, sizes: Sizes, measure: Measure, width: float | No
     return [_row(words, arcs, a, b, sizes, measure) for a, b in pairwise(cuts)]
 
 
-def pages(rows: Sequence[Row], sizes: Sizes, height: float) -> list[list[Row]]:
-    result: list[list[Row]] = [[]]
+def pages(rows: Sequence[TreeRow], sizes: Sizes, height: float) -> list[list[TreeRow]]:
+    result: list[list[TreeRow]] = [[]]
     for row in rows:
         if result[-1] and sum(other.height(sizes) for other in [*result[-1], row]) > height:
             result.append([])
@@ -138,7 +138,7 @@ def _cuts(words: list[str], arcs: list[Arc], sizes: Sizes, measure: Measure, wid
     return cuts
 
 
-def _row(words: list[str], arcs: list[Arc], start: int, end: int, sizes: Sizes, measure: Measure) -> Row:
+def _row(words: list[str], arcs: list[Arc], start: int, end: int, sizes: Sizes, measure: Measure) -> TreeRow:
     edge = end - start + 1
 
     def local(word: int) -> int:
@@ -153,7 +153,7 @@ def _row(words: list[str], arcs: list[Arc], start: int, end: int, sizes: Sizes, 
     placed = []
     for below in (False, True):
         placed += _spread_legs(_stack([arc for arc in inside if arc.below == below]), edge, sizes)
-    return Row(words[start:end], placed, _centres(words[start:end], placed, sizes, measure))
+    return TreeRow(words[start:end], placed, _centres(words[start:end], placed, sizes, measure))
 
 
 def _stack(arcs: list[Arc]) -> list[Arc]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from probing.figures.layout.text import Measure, is_right_to_left
-from probing.figures.layout.tree_rows import Arc, Row, Sizes
+from probing.figures.layout.tree_rows import Arc, Sizes, TreeRow
+from probing.figures.layout.typography import Measure, is_right_to_left
 from probing.figures.spec.styles import Theme
 from probing.figures.spec.trees import TreeDiagram
 
@@ -25,7 +25,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Text:
+class SceneText:
     """Centred on `x`, with its baseline at `y`."""
 
     text: str
@@ -46,12 +46,12 @@ class Scene:
     height: float = 0
     lines: list[Shape] = field(default_factory=list)
     boxes: list[Shape] = field(default_factory=list)
-    texts: list[Text] = field(default_factory=list)
+    texts: list[SceneText] = field(default_factory=list)
 
 
 def compose(
     tree: TreeDiagram,
-    rows: Sequence[Row],
+    rows: Sequence[TreeRow],
     sizes: Sizes,
     theme: Theme,
     measure: Measure,
@@ -78,7 +78,7 @@ def compose(
     return scene
 
 
-def _add_row(scene: Scene, row: Row, mirrored: bool) -> None:
+def _add_row(scene: Scene, row: TreeRow, mirrored: bool) -> None:
     sizes = scene.sizes
     top = scene.height + (row.levels(False) + 1) * sizes.level
     bottom = top + 1.4 * sizes.word
@@ -89,7 +89,9 @@ def _add_row(scene: Scene, row: Row, mirrored: bool) -> None:
         return scene.width - x if mirrored else x
 
     for index, word in enumerate(row.words, 1):
-        scene.texts.append(Text(word, place(index), top + 1.02 * sizes.word, sizes.word, scene.theme.ink))
+        scene.texts.append(
+            SceneText(word, place(index), top + 1.02 * sizes.word, sizes.word, scene.theme.ink)
+        )
     for arc in row.arcs:
         legs = [
             place(index, offset)
@@ -144,7 +146,7 @@ def _add_tag(scene: Scene, tag: str, edge: float, towards: float, y: float, colo
     """Write an arc's tag at the row's edge, and say where its line begins."""
     size = scene.sizes.label
     width = math.copysign(scene.measure(tag, size) + scene.sizes.leg, towards - edge)
-    scene.texts.append(Text(tag, edge + width / 2, y + 0.28 * size, size, colour))
+    scene.texts.append(SceneText(tag, edge + width / 2, y + 0.28 * size, size, colour))
     return edge + width
 
 
@@ -157,10 +159,10 @@ def _add_label(scene: Scene, text: str, x: float, y: float, colour: str, boxed: 
     ring = [(x, y - dy), (x + dx, y - dy), (x + dx, y + dy), (x - dx, y + dy), (x - dx, y - dy), (x, y - dy)]
     outline = colour if boxed else None
     scene.boxes.append(Shape(_path(ring, 0.2 * size), outline, scene.sizes.stroke, scene.theme.background))
-    scene.texts.append(Text(text, x, y + 0.27 * size, size, colour))
+    scene.texts.append(SceneText(text, x, y + 0.27 * size, size, colour))
 
 
-def key_sentence(tree: TreeDiagram, rows: Sequence[Row]) -> str:
+def key_sentence(tree: TreeDiagram, rows: Sequence[TreeRow]) -> str:
     """The key in words, for a caption."""
     parts = []
     if tree.gold and tree.predicted:
@@ -170,7 +172,7 @@ def key_sentence(tree: TreeDiagram, rows: Sequence[Row]) -> str:
     return " ".join(parts)
 
 
-def _key_entries(tree: TreeDiagram, rows: Sequence[Row]) -> list[tuple[str, str]]:
+def _key_entries(tree: TreeDiagram, rows: Sequence[TreeRow]) -> list[tuple[str, str]]:
     entries = []
     if tree.gold and tree.predicted:
         entries += [("", "gold above, predicted below"), ("dash", "wrong head"), ("box", "wrong label")]

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from probing.figures.layout.page import points
-from probing.figures.paper import plots as paper_charts
+from probing.figures.paper import plots
 from probing.figures.paper.fonts import Fonts, fonts_for
 from probing.figures.paper.heatmap import heatmap
 from probing.figures.paper.sheet import settings
@@ -61,13 +61,13 @@ def _figures(item: Chart | TreeDiagram, width: float) -> tuple[Figure, Sequence[
 def _chart(chart: Chart, width: float, fonts: Fonts) -> Figure:
     match chart:
         case LineChart():
-            axes = paper_charts.lines(chart, width, fonts)
+            axes = plots.lines(chart, width, fonts)
         case BarChart():
-            axes = paper_charts.bars(chart, width, fonts)
+            axes = plots.bars(chart, width, fonts)
         case IntervalChart():
-            axes = paper_charts.intervals(chart, width, fonts)
+            axes = plots.intervals(chart, width, fonts)
         case ScatterChart():
-            axes = paper_charts.scatter(chart, width, fonts)
+            axes = plots.scatter(chart, width, fonts)
         case Heatmap():
             axes = heatmap(chart, width, fonts)
     assert isinstance(axes.figure, Figure)

@@ -12,7 +12,7 @@ from matplotlib.textpath import text_to_path
 
 from probing.corpus.scripts import script
 from probing.errors import TreeprobeError
-from probing.figures.layout.text import cjk_region, noto_family, printable
+from probing.figures.layout.typography import cjk_region, noto_family, printable
 from probing.figures.paper.truetype import extracted_family
 
 _TIMES, _SERIF, _SANS = "STIXGeneral", "DejaVu Serif", "DejaVu Sans"  # these come with matplotlib

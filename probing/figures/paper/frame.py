@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from probing.figures.layout.scales import Scale, categories
-from probing.figures.layout.text import printable, shorten
+from probing.figures.layout.typography import printable, shorten
 from probing.figures.paper.fonts import Fonts
 from probing.figures.paper.sheet import SIZE, SMALL, TITLE, Key, Sheet, draw_key, height_of, wrapped
 from probing.figures.spec.charts import Chart

@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from probing.figures.layout.page import TALLEST
 from probing.figures.layout.scales import colour_scale, floats, known
-from probing.figures.layout.text import shorten
+from probing.figures.layout.typography import shorten
 from probing.figures.paper.fonts import Fonts
 from probing.figures.paper.frame import Frame, names_across, names_down, thinned
 from probing.figures.paper.sheet import SMALL, Sheet, height_of, wrapped

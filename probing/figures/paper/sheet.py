@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D
 
 from probing.figures.layout.legends import Legend, Pen
-from probing.figures.layout.text import wrap
+from probing.figures.layout.typography import wrap
 from probing.figures.paper.fonts import Fonts
 from probing.figures.spec.styles import GREY, LIGHT, marker_scale
 

@@ -6,7 +6,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 
 from probing.figures.layout.page import TALLEST, points
-from probing.figures.layout.tree_rows import PAPER, Row, lay_out, pages
+from probing.figures.layout.tree_rows import PAPER, TreeRow, lay_out, pages
 from probing.figures.layout.tree_scene import DASH, Shape, compose
 from probing.figures.paper.fonts import Fonts, fonts_for
 from probing.figures.paper.sheet import TITLE, Sheet, height_of, settings, wrapped
@@ -17,7 +17,7 @@ from probing.figures.spec.trees import TreeDiagram
 _CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3}
 
 
-def tree_pages(tree: TreeDiagram, width: float, fonts: Fonts) -> list[list[Row]]:
+def tree_pages(tree: TreeDiagram, width: float, fonts: Fonts) -> list[list[TreeRow]]:
     return pages(lay_out(tree, PAPER, fonts.measure, width - 2), PAPER, TALLEST - 50)
 
 
@@ -27,7 +27,7 @@ def page_count(tree: TreeDiagram, width: str) -> int:
         return len(tree_pages(tree, points(width), fonts_for(drawn_text(tree))))
 
 
-def tree_sheet(tree: TreeDiagram, rows: Sequence[Row], width: float, fonts: Fonts) -> Sheet:
+def tree_sheet(tree: TreeDiagram, rows: Sequence[TreeRow], width: float, fonts: Fonts) -> Sheet:
     scene = compose(tree, rows, PAPER, LIGHT, fonts.measure, width - 2)
     title = wrapped(tree.title, width - 2, TITLE, fonts)
     left, top = (width - scene.width) / 2, height_of(title, TITLE) + 1

@@ -7,14 +7,13 @@ checkers refuse.
 import hashlib
 import tempfile
 from functools import cache
-from pathlib import Path
 
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.cu2quPen import Cu2QuPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib.font_manager import fontManager
 from matplotlib.ft2font import FT2Font, LoadFlags
-from matplotlib.path import Path as Outline
+from matplotlib.path import Path
 
 _EM = 1000
 
@@ -36,8 +35,8 @@ def extracted_family(font: FT2Font, chars: str) -> str:
         pen = Cu2QuPen(target, max_err=1)
         steps = {1: pen.moveTo, 2: pen.lineTo, 3: pen.qCurveTo, 4: pen.curveTo}
         vertices, codes = font.get_path()
-        for points, step in Outline(vertices, codes).iter_segments(simplify=False) if len(codes) else ():
-            if step == Outline.CLOSEPOLY:
+        for points, step in Path(vertices, codes).iter_segments(simplify=False) if len(codes) else ():
+            if step == Path.CLOSEPOLY:
                 pen.closePath()
             else:
                 steps[int(step)](*map(tuple, points.reshape(-1, 2).tolist()))
@@ -53,7 +52,7 @@ def extracted_family(font: FT2Font, chars: str) -> str:
     builder.setupNameTable({"familyName": name, "styleName": "Regular", "psName": name})
     builder.setupOS2(sTypoAscender=750, sTypoDescender=-250, usWinAscent=900, usWinDescent=250, fsType=0)
     builder.setupPost()
-    path = Path(_scratch().name, f"{name}.ttf")
+    path = f"{_scratch().name}/{name}.ttf"
     builder.save(path)
     fontManager.addfont(path)
     return name

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from probing.figures.layout.scales import categories, colour_scale
-from probing.figures.layout.text import sans_width, shorten
+from probing.figures.layout.typography import sans_width, shorten
 from probing.figures.screen import parts
 from probing.figures.screen.parts import NARROWEST, Json, literal
 from probing.figures.spec.charts import Heatmap

@@ -1,12 +1,12 @@
 """A chart as an interactive page that needs no network."""
 
 import json
-from functools import cache
 from html import escape
-from importlib import resources
 from urllib.parse import quote
 
-from probing.figures.layout.text import printable
+from plotly.offline import get_plotlyjs
+
+from probing.figures.layout.typography import printable
 from probing.figures.screen.plots import plotly_json
 from probing.figures.spec.charts import Chart
 
@@ -28,16 +28,11 @@ _PAGE = """<!DOCTYPE html>
 """
 
 
-@cache
-def plotly_js_text() -> str:
-    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
-
-
 def chart_html(chart: Chart, plotly_js: str | None = None) -> str:
     """`plotly_js` is the relative path of a copy of plotly.js; without it the page holds its own."""
     figure = plotly_json(chart) | {"config": {"responsive": True, "displaylogo": False}}
     if plotly_js is None:
-        library = f"<script>{plotly_js_text()}</script>"
+        library = f"<script>{get_plotlyjs()}</script>"
     else:
         library = f'<script src="{quote(plotly_js)}" charset="utf-8"></script>'
     return _PAGE.format(

@@ -8,7 +8,7 @@ from typing import Any
 
 from probing.figures.layout.legends import Pen
 from probing.figures.layout.scales import Scale, known, whiskers
-from probing.figures.layout.text import printable, sans_width, wrap
+from probing.figures.layout.typography import printable, sans_width, wrap
 from probing.figures.spec.charts import Chart, Numbers
 from probing.figures.spec.styles import Theme, marker_scale
 

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from probing.figures.layout import legends, scales
 from probing.figures.layout.labels import place_labels
-from probing.figures.layout.text import sans_width, wrap
+from probing.figures.layout.typography import sans_width, wrap
 from probing.figures.screen import parts
 from probing.figures.screen.heatmap import heatmap
 from probing.figures.screen.parts import NARROWEST, Json, axis, frame, hover, marks, numbers, reading

@@ -4,9 +4,9 @@ import math
 import re
 from html import escape
 
-from probing.figures.layout.text import cjk_region, is_right_to_left, printable, sans_width
 from probing.figures.layout.tree_rows import SCREEN, lay_out
-from probing.figures.layout.tree_scene import DASH, Shape, Text, compose
+from probing.figures.layout.tree_scene import DASH, SceneText, Shape, compose
+from probing.figures.layout.typography import cjk_region, is_right_to_left, printable, sans_width
 from probing.figures.spec.styles import DARK, LIGHT
 from probing.figures.spec.trees import TreeDiagram
 
@@ -45,7 +45,7 @@ def _shape(shape: Shape) -> str:
     return f'<path d="{path}" fill="{shape.fill or "none"}"{stroke}/>'
 
 
-def _text(text: Text) -> str:
+def _text(text: SceneText) -> str:
     direction = ' direction="rtl"' if not text.text.isascii() and is_right_to_left([text.text]) else ""
     return (
         f'<text x="{text.x:.1f}" y="{text.y:.1f}" font-size="{text.size:g}" fill="{text.colour}"{direction}>'

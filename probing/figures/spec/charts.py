@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 CONTROL = -1
 
-Row = dict[str, str | float | None]
+TidyRow = dict[str, str | float | None]
 Numbers = Sequence[float | None]
 
 
@@ -64,14 +64,14 @@ class LineChart(Described):
     lines: Sequence[Line]
     references: Sequence[Reference] = ()
 
-    def rows(self) -> list[Row]:
-        rows: list[Row] = [
+    def rows(self) -> list[TidyRow]:
+        rows: list[TidyRow] = [
             {"series": line.label, "kind": "best" if i == line.best else "point", "x": line.x[i], "y": y}
             | _bounds(line.low, line.high, i)
             for line in self.lines
             for i, y in enumerate(line.y)
         ]
-        blank: Row = {"low": None, "high": None}
+        blank: TidyRow = {"low": None, "high": None}
         return rows + [
             {"series": ref.series, "kind": ref.label, "x": None, "y": ref.y, **blank}
             for ref in self.references
@@ -100,7 +100,7 @@ class BarChart(Described):
     series: Sequence[Bars]
     horizontal: bool = False
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TidyRow]:
         return [
             {"series": bars.label, "category": category, "value": bars.values[i]}
             | _bounds(bars.low, bars.high, i)
@@ -128,7 +128,7 @@ class IntervalChart(Described):
     intervals: Sequence[Interval]
     zero_line: bool = False
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TidyRow]:
         return [
             {"label": row.label, "value": row.value, "low": row.low, "high": row.high, "note": row.note}
             for row in self.intervals
@@ -157,7 +157,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Trend:
     """The line y = slope · x + intercept, drawn across the points that are not faded."""
 
     slope: float
@@ -170,10 +170,10 @@ class ScatterChart(Described):
     """Points by model and treebank. In Plotly's click events, `customdata[0]` is the point's model."""
 
     points: Sequence[Point]
-    fit: Fit | None = None
+    fit: Trend | None = None
     log_x: bool = False
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TidyRow]:
         return [
             {
                 "model": point.model,
@@ -206,7 +206,7 @@ class Heatmap(Described):
     decimals: int = 1
     reverse: bool = False
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TidyRow]:
         return [
             {"row": row, "column": column, "value": value}
             for row, values in zip(self.row_labels, self.values, strict=True)
@@ -217,5 +217,5 @@ class Heatmap(Described):
 Chart = LineChart | BarChart | IntervalChart | ScatterChart | Heatmap
 
 
-def _bounds(low: Numbers | None, high: Numbers | None, index: int) -> Row:
+def _bounds(low: Numbers | None, high: Numbers | None, index: int) -> TidyRow:
     return {"low": None if low is None else low[index], "high": None if high is None else high[index]}

@@ -9,7 +9,7 @@ from probing.analysis.agreement.pairs import Pair, Pairs
 from probing.analysis.agreement.published import MULTILINGUAL
 from probing.analysis.results import METRICS
 from probing.analysis.wording import listed
-from probing.figures.spec.charts import Fit, Point, ScatterChart
+from probing.figures.spec.charts import Point, ScatterChart, Trend
 from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.captions import file_name
 
@@ -128,7 +128,7 @@ def _label(point: Pair, several: bool) -> str:
     return f"{point.model} ({point.treebank})" if several else point.model
 
 
-def _fit(points: tuple[Pair, ...]) -> tuple[Fit | None, list[Pair]]:
+def _fit(points: tuple[Pair, ...]) -> tuple[Trend | None, list[Pair]]:
     """The least-squares line, and the points farthest from it."""
     x, y = np.array([p.predictor for p in points]), np.array([p.parser for p in points])
     if len(points) < MIN_POINTS or np.ptp(x) == 0:
@@ -138,4 +138,4 @@ def _fit(points: tuple[Pair, ...]) -> tuple[Fit | None, list[Pair]]:
     misses = y - slope * x - intercept
     far = np.flatnonzero(abs(misses) > max(_OUTLIER * misses.std(ddof=2), 1e-6))
     farthest = sorted(far, key=lambda at: -abs(misses[at]))[:_MOST_OUTLIERS]
-    return Fit(slope, intercept), [points[at] for at in farthest]
+    return Trend(slope, intercept), [points[at] for at in farthest]

@@ -68,9 +68,9 @@ def cjk_region(text: str) -> str:
     return "KR" if "HANGUL" in scripts else "JP" if "KANA" in scripts else "SC"
 
 
-def pieces(text: str) -> list[str]:
+def unbreakable(text: str) -> list[str]:
     """The stretches between the places where a line may break: model names have no spaces."""
-    return [piece for piece in re.split(r"(?<=[ /_-])", text) if piece]
+    return [stretch for stretch in re.split(r"(?<=[ /_-])", text) if stretch]
 
 
 def wrap(text: str, width: float, size: float, measure: Measure = sans_width) -> list[str]:
@@ -78,8 +78,8 @@ def wrap(text: str, width: float, size: float, measure: Measure = sans_width) ->
     if measure(text, size) <= width:
         return [text]
     lines = [""]
-    for piece in pieces(text):
-        for part in [piece] if measure(piece.rstrip(), size) <= width else piece:
+    for stretch in unbreakable(text):
+        for part in [stretch] if measure(stretch.rstrip(), size) <= width else stretch:
             if lines[-1] and measure((lines[-1] + part).rstrip(), size) > width:
                 lines.append("")
             lines[-1] += part

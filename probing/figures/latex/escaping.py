@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from probing.corpus.scripts import script
-from probing.figures.layout.text import MIRRORED, cjk_region, is_right_to_left, noto_family, printable
+from probing.figures.layout.typography import MIRRORED, cjk_region, is_right_to_left, noto_family, printable
 
 _GREEK = dict(
     zip(

@@ -65,9 +65,9 @@ def render_all(item: Item, width: str = "column", plotly_js: str | None = None) 
 
 
 def plotly_js_bytes() -> bytes:
-    from probing.figures.screen.html import plotly_js_text
+    from plotly.offline import get_plotlyjs
 
-    return plotly_js_text().encode()
+    return get_plotlyjs().encode()
 
 
 def _render(item: Item, wanted: tuple[str, ...], width: str, plotly_js: str | None) -> dict[str, bytes]:
