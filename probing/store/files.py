@@ -9,17 +9,19 @@ import os
 import shutil
 import sys
 import time
-import types
 import typing
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from probing.errors import StoreError
+from probing.errors import StoreError, TreeprobeError
+
+if TYPE_CHECKING:
+    from cattrs import Converter
 
 T = TypeVar("T")
 
@@ -118,47 +120,60 @@ def read_or_none(path: Path, kind: type[T]) -> T | None:
 
 
 def from_json(kind: type[T], value: Any) -> T:
-    """Build a dataclass from JSON. A value of the wrong shape raises ValueError."""
+    """Build a dataclass from JSON. A value of the wrong shape raises a ValueError that names its field."""
+    from cattrs import transform_error  # here, so that commands that read no record start sooner
+
     try:
-        return _builder(kind)(value)  # type: ignore[arg-type]
-    except (TypeError, AttributeError) as error:
-        raise ValueError(str(error)) from error
+        return _converter().structure(value, kind)
+    except (ExceptionGroup, TypeError) as error:
+        faults = (fault.rpartition(" @ ") for fault in transform_error(error, "", _describe))
+        raise ValueError(
+            "; ".join(f"{at.lstrip('.')}: {what}" if at else what for what, _, at in faults)
+        ) from error
+
+
+def _describe(error: BaseException, _: type | None) -> str:
+    if isinstance(error, TreeprobeError):  # a record's own check, which cattrs has wrapped
+        raise error
+    return "missing" if isinstance(error, KeyError) else str(error)
 
 
 @functools.cache
-def _builder(kind: Any) -> Callable[[Any], Any]:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = {name: _builder(hint) for name, hint in typing.get_type_hints(kind).items()}
-        return lambda value: kind(**{k: fields[k](v) for k, v in value.items() if k in fields})
-    if origin is tuple:
-        item = _builder(arguments[0])
-        return lambda value: tuple(map(item, _expect(value, isinstance(value, list | tuple), "a list")))
-    if origin is dict:
-        item = _builder(arguments[1])
-        return lambda value: {key: item(each) for key, each in value.items()}
-    if origin is typing.Literal:
-        return lambda value: _expect(value, value in arguments, " or ".join(arguments))
-    if origin in (typing.Union, types.UnionType):
-        return functools.partial(_first_that_fits, [_builder(each) for each in arguments])
-    accepted = (int, float) if kind is float else kind
-    return lambda value: _expect(value, isinstance(value, accepted), kind.__name__)
+def _converter() -> "Converter":
+    """Left to itself, cattrs makes a number of "3", a text of anything, and a list of a text's letters."""
+    from cattrs import Converter, cols
+    from cattrs.strategies import configure_union_passthrough
+
+    converter = Converter()
+    configure_union_passthrough(str | int | float | bool, converter)
+    converter.register_structure_hook(str, _only(str, "a text"))
+    converter.register_structure_hook(int, _only(int, "a whole number"))
+    converter.register_structure_hook(float, _only((int, float), "a number"))
+    converter.register_structure_hook(bool, _only(bool, "true or false"))
+    converter.register_structure_hook_factory(
+        lambda kind: typing.get_origin(kind) is tuple,
+        lambda kind: _only((list, tuple), "a list", cols.homogenous_tuple_structure_factory(kind, converter)),
+    )
+    converter.register_structure_hook_factory(
+        lambda kind: typing.get_origin(kind) is dict,
+        lambda kind: _only(dict, "named values", cols.mapping_structure_factory(kind, converter)),
+    )
+    converter.register_structure_hook_factory(
+        dataclasses.is_dataclass,
+        lambda kind: _only(dict, "named fields", converter.gen_structure_attrs_fromdict(kind)),
+    )
+    return converter
 
 
-def _expect(value: Any, fits: bool, expected: str) -> Any:
-    if not fits:
-        raise TypeError(f"expected {expected}, found {value!r:.40}")
-    return value
+def _only(
+    accepted: type | tuple[type, ...], expected: str, build: Callable[[Any, Any], Any] | None = None
+) -> Callable[[Any, Any], Any]:
+    def hook(value: Any, kind: Any) -> Any:
+        if not isinstance(value, accepted):
+            raise TypeError(f"expected {expected}, found {value!r:.40}")
+        return build(value, kind) if build else value
 
-
-def _first_that_fits(builders: list[Callable[[Any], Any]], value: Any) -> Any:
-    errors = []
-    for build in builders:
-        try:
-            return build(value)
-        except (TypeError, AttributeError) as error:
-            errors.append(error)
-    raise errors[0]
+    return hook
 
 
 def is_locked(path: Path) -> bool:
