@@ -14,12 +14,13 @@ import pytest
 from probing.analysis.results import load_results
 from probing.corpus.scoring import evaluate_files
 from probing.errors import TreeprobeError
-from probing.export import bundle as bundling
 from probing.export import methods
+from probing.export.bundle import bundle
 from probing.request import Source
 from probing.store.home import open_home
 from probing.store.studies import load_study
 from tests import outside, tiny
+from tests.forking import forked_workers
 from tests.stored import make_study
 from tests.training import las, plan, remember_cpu, runs_of, work
 
@@ -37,7 +38,7 @@ def exported(tmp_path_factory):
     }
     make_study(home, method="parser", name="Parsers", **options)
     results = load_results(home, make_study(home, controls=("neighbour",), **options))
-    made, folder = bundling.bundle(results), tmp_path_factory.mktemp("export")
+    made, folder = bundle(results), tmp_path_factory.mktemp("export")
     made.save(folder)
     return results, made, folder
 
@@ -98,7 +99,7 @@ def test_a_missing_font_costs_only_the_pictures(home, monkeypatch):
         raise TreeprobeError("Install Noto Serif Hebrew.")
 
     monkeypatch.setattr("probing.figures.paper.drawing.picture_files", lacking)
-    made = bundling.bundle(load_results(home, make_study(home, models=1, layers="middle")))
+    made = bundle(load_results(home, make_study(home, models=1, layers="middle")))
     assert "Install Noto Serif Hebrew" in made.notes[0]
     assert {name.rpartition(".")[2] for name in made.files if name.startswith("trees/")} == {"tex", "conllu"}
 
@@ -136,12 +137,12 @@ def test_the_repeat_command_gives_the_same_scores_in_an_empty_home(
         controls=("random",),
     )
     work(home, study)
-    monkeypatch.setattr(bundling, "study_items", lambda _: [])
-    script = bundling.bundle(load_results(home, study)).files["repeat.sh"].decode()
+    monkeypatch.setattr("probing.export.bundle.study_items", lambda _: [])
+    script = bundle(load_results(home, study)).files["repeat.sh"].decode()
     empty = remember_cpu(open_home(tmp_path / "empty"))
     monkeypatch.setenv("TREEPROBE_HOME", str(empty.root))
-    monkeypatch.setattr("probing.cli.training.run_here", lambda *given: dict(enumerate(work(*given[:2]))))
-    status, answer = command(*shlex.split(script, comments=True)[1:])
+    with forked_workers():
+        status, answer = command(*shlex.split(script, comments=True)[1:])
     assert (status, answer["study"]) == (0, study.id)
     assert las(runs_of(empty, load_study(empty, study.id))) == pytest.approx(
         las(runs_of(home, study)), abs=0.3

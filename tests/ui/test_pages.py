@@ -1,13 +1,17 @@
 """Each page without a browser, on an empty home and on a full one."""
 
+import csv
 import html
+import io
 import subprocess
 import sys
+import zipfile
 
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
+import probing
 from probing.jobs.service import Service
 from probing.store.home import open_home
 from probing.store.studies import list_studies
@@ -257,9 +261,20 @@ def test_each_input_case_gets_its_outcome_in_the_upload(home):
 
 
 def test_the_whole_study_is_zipped_on_a_click(home):
-    make_study(home, models=1, layers="middle")
+    study = make_study(home, models=1, layers="middle")
     app = click(visit("export"), "Make the zip")
-    assert app.session_state["bundle"][1].startswith(b"PK")
+    with zipfile.ZipFile(io.BytesIO(app.session_state["bundle"][1])) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}  # which checks each checksum
+    assert {name.partition("/")[0] for name in files} >= {
+        "all.tex",
+        "figures",
+        "tables",
+        "trees",
+        "repeat.sh",
+    }
+    rows = csv.DictReader(files["data/runs.csv"].decode("utf-8-sig").splitlines())
+    shown = probing.open_study(study.id).results()
+    assert [(row["run"], float(row["las"])) for row in rows] == list(zip(shown.run, shown.las, strict=True))
 
 
 def test_reachable_from_other_machines_it_says_so_and_reads_no_path(home, model, monkeypatch):
