@@ -1,6 +1,7 @@
 """Treebanks and models that need no download."""
 
 import random
+from collections.abc import Iterable
 from pathlib import Path
 
 from probing.corpus.formats.conllu.writer import to_conllu
@@ -22,10 +23,13 @@ def write_treebank(path: Path, words: int) -> Path:
     return path
 
 
-def write_bert(folder: Path, blocks: int, width: int) -> Path:
+def write_bert(folder: Path, blocks: int, width: int, words: Iterable[str] = ()) -> Path:
+    """With `words`, its vocabulary is learnt from them, and small enough to split a Korean word in two."""
     import transformers
 
     tokenizer = tiny.tokenizer("wordpiece")
+    if words:
+        tokenizer = tokenizer.train_new_from_iterator(words, 6000, show_progress=False)
     shape = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": max(1, width // 64)}
     transformers.set_seed(0)
     config = transformers.BertConfig(vocab_size=len(tokenizer), num_hidden_layers=blocks, **shape)

@@ -21,6 +21,10 @@ class NotFiniteError(ModelError):
     """Vectors or a loss are infinite or no number."""
 
 
+class DeviceError(ModelError):
+    """The device cannot be used, or computes wrongly, so that no model can be trained on it."""
+
+
 class StoreError(TreeprobeError):
     """The home cannot be read or written."""
 

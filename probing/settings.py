@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 UNCASED = "+uncased"  # after a model: its words are lower-cased and lose their accents
+DEVICE_FAULT = 3  # the exit status of a worker whose device would fail every other task too
 PARENT_VARIABLE = "TREEPROBE_PARENT"  # the process whose end a worker shares
 TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker
 

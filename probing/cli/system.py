@@ -13,11 +13,13 @@ from typing import Any
 from probing.cli.output import say, show_table, warn
 from probing.errors import InputError
 from probing.figures.spec.tables import Table
+from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
 from probing.settings import is_loopback
 from probing.store import embeddings
-from probing.store.home import open_home
+from probing.store.home import Home, open_home
 from probing.store.hub import hub_answers
+from probing.store.machine import Device
 from probing.studies.estimates import size_text
 from probing.version import VERSION
 
@@ -56,7 +58,7 @@ def ui(arguments: Namespace) -> dict[str, Any]:
 def doctor(arguments: Namespace) -> dict[str, Any]:
     home = open_home()
     machine = measured_machine(home, again=True)
-    device, free, hub = machine.device("auto"), shutil.disk_usage(home.root).free, hub_answers()
+    device, free, hub = machine.device(arguments.device), shutil.disk_usage(home.root).free, hub_answers()
     used, cap = sum(entry.bytes for entry in embeddings.list_entries(home)), embeddings.cap(home)
     rates = ", ".join(f"{way} {rate:,.0f}" for way, rate in device.gflops.items())
     lines = {
@@ -70,7 +72,9 @@ def doctor(arguments: Namespace) -> dict[str, Any]:
     }
     for name, text in lines.items():
         say(arguments, f"{name:<10} {text}")
-    return {
+    if machine.gpu_fault:
+        warn(f"warning: {machine.gpu_fault}")
+    return (_check(arguments, home, device) if arguments.check else {}) | {
         "version": VERSION,
         "device": device.kind,
         "precision": device.best_precision,
@@ -79,6 +83,18 @@ def doctor(arguments: Namespace) -> dict[str, Any]:
         "disk": {"free": free, "cache": used, "cap": cap},
         "hub": hub,
     }
+
+
+def _check(arguments: Namespace, home: Home, device: Device) -> dict[str, Any]:
+    warn(f"Running small random models on {device.name}, and on the CPU in fp32.")
+    with Service(home, device.kind) as service:
+        checks = service.checks()
+    if device.gpu_fault and arguments.device == "auto":
+        checks.insert(0, {"name": "GPU", "ok": False, "detail": device.gpu_fault})
+    rows = [[each["name"], "ok" if each["ok"] else "FAILED", each["detail"]] for each in checks]
+    show_table(arguments, Table(name="checks", columns=["Check", "Result", "Against the CPU"], rows=rows))
+    failed = [{"error": f"{each['name']}: {each['detail']}"} for each in checks if not each["ok"]]
+    return {"checks": checks, "failed": failed}
 
 
 def cache(arguments: Namespace) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Word vectors of a set of sentences, wherever they lie: in mapped files, in memory or on a GPU."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from probing.encoders.encoder import Encoder
 from probing.encoders.pieces import Pieces
 
 Reader = Callable[[np.ndarray], Tensor]  # sentence numbers to the [words, width] of one layer
+Scaling = dict[int, np.ndarray]  # by layer, shift and scale: [2, width]
 
 _CHUNK = 8192  # words
 _DEVICE_SHARE = 0.6  # of a GPU's free memory that vectors may take
@@ -23,6 +24,8 @@ class Vectors:
     layers: dict[int, Tensor]  # each [words, width], in the order in which the encoder met the sentences
     row: np.ndarray  # [words] where each word, counted in file order, lies
     arithmetic: Arithmetic
+    block: Tensor | None = None  # on a GPU, all layers one after another
+    _firsts: dict[tuple[int, ...], Tensor] = field(default_factory=dict)  # where layers start in the block
 
     @property
     def width(self) -> int:
@@ -32,33 +35,52 @@ class Vectors:
     def bytes_a_layer(self) -> int:
         return next(iter(self.layers.values())).nbytes
 
+    @property
+    def on_device(self) -> bool:
+        return self.block is not None or self.arithmetic.on_cpu
+
     def gather(self, layers: Sequence[int], words: np.ndarray) -> Tensor:
         """[layers, words, width] on the device, in the stored number format."""
-        first = self.layers[layers[0]]
         rows = torch.from_numpy(self.row[words])
-        if first.device.type != "cpu":
-            rows = self.arithmetic.put(rows)
-        gathered = first.new_empty(len(layers), len(rows), self.width)
+        return self.take(tuple(layers), self.arithmetic.put(rows) if self.on_device else rows)
+
+    def take(self, layers: tuple[int, ...], rows: Tensor) -> Tensor:
+        """The same by `rows`, which lie where the vectors do."""
+        if self.block is not None:
+            if layers not in self._firsts:
+                places = np.array([list(self.layers).index(layer) for layer in layers])
+                self._firsts[layers] = self.arithmetic.put(places[:, None] * len(self.row))
+            flat = self.block.index_select(0, (self._firsts[layers] + rows).view(-1))
+            return flat.view(len(layers), len(rows), -1)
+        gathered = self.layers[layers[0]].new_empty(len(layers), len(rows), self.width)
         for place, layer in enumerate(layers):
             torch.index_select(self.layers[layer], 0, rows, out=gathered[place])
         return self.arithmetic.put(gathered)
 
     def near(self, layers: Sequence[int]) -> "Vectors":
         """These layers, on the GPU if they fit there; otherwise each batch is copied over when needed."""
-        fits = len(layers) * self.bytes_a_layer < device_room(self.arithmetic)
-        device = self.arithmetic.device if fits else None
-        return replace(self, layers={layer: self.layers[layer].to(device) for layer in layers})
+        if len(layers) * self.bytes_a_layer >= device_room(self.arithmetic):
+            return Vectors({layer: self.layers[layer] for layer in layers}, self.row, self.arithmetic)
+        first = self.layers[layers[0]]
+        block = first.new_empty(len(layers), *first.shape, device=self.arithmetic.device)
+        there = {layer: block[place].copy_(self.layers[layer]) for place, layer in enumerate(layers)}
+        return Vectors(there, self.row, self.arithmetic, block.flatten(0, 1))
 
-    def moments(self, layer: int, words: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Mean and standard deviation of each dimension over these words."""
-        origin = self.gather([layer], words[:_CHUNK])[0].float().mean(0)  # keeps the squares small
-        total, squares = torch.zeros_like(origin), torch.zeros_like(origin)
-        for start in range(0, len(words), _CHUNK):
-            centred = self.gather([layer], words[start : start + _CHUNK])[0] - origin
-            total += centred.sum(0)
-            squares += centred.square_().sum(0)
-        mean = total / len(words)
-        return origin + mean, (squares / len(words) - mean.square()).clamp_min(0).sqrt()
+    def scaling(self, layers: Sequence[int], words: np.ndarray) -> Scaling:
+        """Standardises each dimension on these words, then halves it. A constant dimension becomes zero."""
+        found = {}
+        for layer in layers:
+            origin = self.gather([layer], words[:_CHUNK])[0].float().mean(0)  # keeps the squares small
+            total, squares = torch.zeros_like(origin), torch.zeros_like(origin)
+            for start in range(0, len(words), _CHUNK):
+                centred = self.gather([layer], words[start : start + _CHUNK])[0] - origin
+                total += centred.sum(0)
+                squares += centred.square_().sum(0)
+            mean = total / len(words)
+            deviation = (squares / len(words) - mean.square()).clamp_min(0).sqrt()
+            scale = torch.where(deviation > 1e-6 * deviation.max(), 0.5 / deviation, 0)
+            found[layer] = torch.stack([-(origin + mean) * scale, scale]).cpu().numpy()
+        return found
 
 
 def device_room(arithmetic: Arithmetic) -> float:

@@ -16,6 +16,7 @@ from probing.store.home import Home
 from probing.store.machine import Device
 from probing.store.records import Study
 from probing.store.runs import missing_runs
+from probing.store.status import TaskStatus, write_status
 from probing.store.studies import now, runner_lock
 from probing.studies.estimates import estimate
 
@@ -87,6 +88,10 @@ def _work(home: Home, study: Study, free: list[str | None], tick: Callable[[], N
                 free.append(worker.gpu)
                 if reason := worker.outcome():
                     failures[worker.index] = reason
+                    while worker.device_failed and waiting:
+                        if missing_runs(home, study.tasks[index := waiting.pop()]):
+                            failures[index] = reason
+                            write_status(home, study.id, index, TaskStatus("failed", error=reason))
             tick()
     finally:
         for worker in busy:

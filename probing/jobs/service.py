@@ -56,6 +56,9 @@ class Service:
     def distances(self, run_id: str, words: Sequence[str]) -> list[list[float]]:
         return self._ask("distances", run_id, words, self._device)
 
+    def checks(self) -> list[dict[str, Any]]:
+        return self._ask("check", self._device)
+
     def pieces(self, model: Model, words: Sequence[str]) -> list[list[str]]:
         return self._ask("pieces", model, words)
 

@@ -1,20 +1,24 @@
 """Starting worker processes. This side never imports them, so it never loads torch."""
 
+import functools
+import json
 import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from probing.errors import ModelError, StoreError
-from probing.settings import PARENT_VARIABLE
-from probing.store.files import writing
+from probing.settings import DEVICE_FAULT, PARENT_VARIABLE
+from probing.store.files import from_json, writing
 from probing.store.home import Home
 from probing.store.machine import Machine, machine_path, remembered_machine
 from probing.store.status import TaskStatus, log_path, read_status, write_status
 
+_BELIEVED_SECONDS = 300
 _DEFAULTS = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -47,17 +51,24 @@ def start_module(
 
 
 def measured_machine(home: Home, *, again: bool = False) -> Machine:
+    """The home remembers no machine whose GPU fails. This process believes such a finding for a while."""
     if again:
         machine_path(home).unlink(missing_ok=True)
-    if machine := remembered_machine(home):
-        return machine
+        _measured.cache_clear()
+    return remembered_machine(home) or _measured(home, time.monotonic() // _BELIEVED_SECONDS)
+
+
+@functools.lru_cache(maxsize=1)
+def _measured(home: Home, _period: float) -> Machine:
     worker = start_module(
-        "probing.worker", "machine", home.root, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        "probing.worker", "machine", home.root, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
-    last_words = worker.communicate()[1].strip().rpartition("\n")[2]
-    if machine := remembered_machine(home):
-        return machine
-    raise ModelError(f"torch does not start on this machine ({last_words or death_text(worker.returncode)})")
+    answer, last_words = (text.strip().rpartition("\n")[2] for text in worker.communicate())
+    if worker.returncode:
+        raise ModelError(
+            f"torch does not start on this machine ({last_words or death_text(worker.returncode)})"
+        )
+    return from_json(Machine, json.loads(answer))
 
 
 def death_text(code: int) -> str:
@@ -91,6 +102,10 @@ class TaskWorker:
     def was_asked_to_end(self) -> bool:
         """By the signals with which Slurm cancels, pre-empts or warns. That is no failure of the task."""
         return sys.platform != "win32" and self._process.returncode in (-signal.SIGTERM, -signal.SIGUSR2)
+
+    @property
+    def device_failed(self) -> bool:
+        return self._process.returncode == DEVICE_FAULT
 
     def outcome(self) -> str:
         """Once it has ended: why it failed, or nothing."""

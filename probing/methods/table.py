@@ -26,7 +26,7 @@ DEPPROBE = Method(
         "away from the predicted root. ",
     ),
     encoder="frozen",
-    head="probing.heads.depprobe.head:DepProbe",
+    head="probing.heads.depprobe:DepProbe",
     loop="probing.worker.probes:train_probes",
     recipes=recipes.PROBE_RECIPES,
     layers=("middle", "all", "mix"),

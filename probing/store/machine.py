@@ -6,7 +6,7 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
-from probing.errors import InputError
+from probing.errors import DeviceError, InputError
 from probing.store.files import digest, read_or_none
 from probing.store.home import Home
 
@@ -19,7 +19,9 @@ class Device:
     kind: str  # cpu, cuda or mps
     name: str
     count: int
-    gflops: dict[str, float]  # of one large linear layer: fp32, and where they run onednn and bf16
+    gflops: dict[str, float]  # of one large linear layer: fp32, and where they run onednn, bf16 and fp16
+    launch_seconds: float = 0.0  # what the smallest operation costs the host
+    gpu_fault: str = ""  # on the CPU: why a GPU that is present cannot be used
 
     @property
     def prefers_onednn(self) -> bool:
@@ -27,11 +29,16 @@ class Device:
 
     @property
     def best_precision(self) -> str:
-        return "bf16" if self.gflops.get("bf16", 0) > _WORTHWHILE * self.rate("fp32") else "fp32"
+        """fp16 can overflow, so it must clearly beat bf16 as well, as on a T4 or a V100."""
+        best = "fp32"
+        for precision in ("bf16", "fp16"):
+            if self.gflops.get(precision, 0) > _WORTHWHILE * self.rate(best):
+                best = precision
+        return best
 
     def rate(self, precision: str) -> float:
-        if precision == "bf16" and "bf16" in self.gflops:
-            return self.gflops["bf16"]
+        if precision != "fp32" and precision in self.gflops:
+            return self.gflops[precision]
         return self.gflops["onednn" if self.prefers_onednn else "fp32"]
 
 
@@ -39,10 +46,16 @@ class Device:
 class Machine:
     devices: tuple[Device, ...]  # the preferred one first
 
+    @property
+    def gpu_fault(self) -> str:
+        return self.devices[-1].gpu_fault
+
     def device(self, kind: str) -> Device:
         for device in self.devices:
             if kind in ("auto", device.kind):
                 return device
+        if self.gpu_fault:
+            raise DeviceError(self.gpu_fault)
         present = ", ".join(device.kind for device in self.devices)
         raise InputError(f"torch finds no {kind} device here (it has: {present}). Use --device auto.")
 
@@ -50,7 +63,7 @@ class Machine:
 def machine_path(home: Home) -> Path:
     """One file for each host, torch build and set of visible GPUs, since homes are shared on clusters."""
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return home.memo("machine", digest(platform.node(), importlib.metadata.version("torch"), gpus))
+    return home.memo("devices", digest(platform.node(), importlib.metadata.version("torch"), gpus))
 
 
 def remembered_machine(home: Home) -> Machine | None:

@@ -207,6 +207,7 @@ class Run:
     alpha: dict[str, tuple[float, ...]] | None = None
     history: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by epoch
     settings: dict[str, float] = field(default_factory=dict)  # what a search chose, and `vector_coverage`
+    warnings: tuple[str, ...] = ()  # from the worker, about the model or the device
     format: int = FORMAT
 
     @property

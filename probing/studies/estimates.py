@@ -65,6 +65,7 @@ def outlook(costs: Sequence[Cost], device: Device, precision: str) -> Outlook:
     seconds = max(sum(each) / device.count, *each, 0.0)
     where = f"{device.name}, {precision}"
     text = f"About {duration_text(seconds)} and {size_text(size)} of disk ({where}), downloads aside."
+    text = f"{text} {device.gpu_fault}".strip()
     return Outlook(
         seconds, size, text if seconds else "Every run is already in the home: there is nothing to train."
     )

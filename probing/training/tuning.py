@@ -1,8 +1,6 @@
 """The loop that trains a head, and with it perhaps its encoder, on any task; resumable after each epoch."""
 
-import contextlib
 import math
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,22 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from probing.encoders.arithmetic import is_out_of_memory
-from probing.errors import NotFiniteError, StoreError
+from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
+from probing.errors import NotFiniteError
 from probing.methods.recipes import TuningRecipe, triangle
-from probing.store.files import writing
+from probing.training.checkpoints import assign, resume, save
 from probing.training.dropout import CpuDropout
+from probing.training.stopping import expected_epochs, stalled
 
-_BEST = "best/"  # in a checkpoint, the weights of the lowest dev loss
+_LEAST_SCALE = 1 / 64  # below it, fp16 overflows however the loss is scaled
 _POOL = 32  # batches whose sentences are sorted by length together, so that little is padding
-
-
-class DivergedError(NotFiniteError):
-    """The loss is no longer a number."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +40,6 @@ def trainable(head: nn.Module, network: nn.Module | None, recipe: TuningRecipe) 
     return named
 
 
-def assign(parameters: dict[str, nn.Parameter], values: dict[str, Tensor]) -> None:
-    for name, parameter in parameters.items():
-        parameter.data.copy_(values[name])
-
-
 def batches_of(sizes: np.ndarray, batch: int, seed: int, epoch: int) -> list[np.ndarray]:
     random = np.random.default_rng([seed, epoch])
     batches = []
@@ -67,8 +55,9 @@ def tune(
     predictions: int,
     recipe: TuningRecipe,
     seed: int,
-    folder: Path | None,
-    report: Callable[[float], None],
+    arithmetic: Arithmetic,
+    folder: Path | None = None,
+    report: Callable[[float], None] = lambda _: None,
     dev_loss: Callable[[], float] | None = None,
     usual_epochs: int = 0,
 ) -> History:
@@ -81,13 +70,15 @@ def tune(
     )
     per_epoch = math.ceil(len(sizes) / recipe.batch)
     steps, frozen_steps = recipe.epochs * per_epoch, recipe.frozen_epochs * per_epoch
-    checkpoint = folder and folder / "state.safetensors"
-    # `history` has each epoch's loss, seconds and perhaps dev loss.
-    history, best = _resume(checkpoint, parameters, optimiser) if checkpoint else ([], {})
-    for epoch in range(len(history), recipe.epochs):
-        if recipe.patience and _stalled(history) >= recipe.patience:
+    state = resume(folder, parameters, optimiser)
+    # Small gradients vanish in fp16 unless the loss is scaled up. A step that overflows is left out.
+    scaler = torch.GradScaler(
+        arithmetic.device.type, state.loss_scale, enabled=arithmetic.precision == "fp16"
+    )
+    for epoch in range(len(state.history), recipe.epochs):
+        if recipe.patience and stalled(state.dev_losses) >= recipe.patience:
             break
-        expected = min(recipe.epochs, max(usual_epochs, epoch + (recipe.patience or recipe.epochs)))
+        expected = expected_epochs(epoch, recipe.epochs, usual_epochs, recipe.patience)
         began = time.perf_counter()
         torch.manual_seed(seed * 1000 + epoch)  # dropout is then the same after a resume
         for parameter in encoder:
@@ -105,32 +96,29 @@ def tune(
             ):
                 group["lr"] = rate * share
             # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
-            with CpuDropout() if encoder and head[0].is_cpu else contextlib.nullcontext():
-                total += _backward(summed_loss, numbers, per_epoch / predictions, optimiser)
+            with CpuDropout() if encoder and arithmetic.on_cpu else arithmetic.tensor_cores():
+                total += _backward(summed_loss, numbers, per_epoch / predictions, optimiser, scaler)
             if recipe.clip:
+                scaler.unscale_(optimiser)
                 nn.utils.clip_grad_norm_(parameters.values(), recipe.clip)
-            optimiser.step()
+            scaler.step(optimiser)
+            scaler.update()
             optimiser.zero_grad()
             report((step + 1) / (expected * per_epoch))
         on_dev = [dev_loss()] if dev_loss else []
-        history.append([total.item() / predictions, time.perf_counter() - began, *on_dev])
-        if not all(map(math.isfinite, history[-1])):
-            raise DivergedError(
+        state.history.append([total.item() / predictions, time.perf_counter() - began, *on_dev])
+        state.loss_scale = scaler.get_scale()
+        if not all(map(math.isfinite, state.history[-1])) or state.loss_scale < _LEAST_SCALE:
+            raise NotFiniteError(
                 f"The loss is no longer a number in epoch {epoch + 1}. Try fp32, or other settings."
             )
-        if dev_loss and not _stalled(history):
-            best = {name: parameter.detach().to("cpu", copy=True) for name, parameter in parameters.items()}
-        if checkpoint:
-            _save(checkpoint, parameters, optimiser, history, best)
-    if best:
-        assign(parameters, best)
-    dev_losses = [loss for row in history for loss in row[2:]]
-    return History([row[0] for row in history], dev_losses, sum(row[1] for row in history))
-
-
-def _stalled(history: list[list[float]]) -> int:
-    """Epochs since the lowest dev loss."""
-    return len(history) - 1 - int(np.argmin([row[2] for row in history])) if history else 0
+        if dev_loss and not stalled(state.dev_losses):
+            state.best = {name: each.detach().to("cpu", copy=True) for name, each in parameters.items()}
+        if folder:
+            save(folder, parameters, optimiser, state)
+    if state.best:
+        assign(parameters, state.best)
+    return History([row[0] for row in state.history], state.dev_losses, sum(row[1] for row in state.history))
 
 
 def _backward(
@@ -138,12 +126,13 @@ def _backward(
     numbers: np.ndarray,
     weight: float,
     optimiser: torch.optim.Optimizer,
+    scaler: torch.GradScaler,
 ) -> Tensor:
     """A batch that does not fit in memory goes through in parts, whose gradients add up to the same."""
 
     def through(part: np.ndarray) -> Tensor:
         loss = summed_loss(part)
-        (loss * weight).backward()
+        scaler.scale(loss * weight).backward()
         return loss.detach()
 
     parts = 1
@@ -155,55 +144,3 @@ def _backward(
                 raise
         optimiser.zero_grad()
         parts = min(2 * parts, len(numbers))
-
-
-def _save(
-    path: Path,
-    parameters: dict[str, nn.Parameter],
-    optimiser: torch.optim.Optimizer,
-    history: list[list[float]],
-    best: dict[str, Tensor],
-) -> None:
-    tensors = {name: parameter.data for name, parameter in parameters.items()}
-    tensors |= {_BEST + name: values for name, values in best.items()}
-    for name, parameter in parameters.items():
-        tensors |= {f"{name}:{key}": value for key, value in optimiser.state.get(parameter, {}).items()}
-    tensors["history"] = torch.tensor(history, dtype=torch.float64)
-    tensors["checksum"] = _checksum(tensors)
-    scratch = path.with_suffix(".part")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, scratch)
-        except SafetensorError as error:
-            scratch.unlink(missing_ok=True)
-            raise StoreError(f"Cannot write {path} ({error}). Free some space, then ask again.") from error
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
-
-
-def _checksum(tensors: dict[str, Tensor]) -> Tensor:
-    """The sum of all bits, read as integers, which is the same on every device."""
-    sums = [t.contiguous().view(-1).view(torch.int32).sum(dtype=torch.int32).cpu() for t in tensors.values()]
-    return torch.stack(sums).sum()
-
-
-def _resume(
-    path: Path, parameters: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer
-) -> tuple[list[list[float]], dict[str, Tensor]]:
-    """Without a sound checkpoint, training starts from the beginning."""
-    try:
-        tensors = load_file(path)
-    except (OSError, SafetensorError):
-        return [], {}
-    checksum = tensors.pop("checksum", None)
-    if checksum is None or checksum != _checksum(tensors) or not parameters.keys() <= tensors.keys():
-        return [], {}
-    assign(parameters, tensors)
-    for key, value in tensors.items():
-        name, _, part = key.partition(":")
-        if part:
-            optimiser.state[parameters[name]][part] = value.to(parameters[name].device, copy=True)
-    best = {key.removeprefix(_BEST): value.clone() for key, value in tensors.items() if key.startswith(_BEST)}
-    return tensors["history"].tolist(), best

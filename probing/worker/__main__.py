@@ -1,6 +1,8 @@
 """`python -m probing.worker task HOME STUDY INDEX`, `… serve HOME` or `… machine HOME`."""
 
+import dataclasses
 import gc
+import json
 import os
 import sys
 import threading
@@ -37,7 +39,7 @@ def main(job: str, root: str, *arguments: str) -> int:
     if job == "serve":
         service.serve(home)
     else:
-        devices.this_machine(home)
+        print(json.dumps(dataclasses.asdict(devices.this_machine(home))), flush=True)
     return 0
 
 

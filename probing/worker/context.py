@@ -22,9 +22,9 @@ from probing.store.status import Stage, TaskStatus, write_status
 from probing.store.studies import now
 from probing.store.treebanks import load_sentences
 from probing.version import VERSION
-from probing.worker.devices import this_machine
+from probing.worker.devices import chosen_device, require
 
-Parsed = dict[str, tuple[np.ndarray, np.ndarray]]  # flat heads and labels, by split
+Parsed = Mapping[str, np.ndarray | tuple[np.ndarray, np.ndarray]]  # flat heads and labels, by split
 
 
 def plain_reason(error: BaseException) -> str:
@@ -75,19 +75,22 @@ class Effort:
 
 
 class Context:
-    def __init__(self, home: Home, task: Task, report: Reporter) -> None:
-        self.home, self.task, self.report = home, task, report
+    def __init__(self, home: Home, task: Task, report: Reporter, warnings: list[str]) -> None:
+        self.home, self.task, self.report, self.warnings = home, task, report, warnings
         self.sentences = {split: load_sentences(home, part) for split, part in task.dataset.parts.items()}
         self.forms = {split: [s.forms for s in sentences] for split, sentences in self.sentences.items()}
         self.lengths = {split: np.array(list(map(len, forms))) for split, forms in self.forms.items()}
         train = self.sentences["train"]
         self.labels = tuple(sorted({tag for s in train for tag in s.tags})) or label_set(train)
-        self.device = this_machine(home).device(task.request.device)
+        self.device = chosen_device(home, task.request.device)
         self.arithmetic: Arithmetic = choose_arithmetic(self.device, task.training.precision)
         self._versions = {"treeprobe": VERSION, "python": platform.python_version()} | {
             name: importlib.metadata.version(name)
             for name in ("torch", "transformers", "tokenizers", "numpy")
         }
+
+    def require(self, part: str) -> None:
+        require(self.home, self.device, self.task.training.precision, part)
 
     def save(
         self,
@@ -96,6 +99,7 @@ class Context:
         weights: Arrays,
         effort: Effort,
         history: dict[str, Sequence[float]] | None = None,
+        alpha: dict[str, tuple[float, ...]] | None = None,
     ) -> None:
         """Scores predicted trees, and saves them."""
         predictions: Arrays = {}
@@ -110,7 +114,7 @@ class Context:
             )
             predictions |= {f"{split}.heads": heads, f"{split}.labels": labels, f"{split}.counts": counts}
         by_split = {split: scores(predictions[f"{split}.counts"]) for split in parsed}
-        self.save_scored(planned, predictions, by_split, weights, effort, history or {}, {})
+        self.save_scored(planned, predictions, by_split, weights, effort, history or {}, {}, alpha)
 
     def save_scored(
         self,
@@ -121,12 +125,12 @@ class Context:
         effort: Effort,
         history: Mapping[str, Sequence[float]],
         settings: dict[str, float],
+        alpha: dict[str, tuple[float, ...]] | None = None,
     ) -> None:
         task = self.task
         alone = replace(task.request, seeds=(planned.seed,), rank_by=None)
         if task.training.method == "probe" and task.model.control != "neighbour":
             alone = replace(alone, layers=str(planned.layer))
-        alpha = weights["alpha"].mean(0).tolist() if "alpha" in weights else None
         run = Run(
             *(planned.id, task.dataset, task.model, task.training, planned.layer, planned.seed),
             scores=by_split,
@@ -139,7 +143,8 @@ class Context:
             versions=self._versions,
             command=alone.command(),
             created=now(),
-            alpha={"structure": tuple(alpha[0]), "relations": tuple(alpha[1])} if alpha else None,
+            alpha=alpha,
+            warnings=tuple(dict.fromkeys(self.warnings)),
             history={name: tuple(values) for name, values in history.items() if values},
             settings=settings,
         )

@@ -17,12 +17,11 @@ from probing.corpus.tag_scoring import count_tags, tag_score, unflatten
 from probing.encoders.batches import longest_first
 from probing.encoders.vectors import Reader
 from probing.errors import InputError, NotFiniteError
-from probing.heads.depprobe.probe import standardised
-from probing.heads.depprobe.stacks import scaling_of
 from probing.heads.downstream.attention import DecomposableAttention, words_of_pair
 from probing.heads.downstream.classifiers import Classifier, Inputs, LinearHead, NormedPairHead
 from probing.heads.downstream.tagger import Tagger
 from probing.heads.downstream.word_table import WordTable
+from probing.heads.probe import standardised
 from probing.methods.downstream import USUAL_TASK_EPOCHS, grid, metric_of, task_recipe
 from probing.methods.layer_names import Layer
 from probing.methods.recipes import TuningRecipe
@@ -50,6 +49,7 @@ class _Learner:
 
 def train_downstream(context: Context, runs: Sequence[PlannedRun]) -> None:
     trainer, training = _Trainer(context, runs), context.task.training
+    context.require("fine-tuning")
     context.report.begin("training")
     points = grid(training.task, training.method) if training.search else []
     whole = len(points) + len(runs)
@@ -143,7 +143,9 @@ class _Trainer:
         if not self._embedded:
             return _Learner(head, live_readers(context))
         everything = np.arange(context.lengths["train"].sum())
-        (scaling,) = scaling_of(self._embedded.vectors["train"], [int(layer)], everything).values()
+        scaling = context.arithmetic.put(
+            self._embedded.vectors["train"].scaling([int(layer)], everything)[int(layer)]
+        )
         plain = frozen_readers(context, self._embedded, int(layer))
         scaled = {split: _scaled(read, *scaling) for split, read in plain.by_split.items()}
         return _Learner(head, replace(plain, by_split=scaled))
@@ -177,7 +179,7 @@ class _Trainer:
         def dev_loss() -> float:
             settle()
             groups = longest_first(context.lengths["dev"], _WORDS_AT_ONCE, self._checked)
-            total = sum(loss("dev", group).item() for group in groups)
+            total = sum(torch.stack([loss("dev", group) for group in groups]).tolist())
             modules.train()
             return total / sum(len(self._gold["dev"][number]) for number in self._checked)
 
@@ -188,6 +190,7 @@ class _Trainer:
             sum(map(len, self._gold["train"])),
             recipe,
             run.seed,
+            context.arithmetic,
             folder=None if method == "probe" else context.home.checkpoint(run.id),  # a probe takes seconds
             report=report,
             dev_loss=dev_loss,

@@ -10,6 +10,7 @@ from probing.encoders.cache import CacheEntry
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import Vectors
 from probing.store.embeddings import entry_key, make_room
+from probing.store.files import read_or_none, write_json
 from probing.worker.context import Context
 
 
@@ -35,9 +36,15 @@ def embed_task(context: Context, layers: Sequence[int]) -> Embedded:
     }
     for entry in entries.values():
         entry.verify(layers)
+    # What the encoder's pass warned of holds for every study that takes its vectors.
+    noted, known = home.embeddings / keys["train"] / "warnings.json", len(context.warnings)
+    context.warnings += read_or_none(noted, tuple[str, ...]) or ()
     if any(entry.lacking(layers) for entry in entries.values()):
         make_room(home, task, layers)
+        context.require("embedding")
         _fill(context, [entry for entry in entries.values() if entry.lacking(layers)], layers)
+        if context.warnings[known:]:
+            write_json(noted, list(dict.fromkeys(context.warnings[known:])), durable=False)
         gc.collect()  # the encoder's memory is the probes' now
         torch.cuda.empty_cache()
     manifests = [entry.manifest for entry in entries.values() if entry.manifest]

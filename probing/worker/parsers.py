@@ -21,6 +21,7 @@ from probing.worker.readers import frozen_readers, live_readers
 def train_parsers(context: Context, runs: Sequence[PlannedRun]) -> None:
     frozen = context.task.training.method == "frozen-parser"
     embedded = embed_task(context, [context.task.model.blocks]) if frozen else None
+    context.require("fine-tuning")
     context.report.begin("training")
     for number, run in enumerate(runs):
         _train(context, run, embedded, part_of(context.report, number, 1, len(runs)))
@@ -39,7 +40,9 @@ def _train(
     gold = gold_of(context.sentences["train"], context.labels)
     loss = functools.partial(batch_loss, head, readers["train"], gold, arithmetic)
     folder = context.home.checkpoint(run.id)
-    history = tune(parameters, loss, source.sizes, len(gold.heads), recipe, run.seed, folder, report)
+    history = tune(
+        parameters, loss, source.sizes, len(gold.heads), recipe, run.seed, arithmetic, folder, report
+    )
     began = time.perf_counter()
     for module in filter(None, (head, network)):
         module.eval()

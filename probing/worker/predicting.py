@@ -2,29 +2,31 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from pkgutil import resolve_name
 
 import numpy as np
 import torch
 
 from probing.corpus.splits import folds_of
-from probing.encoders.arithmetic import Arithmetic, choose_arithmetic
+from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import embed, frozen_reader, live_reader
 from probing.errors import InputError
+from probing.heads import decoding
 from probing.heads.biaffine import parsing as parser
 from probing.heads.biaffine.scorer import BiaffineHead
-from probing.heads.depprobe import decoding
-from probing.heads.depprobe.probe import Probe, from_arrays, layers_read
+from probing.heads.probe import Probe, ProbeHead, from_arrays, layers_read
 from probing.methods.recipes import parser_recipe
 from probing.store.home import Home
 from probing.store.records import Model, Run
 from probing.store.runs import load_weights
 from probing.store.studies import located_run
 from probing.store.treebanks import load_sentences
-from probing.training.tuning import assign, trainable
+from probing.training.checkpoints import assign
+from probing.training.tuning import trainable
 from probing.worker.baseline import neighbour_trees
-from probing.worker.devices import this_machine
+from probing.worker.devices import chosen_device, require
 
 Forms = Sequence[Sequence[str]]
 _BYTES_AT_ONCE = 1_500_000_000  # of vectors
@@ -54,13 +56,15 @@ def _parser(home: Home, run_id: str, arithmetic: Arithmetic) -> tuple[BiaffineHe
 
 
 def _arithmetic(home: Home, run: Run, device: str) -> Arithmetic:
-    return choose_arithmetic(this_machine(home).device(device), run.training.precision)
+    return require(home, chosen_device(home, device), run.training.precision, "embedding")
 
 
-def _probes(home: Home, run: Run, forms: Forms, arithmetic: Arithmetic) -> tuple[list[Probe], np.ndarray]:
-    folds = from_arrays(
-        load_weights(home, run.id), layers_read(run.layer, run.model.blocks), arithmetic.device
-    )
+def _head(run: Run) -> ProbeHead:
+    return resolve_name(run.method.head)(run.method.probe_recipe(run.training.recipe), len(run.labels))
+
+
+def _probes(home: Home, run: Run, forms: Forms) -> tuple[list[Probe], np.ndarray]:
+    folds = from_arrays(load_weights(home, run.id), layers_read(run.layer, run.model.blocks))
     folded = load_sentences(home, run.dataset.train) if run.dataset.folds else ()
     return folds, np.array(folds_of(forms, folded))
 
@@ -88,9 +92,10 @@ def _parse(
     if run.model.control == "neighbour":
         return neighbour_trees(load_weights(home, run.id), lengths)
     if run.training.method == "probe":
-        folds, fold_of = _probes(home, run, forms, arithmetic)
+        folds, fold_of = _probes(home, run, forms)
         vectors = embed(_frozen_encoder(home, run.model, arithmetic), forms, folds[0].layers)
-        return decoding.parse(folds, fold_of, vectors, lengths)
+        heads, labels = decoding.parse(_head(run), [folds], fold_of, vectors, lengths)[0]
+        return heads, labels
     head, encoder = _parser(home, run.id, arithmetic)
     if run.training.method == "parser":
         return parser.parse(head, live_reader(encoder, encoder.splitter.split(forms)), lengths, arithmetic)
@@ -104,8 +109,8 @@ def distances(home: Home, run_id: str, words: Sequence[str], device: str) -> lis
     if run.training.method != "probe" or run.model.control == "neighbour":
         raise InputError("Only a probe predicts distances.")
     arithmetic = _arithmetic(home, run, device)
-    folds, fold_of = _probes(home, run, [words], arithmetic)
+    folds, fold_of = _probes(home, run, [words])
     probe = folds[fold_of[0]]
     vectors = embed(_frozen_encoder(home, run.model, arithmetic), [words], probe.layers)
-    outputs = probe.outputs(vectors, np.arange(len(words)))
-    return decoding.predicted_distances(outputs[None])[0].clamp_min(0).tolist()
+    outputs = decoding.Readout(head := _head(run), [probe], vectors).outputs(np.arange(len(words)))
+    return head.distances(outputs)[0].clamp_min(0).tolist()

@@ -1,32 +1,37 @@
-"""Training the probes that a task lacks: layers in groups, each seed's probes as one stack."""
+"""Training the probes that a task lacks, as many together as the device has room for."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from pkgutil import resolve_name
 
 import numpy as np
 import psutil
 
 from probing.corpus.gold import gold_of
 from probing.corpus.splits import deal, folds_of
-from probing.encoders.vectors import Vectors, device_room
-from probing.heads.depprobe.batches import Targets
-from probing.heads.depprobe.decoding import parse
-from probing.heads.depprobe.probe import to_arrays
-from probing.heads.depprobe.stacks import LayerStack, Mix, Scaling, scaling_of
-from probing.methods.recipes import FOLDS, PROBE_RECIPES
+from probing.encoders.vectors import Scaling, Vectors, device_room
+from probing.heads.batches import Targets
+from probing.heads.decoding import parse
+from probing.heads.probe import ProbeHead, to_arrays
+from probing.methods.layer_names import Layer
+from probing.methods.recipes import FOLDS, PROBE_BATCH
 from probing.store.embeddings import layers_needed
 from probing.store.records import PlannedRun
-from probing.training.stacked import Sample, Trained, train
+from probing.training.stacked import Sample, Trained, steps_an_epoch, train
+from probing.training.stacks import LayerStack, Mix
 from probing.worker.context import Context, Effort, part_of
 from probing.worker.embedding import embed_task
 
 _CPU_STACK, _GPU_STACK = 7, 64  # layers; on a CPU a batch of more no longer stays in the cache
 _MIX_COST = 0.4  # of a mix for each layer, in single probes; for the progress bar
+_COPIES = 8  # of a batch's vectors and of the maps, that a probe's step holds at most
 
 
 def train_probes(context: Context, runs: Sequence[PlannedRun]) -> None:
     task = context.task
     embedded = embed_task(context, layers_needed(task, runs))
+    context.require("probing")
     context.report.begin("training")
     trainer = _Trainer(context)
     costs = {run.id: _MIX_COST * (task.model.blocks + 1) if run.layer == "mix" else 1 for run in runs}
@@ -34,29 +39,38 @@ def train_probes(context: Context, runs: Sequence[PlannedRun]) -> None:
     for layers, group in _groups(runs, task.model.blocks, embedded.vectors):
         near = {id(v): v.near(layers) for v in {id(v): v for v in embedded.vectors.values()}.values()}
         vectors = {split: near[id(whole)] for split, whole in embedded.vectors.items()}
-        scalings = trainer.scalings(vectors["train"], layers)
-        for seed in dict.fromkeys(run.seed for run in group):
-            stacked = [run for run in group if run.seed == seed]
+        scalings, lanes = trainer.scalings(vectors["train"], layers), trainer.room(vectors["train"])
+        seeds, at_once = list(dict.fromkeys(run.seed for run in group)), max(1, lanes // len(trainer.rounds))
+        for start in range(0, len(seeds), at_once):
+            stacked = [run for run in group if run.seed in seeds[start : start + at_once]]
             cost, began = sum(costs[run.id] for run in stacked), time.perf_counter()
             results = trainer.train(
-                stacked, layers, vectors, scalings, part_of(context.report, done, cost, total)
+                stacked, vectors, scalings, lanes, part_of(context.report, done, cost, total)
             )
             seconds = (time.perf_counter() - began) / len(stacked)
-            for run, folds in zip(stacked, results, strict=True):
-                probes = [fold.probe for fold in folds]
-                parsed = {
-                    split: parse(probes, fold_of, vectors[split], context.lengths[split])
-                    for split, fold_of in trainer.fold_of.items()
-                }
-                epochs = max(fold.epochs for fold in folds)
-                effort = Effort(epochs, embedded.parameters, seconds, embedded.seconds(probes[0].layers))
-                context.save(run, parsed, to_arrays(probes), effort, {"dev_loss": folds[0].dev_losses})
+            probes = [[fold.probe for fold in folds] for folds in results]
+            parsed = {
+                split: parse(trainer.head, probes, fold_of, vectors[split], context.lengths[split])
+                for split, fold_of in trainer.fold_of.items()
+            }
+            for at, (run, folds) in enumerate(zip(stacked, results, strict=True)):
+                epochs, weights = max(fold.epochs for fold in folds), to_arrays(probes[at])
+                effort = Effort(epochs, embedded.parameters, seconds, embedded.seconds(probes[at][0].layers))
+                alpha = weights["alpha"].mean(0).tolist() if run.layer == "mix" else None
+                context.save(
+                    run,
+                    {split: trees[at] for split, trees in parsed.items()},
+                    weights,
+                    effort,
+                    {"dev_loss": folds[0].dev_losses},
+                    alpha and dict(zip(trainer.head.maps, map(tuple, alpha), strict=True)),
+                )
             done += cost
         del near, vectors  # frees the device before the next group is measured against it
 
 
 def _groups(
-    runs: Sequence[PlannedRun], blocks: int, vectors: dict[str, Vectors]
+    runs: Sequence[PlannedRun], depth: int, vectors: dict[str, Vectors]
 ) -> Iterator[tuple[list[int], list[PlannedRun]]]:
     """As many layers at a time as the GPU, or the system's file cache, can hold; then the mix."""
     arithmetic = vectors["train"].arithmetic
@@ -68,15 +82,17 @@ def _groups(
         group = layers[start : start + size]
         yield group, [run for run in runs if run.layer in group]
     if mixes := [run for run in runs if run.layer == "mix"]:
-        yield list(range(blocks + 1)), mixes
+        yield list(range(depth + 1)), mixes
 
 
 class _Trainer:
     """Trains once on train, or once for each fold, which then plays the part of dev."""
 
     def __init__(self, context: Context) -> None:
-        dataset, sentences = context.task.dataset, context.sentences
-        self._recipe, self._labels = PROBE_RECIPES[context.task.training.recipe], len(context.labels)
+        task, sentences = context.task, context.sentences
+        dataset, self._method = task.dataset, task.method
+        self._recipe = task.method.probe_recipe(task.training.recipe)
+        self.head: ProbeHead = resolve_name(task.method.head)(self._recipe, len(context.labels))
         self._targets = {
             split: Targets(
                 gold_of(sentences[split], context.labels), self._recipe.favour_near_pairs, context.arithmetic
@@ -87,37 +103,54 @@ class _Trainer:
         self.fold_of = {split: np.array(folds_of(context.forms[split], folded)) for split in dataset.scored}
         if dataset.folds:
             dealt = np.array(deal(folded))
-            self._rounds = [(np.flatnonzero(dealt != f), np.flatnonzero(dealt == f)) for f in range(FOLDS)]
+            self.rounds = [(np.flatnonzero(dealt != f), np.flatnonzero(dealt == f)) for f in range(FOLDS)]
         else:
-            self._rounds = [(np.arange(dataset.train.sentences), np.arange(dataset.dev.sentences))]
+            self.rounds = [(np.arange(dataset.train.sentences), np.arange(dataset.dev.sentences))]
 
     def scalings(self, vectors: Vectors, layers: Sequence[int]) -> list[Scaling]:
-        gold, standardise = self._targets["train"].gold, self._recipe.standardise
-        return [
-            scaling_of(vectors, layers, gold.words(own)) if standardise else {} for own, _ in self._rounds
-        ]
+        words = self._targets["train"].gold.words
+        return [vectors.scaling(layers, words(own)) for own, _ in self.rounds if self._recipe.standardise]
+
+    def room(self, vectors: Vectors) -> int:
+        """For how many lanes at once. A CPU has none, and gains nothing by more than one."""
+        longest = np.concatenate([np.sort(t.gold.lengths)[-PROBE_BATCH:] for t in self._targets.values()])
+        words = np.sort(longest)[-PROBE_BATCH:].sum()
+        floats = (words + sum(self.head.maps.values())) * vectors.width + words * longest.max()
+        return max(1, int(device_room(vectors.arithmetic) // (4 * _COPIES * floats * len(vectors.layers))))
 
     def train(
         self,
         runs: Sequence[PlannedRun],
-        layers: Sequence[int],
         vectors: dict[str, Vectors],
         scalings: Sequence[Scaling],
+        room: int,
         report: Callable[[float], None],
-    ) -> list[tuple[Trained, ...]]:
-        """For each of these runs of one seed, its folds."""
-        seed, results = runs[0].seed, []
-        for fold, ((own, held), scaling) in enumerate(zip(self._rounds, scalings, strict=True)):
-            stack: LayerStack
-            if runs[0].layer == "mix":
-                stack = Mix(vectors["train"], layers, self._labels, seed, scaling, self._recipe)
-            else:
-                stack = LayerStack(
-                    vectors["train"], [int(r.layer) for r in runs], self._labels, seed, scaling
-                )
-            data = Sample(vectors["train"], self._targets["train"], own)
-            dev = Sample(vectors["dev"], self._targets["dev"], held)
-            results.append(
-                train(stack, data, dev, self._recipe, seed, part_of(report, fold, 1, len(self._rounds)))
+    ) -> list[list[Trained]]:
+        """For each of these runs, its folds."""
+        asked = list(dict.fromkeys(run.layer for run in runs))
+        kind, layers = (Mix, list(vectors["train"].layers)) if "mix" in asked else (LayerStack, asked)
+        lanes = [(fold, seed) for fold in range(len(self.rounds)) for seed in {r.seed: 0 for r in runs}]
+        found: dict[tuple[Layer, int, int], Trained] = {}
+        for own in self._together(lanes, room):
+            folds, seeds = zip(*own, strict=True)
+            scaled = [scalings[fold] for fold in folds if scalings]
+            stack = kind(self.head, self._recipe, vectors["train"], layers, seeds, scaled)  # type: ignore[arg-type]
+            data, dev = (
+                Sample(vectors[split], self._targets[split], [self.rounds[fold][side] for fold in folds])
+                for side, split in enumerate(("train", "dev"))
             )
-        return list(zip(*results, strict=True))
+            progress = part_of(report, len(found) / len(asked), len(own), len(lanes))
+            results = train(stack, data, dev, progress, self._method.usual_epochs)
+            for layer, by_lane in zip(asked, results, strict=True):
+                found |= {(layer, *lane): result for lane, result in zip(own, by_lane, strict=True)}
+        return [[found[run.layer, fold, run.seed] for fold in range(len(self.rounds))] for run in runs]
+
+    def _together(self, lanes: list[tuple[int, int]], room: int) -> Iterator[list[tuple[int, int]]]:
+        """Lanes move in step, so a fold whose epoch is one batch longer trains apart."""
+
+        def steps(lane: tuple[int, int]) -> int:
+            return steps_an_epoch(self.rounds[lane[0]][0])
+
+        for _, group in groupby(sorted(lanes, key=steps), steps):
+            alike = list(group)
+            yield from (alike[start : start + room] for start in range(0, len(alike), room))

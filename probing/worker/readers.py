@@ -28,6 +28,7 @@ def frozen_readers(context: Context, embedded: Embedded, layer: int) -> Readers:
 
 
 def live_readers(context: Context) -> Readers:
+    context.require("embedding")
     encoder = load_encoder(context.home, context.task.model, context.arithmetic, frozen=False)
     pieces = {split: encoder.splitter.split(forms) for split, forms in context.forms.items()}
     by_split = {split: live_reader(encoder, each) for split, each in pieces.items()}

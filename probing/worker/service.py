@@ -10,7 +10,7 @@ from probing.errors import InputError
 from probing.store.files import from_json
 from probing.store.home import Home
 from probing.store.records import Model
-from probing.worker import perplexity, predicting, tokens
+from probing.worker import devices, perplexity, predicting, tokens
 from probing.worker.context import plain_reason
 
 
@@ -20,6 +20,8 @@ def _answer(home: Home, question: list[Any]) -> Any:
             return list(predicting.predict(home, run_id, sentences, device))
         case ["distances", run_id, words, device]:
             return predicting.distances(home, run_id, words, device)
+        case ["check", device]:
+            return list(map(dataclasses.asdict, devices.all_checks(home, device)))
         case ["tokens", model, sentences]:
             return dataclasses.asdict(tokens.report(home, from_json(Model, model), sentences))
         case ["pieces", model, words]:

@@ -1,21 +1,21 @@
 """One task, from its record to its runs or to one plain sentence."""
 
-from contextlib import ExitStack, suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pkgutil import resolve_name
 
 from filelock import FileLock
 
-from probing.errors import StoreError
+from probing.errors import DeviceError, StoreError, TreeprobeWarning
+from probing.settings import DEVICE_FAULT
 from probing.store.embeddings import entries_of, entry_lock
 from probing.store.files import writing
 from probing.store.home import Home
 from probing.store.records import Task, run_id
 from probing.store.runs import missing_runs
 from probing.store.studies import load_study
-from probing.worker.baseline import attach_to_neighbours
 from probing.worker.context import Context, Reporter, plain_reason
-from probing.worker.downstream import train_downstream
-from probing.worker.parsers import train_parsers
-from probing.worker.probes import train_probes
 
 
 def do_task(home: Home, study_id: str, index: int) -> int:
@@ -29,7 +29,7 @@ def do_task(home: Home, study_id: str, index: int) -> int:
         print(reason, flush=True)  # reaches the runner even when the disk is full
         with suppress(StoreError, OSError):
             report.begin("failed", reason)
-        return 1
+        return DEVICE_FAULT if isinstance(error, DeviceError) else 1
     return 0
 
 
@@ -46,12 +46,17 @@ def _do(home: Home, task: Task, report: Reporter) -> None:
             for key in sorted(entries_of(task) if task.training.embeds else [run.id for run in task.runs]):
                 locks.enter_context(FileLock(entry_lock(home, key)))
         if runs := missing_runs(home, task):
-            context = Context(home, task, report)
-            if task.training.task != "parsing":
-                train_downstream(context, runs)
-            elif task.model.control == "neighbour":
-                attach_to_neighbours(context, runs)
-            elif task.training.method == "probe":
-                train_probes(context, runs)
-            else:
-                train_parsers(context, runs)
+            resolve_name(task.method.loop)(Context(home, task, report, locks.enter_context(_heard())), runs)
+
+
+@contextmanager
+def _heard() -> Iterator[list[str]]:
+    """Collects our warnings, to be stored with the runs. Those of libraries go to the log."""
+    heard: list[str] = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", TreeprobeWarning)
+        show = warnings.showwarning
+        warnings.showwarning = lambda message, category, *where: (  # type: ignore[assignment]
+            heard.append(str(message)) if category is TreeprobeWarning else show(message, category, *where)
+        )
+        yield heard

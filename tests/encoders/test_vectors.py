@@ -9,13 +9,14 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probing.encoders.arithmetic import Arithmetic, measure_machine
+from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.batches import lay_out, windows
 from probing.encoders.layers import masks_unread
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import embed
 from probing.store.machine import Device
 from probing.studies.models import resolve_models
+from probing.worker.measuring import measure_machine
 from tests import tiny
 
 FORMS = [sentence.forms for sentence in tiny.sentences(tiny.DEV)[:12]]

@@ -8,11 +8,9 @@ import pytest
 import torch
 
 from probing.corpus.splits import deal
-from probing.encoders.arithmetic import Arithmetic, measure_machine
+from probing.encoders.arithmetic import Arithmetic
 from probing.request import Source
-from probing.store.files import write_json
 from probing.store.home import open_home
-from probing.store.machine import machine_path
 from probing.store.runs import load_weights, unpack_arrays
 from probing.store.studies import delete_study
 from probing.worker import embedding, probes, tokens
@@ -59,7 +57,7 @@ def test_a_probe_learns_and_records_how_it_came_about(home, model):
 def test_a_small_file_is_scored_whole_by_five_folds_that_never_saw_the_sentence(home, model, monkeypatch):
     seen, trainer = [], probes.train
     monkeypatch.setattr(
-        probes, "train", lambda s, data, *rest: seen.append(data.sentences) or trainer(s, data, *rest)
+        probes, "train", lambda s, data, *rest: seen.append(data.lanes[0]) or trainer(s, data, *rest)
     )
     (run,) = train(home, model(), source=Source(str(tiny.DEV)))
     sentences, stored = tiny.sentences(tiny.DEV), unpack_arrays(home.run(run.id) / "predictions.npz")
@@ -88,22 +86,6 @@ def test_bf16_is_recorded_and_scores_as_fp32_does(home, model):
     exact, rounded = (train(home, model(), precision=each, seeds=(1, 2, 3)) for each in ("fp32", "bf16"))
     assert {run.training.precision for run in rounded} == {"bf16"}
     assert np.mean(las(rounded)) == pytest.approx(np.mean(las(exact)), abs=1.0)
-
-
-@pytest.mark.skipif(
-    not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
-)
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
-@pytest.mark.parametrize(
-    "settings", [{"layers": "all,mix"}, {"recipe": "paper"}, {"method": "parser", "epochs": 6}]
-)
-def test_a_gpu_agrees_with_the_cpu(home, model, tmp_path, precision, settings):
-    other = open_home(tmp_path / "gpu")
-    write_json(machine_path(other), measure_machine())
-    common = {"recipe": "robust", "seeds": (1, 2, 3)} | settings
-    cpu, gpu = train(home, model(), **common), train(other, model(), precision=precision, **common)
-    assert not gpu[0].device.startswith("cpu")
-    assert np.mean(las(gpu)) == pytest.approx(np.mean(las(cpu)), abs=2.0)
 
 
 def test_the_token_report_counts_pieces_and_unknown_words(home, model):

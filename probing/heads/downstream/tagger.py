@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from probing.encoders.arithmetic import Arithmetic
 from probing.heads.downstream.classifiers import Classifier, Inputs
 from probing.heads.downstream.crf import CRF
 from probing.heads.downstream.word_table import WordTable, padded
@@ -30,15 +32,19 @@ class Tagger(Classifier):
 
     def _spelling(self, words: list[str]) -> Tensor:
         """All words lie in one row with a gap between them, so that no long word pads the others."""
-        device = self.letters.weight.device
+        arithmetic = Arithmetic(self.letters.weight.device)
         row = [
             n for word in words for n in (_START, *(self._letters.get(c, _UNKNOWN) for c in word), _END, _GAP)
         ]
-        letters = torch.tensor(row, device=device)
-        features = self.convolution(self.letters(letters).T[None])[0].T[letters != _GAP]
-        sizes = torch.tensor([len(word) + 2 for word in words], device=device)
-        owner = torch.repeat_interleave(sizes)[:, None].expand_as(features)
-        return features.new_zeros(len(words), _FILTERS).scatter_reduce(0, owner, features, "amax").tanh()
+        letters = np.pad(row, (0, arithmetic.rounded(len(row), 512) - len(row)), constant_values=_GAP)
+        features = self.convolution(self.letters(arithmetic.put(letters)).T[None])[0].T
+        features = features[arithmetic.put(np.flatnonzero(letters != _GAP))]
+        owner = np.repeat(np.arange(len(words)), [len(word) + 2 for word in words])
+        return (
+            features.new_zeros(len(words), _FILTERS)
+            .scatter_reduce(0, arithmetic.put(owner)[:, None].expand_as(features), features, "amax")
+            .tanh()
+        )
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """Scores [sentences, positions, labels], and which positions hold a word."""

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from probing.encoders.arithmetic import Arithmetic
+
 _OWN_WIDTH = 100
 _FORGET = 0.5  # how often a word seen once stands in for the unknown one in training
 
@@ -36,13 +38,17 @@ class WordTable(nn.Module):
             rows = [
                 0 if lost and row in self._rare else row for row, lost in zip(rows, forgotten, strict=True)
             ]
-        return self.table(torch.tensor(rows, device=self.table.weight.device))
+        return self.table(beside(self.table.weight, np.array(rows)))
+
+
+def beside(other: Tensor, values: np.ndarray) -> Tensor:
+    return Arithmetic(other.device).put(values)
 
 
 def padded(flat: Tensor, lengths: Sequence[int]) -> tuple[Tensor, Tensor]:
     """[words, …] as [sentences, positions, …], and which positions hold a word."""
-    sizes = torch.tensor(lengths, device=flat.device)
-    present = torch.arange(max(lengths), device=flat.device) < sizes[:, None]
-    rows = flat.new_zeros(*present.shape, *flat.shape[1:])
-    rows[present] = flat
-    return rows, present
+    present = np.arange(max(lengths)) < np.array(lengths)[:, None]
+    rows = flat.new_zeros(present.size, *flat.shape[1:]).index_copy(
+        0, beside(flat, np.flatnonzero(present)), flat
+    )
+    return rows.unflatten(0, present.shape), beside(flat, present)

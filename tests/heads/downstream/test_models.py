@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from probing.corpus.sentences import BOUNDARY
+from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.pieces import Splitter
 from probing.heads.downstream.attention import DecomposableAttention
 from probing.heads.downstream.classifiers import Inputs, NormedPairHead
@@ -128,7 +129,9 @@ def test_training_stops_when_dev_loss_stalls_and_keeps_the_best_weights(tmp_path
             return losses[len(seen) - 1]
 
         arguments = ({"head.w": weight}, lambda _: weight.sum(), np.ones(4), 4, task_recipe("probe"), 1)
-        return tune(*arguments, tmp_path, lambda _: None, dev_loss), weight.item()
+        return tune(
+            *arguments, Arithmetic(torch.device("cpu")), tmp_path, lambda _: None, dev_loss
+        ), weight.item()
 
     if killed_after:
         with pytest.raises(KeyboardInterrupt):

@@ -1,5 +1,7 @@
 """The packed, stacked training step against the method written out plainly, with autograd."""
 
+from dataclasses import replace
+
 import networkx
 import numpy as np
 import pytest
@@ -10,15 +12,17 @@ from probing.corpus.sentences import Sentence
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.vectors import Vectors
 from probing.errors import ModelError
-from probing.heads.depprobe.batches import Targets
-from probing.heads.depprobe.losses import loss
-from probing.heads.depprobe.stacks import LayerStack, Mix, scaling_of
-from probing.methods.recipes import PROBE_RANK, PROBE_RECIPES, ProbeRecipe, triangle
+from probing.heads.batches import Targets
+from probing.heads.depprobe import DepProbe
+from probing.heads.probe import ProbeHead
+from probing.methods.recipes import PROBE_RECIPES, ProbeRecipe, triangle
 from probing.training.stacked import Sample, train
+from probing.training.stacks import LayerStack, Mix
 from tests import tiny
 
 CPU = Arithmetic(torch.device("cpu"))
 SENTENCES = (*tiny.sentences()[:47], Sentence(("Yes",), (0,), ("root",)))
+RANK = 128
 LABELS = label_set(SENTENCES)
 GOLD = gold_of(SENTENCES, LABELS)
 WORDS = np.arange(len(GOLD.heads))
@@ -40,54 +44,68 @@ def plain_loss(structure, relations, maps, numbers, near):
     distances = []
     for number in numbers:
         own, gold = structure[GOLD.words(np.array([number]))], edges_between(SENTENCES[number])
-        error = (((own[:, None] - own[None]) @ maps[:PROBE_RANK].T).square().sum(2) - gold).abs()
+        error = (((own[:, None] - own[None]) @ maps[:RANK].T).square().sum(2) - gold).abs()
         weights = torch.where(gold > 0, 1 / gold, 0)
         distances.append((error * weights).sum() / weights.sum().clamp_min(1e-9) if near else error.mean())
     words = GOLD.words(numbers)
-    logits = relations[words] @ maps[PROBE_RANK:].T
+    logits = relations[words] @ maps[RANK:].T
     return torch.stack(distances).mean() + torch.nn.functional.cross_entropy(
         logits, torch.tensor(GOLD.labels[words])
     )
+
+
+def stack_of(kind, recipe, vectors, layers, seeds):
+    scalings = [vectors.scaling(layers, WORDS)] * len(seeds) * recipe.standardise
+    return kind(DepProbe(recipe, len(LABELS)), recipe, vectors, layers, seeds, scalings)
+
+
+def now(stack):
+    stack.remember(np.full((1, 1), True))
+    return stack.probes()[0][0]
 
 
 @pytest.mark.parametrize("near", [False, True])
 @pytest.mark.parametrize("mixed", [False, True])
 def test_steps_equal_autograd_with_torchs_adamw(near, mixed):
     vectors, targets = noise((1.0, 0.3)), Targets(GOLD, near, CPU)
-    scaling = scaling_of(vectors, [0, 1], WORDS) if near else {}
-    stack = (
-        Mix(vectors, [0, 1], len(LABELS), 5, scaling, ProbeRecipe(1e-3, 1, alpha_rate=10))
-        if mixed
-        else LayerStack(vectors, [0], len(LABELS), 5, scaling)
-    )
+    recipe = ProbeRecipe(1e-3, 1, standardise=near, alpha_rate=10)
+    stack = stack_of(Mix if mixed else LayerStack, recipe, vectors, [0, 1] if mixed else [0], [5])
     inputs = torch.stack(list(vectors.layers.values()))
     if near:
         inputs = (inputs - inputs.mean(1, keepdim=True)) / inputs.std(1, keepdim=True, correction=0) / 2
-    maps, logits = stack.snapshot(0).maps.requires_grad_(), torch.zeros(2, 2, requires_grad=True)
+    maps, logits = torch.tensor(now(stack).maps, requires_grad=True), torch.zeros(2, 2, requires_grad=True)
     groups = [{"params": [maps]}, {"params": [logits], "lr": 1e-2, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, lr=1e-3)
     for numbers in np.split(np.arange(len(SENTENCES)), 3):
         read = torch.einsum("al,lwd->awd", logits.softmax(1), inputs) if mixed else inputs[[0, 0]]
         expected = plain_loss(*read, maps, numbers, near)
-        batch = targets.batch(numbers, len(numbers), int(GOLD.lengths[numbers].sum()))
-        assert loss(stack.outputs(vectors, batch), batch).item() == pytest.approx(expected.item(), rel=1e-4)
+        (batch,) = Sample(vectors, targets, [numbers]).whole()
+        assert stack.loss(vectors, batch).item() == pytest.approx(expected.item(), rel=1e-4)
         optimiser.zero_grad()
         expected.backward()
         optimiser.step()
-        stack.step(vectors, batch, [1e-3])
-    torch.testing.assert_close(stack.snapshot(0).maps, maps.detach(), atol=2e-5, rtol=0)
+        stack.set_rates(np.full((1, 1), 1e-3))
+        stack.step(vectors, batch)
+    np.testing.assert_allclose(now(stack).maps, maps.detach(), atol=2e-5)
     if mixed:
-        torch.testing.assert_close(stack.snapshot(0).alpha, logits.softmax(1).detach(), atol=1e-5, rtol=0)
+        np.testing.assert_allclose(now(stack).alpha, logits.softmax(1).detach(), atol=1e-5)
         assert logits[0, 0] != logits[1, 0]
 
 
-def trained(vectors, layers, recipe, seed=3):
-    targets = Targets(GOLD, recipe.favour_near_pairs, CPU)
-    scaling = scaling_of(vectors, layers, WORDS) if recipe.standardise else {}
-    data, dev = Sample(vectors, targets, np.arange(12, 48)), Sample(vectors, targets, np.arange(12))
-    return train(
-        LayerStack(vectors, layers, len(LABELS), seed, scaling), data, dev, recipe, seed, lambda _: None
-    )
+def test_the_gradient_that_is_written_out_is_autograds():
+    head = DepProbe(ProbeRecipe(0, 0), len(LABELS))
+    (batch,) = Sample(noise(), Targets(GOLD, True, CPU), [np.arange(20), np.arange(40, 48)]).whole()
+    outputs = torch.randn(2, *batch.labels.shape, RANK + len(LABELS)) / 8
+    torch.testing.assert_close(head.gradient(outputs, batch), ProbeHead.gradient(head, outputs, batch))
+
+
+def trained(vectors, layers, recipe, seeds=(3,), held=(range(12),), kind=LayerStack):
+    """By lane and layer."""
+    targets, everything = Targets(GOLD, recipe.favour_near_pairs, vectors.arithmetic), np.arange(48)
+    data = Sample(vectors, targets, [np.setdiff1d(everything, own) for own in held])
+    dev = Sample(vectors, targets, [np.array(own) for own in held])
+    results = train(stack_of(kind, recipe, vectors, layers, seeds), data, dev, lambda _: None)
+    return [result for lane in zip(*results, strict=True) for result in lane]
 
 
 FAST_PAPER = ProbeRecipe(rate=3e-2, epochs=30, patience=3)
@@ -101,8 +119,28 @@ def test_a_stacked_probe_takes_the_steps_of_one_trained_alone(recipe):
         (alone,) = trained(noise(), [layer], recipe)
         assert (stacked.epochs, stacked.probe.layers) == (alone.epochs, (layer,))
         assert stacked.dev_losses == pytest.approx(alone.dev_losses, rel=1e-4)
-        torch.testing.assert_close(stacked.probe.maps, alone.probe.maps, atol=1e-4, rtol=0)
+        np.testing.assert_allclose(stacked.probe.maps, alone.probe.maps, atol=1e-4)
     assert len({result.epochs for result in together}) > 1 or recipe.patience is None
+
+
+class AsOnAGpu(Arithmetic):
+    on_cpu = False
+
+
+@pytest.mark.parametrize("kind", [LayerStack, Mix])
+@pytest.mark.parametrize("recipe", [FAST_PAPER, SHORT_ROBUST])
+def test_seeds_and_folds_side_by_side_in_padded_batches_train_as_each_alone(recipe, kind):
+    seeds, held = (3, 4, 3), (range(12), range(12), range(33, 48))
+    padded = replace(noise(), arithmetic=AsOnAGpu(CPU.device))
+    together = trained(padded, [0, 1, 2], recipe, seeds, held, kind)
+    alone = [
+        r
+        for s, h in zip(seeds, held, strict=True)
+        for r in trained(noise(), [0, 1, 2], recipe, [s], [h], kind)
+    ]
+    for found, expected in zip(together, alone, strict=True):
+        assert found.dev_losses == pytest.approx(expected.dev_losses, rel=1e-3)
+        np.testing.assert_allclose(found.probe.maps, expected.probe.maps, atol=1e-3)
 
 
 def test_the_papers_recipe_stops_after_three_stalls_and_keeps_the_best_weights():
@@ -110,7 +148,7 @@ def test_the_papers_recipe_stops_after_three_stalls_and_keeps_the_best_weights()
     assert result.epochs < 30
     assert min(result.dev_losses[-3:]) > min(result.dev_losses[:-3]) * (1 - 2e-4)
     vectors = noise().layers[1]
-    kept = plain_loss(vectors, vectors, result.probe.maps, np.arange(12), near=False)
+    kept = plain_loss(vectors, vectors, torch.tensor(result.probe.maps), np.arange(12), near=False)
     assert kept.item() == pytest.approx(min(result.dev_losses), rel=1e-5)
 
 

@@ -7,8 +7,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probing.heads.depprobe.decoding import decode, spanning_trees
-from probing.methods.recipes import PROBE_RANK
+from probing.heads.decoding import spanning_trees
+from probing.heads.depprobe import DepProbe
+from probing.methods.recipes import ProbeRecipe
+
+RANK = 4
+decode = DepProbe(ProbeRecipe(0, 0, RANK), 3).decode
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -30,14 +34,14 @@ def test_each_sentence_of_a_batch_gets_a_minimum_spanning_tree(lengths, seed, va
 
 
 def test_the_root_has_the_highest_log_softmax_and_no_other_word_is_labelled_root():
-    outputs = torch.zeros(1, 3, PROBE_RANK + 3)
+    outputs = torch.zeros(1, 3, RANK + 3)
     outputs[0, :, 0] = torch.tensor([0.0, 1.0, 2.0])
-    outputs[0, :, PROBE_RANK:] = torch.tensor([[9.0, 8.0, 0.0], [1.0, -5.0, -5.0], [2.0, 0.0, 1.0]])
+    outputs[0, :, RANK:] = torch.tensor([[9.0, 8.0, 0.0], [1.0, -5.0, -5.0], [2.0, 0.0, 1.0]])
     heads, labels = decode(outputs, torch.ones(1, 3, dtype=torch.bool))
     assert (heads.tolist(), labels.tolist()) == ([[2, 0, 2]], [[1, 0, 2]])
 
 
 @pytest.mark.parametrize("value", [torch.nan, 1e30])
 def test_unusable_outputs_still_give_a_tree(value):
-    heads, _ = decode(torch.full((1, 4, PROBE_RANK + 2), value), torch.ones(1, 4, dtype=torch.bool))
+    heads, _ = decode(torch.full((1, 4, RANK + 3), value), torch.ones(1, 4, dtype=torch.bool))
     assert sorted(heads[0].tolist()) == [0, 1, 1, 1]

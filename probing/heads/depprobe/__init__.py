@@ -1,1 +1,0 @@
-"""DepProbe: losses, the layer mix, tree decoding."""

@@ -1,0 +1,113 @@
+"""On a real GPU, where there is one. CI has none: see test_pretend.py."""
+
+import numpy as np
+import pytest
+import torch
+
+from probing.encoders.arithmetic import Arithmetic
+from probing.heads.biaffine.scorer import BiaffineHead
+from probing.store.home import open_home
+from probing.store.runs import load_weights
+from probing.training import replay
+from probing.worker.devices import all_checks
+from probing.worker.predicting import predict
+from tests import tiny
+from tests.training import train
+
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+pytestmark = pytest.mark.skipif(
+    not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU"
+)
+
+
+@pytest.fixture
+def gpu_home(tmp_path):
+    return open_home(tmp_path / "gpu")
+
+
+def train_there(home, *models, **settings):
+    runs = train(home, *models, **settings)
+    assert not runs[0].device.startswith("cpu")
+    return runs
+
+
+def score(runs):
+    return np.mean([run.scores["dev"][run.method.metric().name] for run in runs])
+
+
+def test_the_doctors_checks_pass(gpu_home):
+    assert [check for check in all_checks(gpu_home, "auto") if not check.ok] == []
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"layers": "all,mix", "recipe": "robust"},
+        {"layers": "all,mix"},
+        {"method": "parser", "recipe": "robust"},
+        {"method": "frozen-parser", "recipe": "robust"},
+        {"task": "upos", "method": "finetune", "epochs": 8},
+        {"task": "upos", "method": "probe", "epochs": 8},
+    ],
+    ids=lambda settings: "-".join(map(str, settings.values())),
+)
+def test_a_gpu_agrees_with_the_cpu(home, gpu_home, model, precision, settings):
+    expected = train(home, model(), seeds=(1, 2, 3), **settings)
+    found = train_there(gpu_home, model(), seeds=(1, 2, 3), precision=precision, **settings)
+    assert score(found) == pytest.approx(score(expected), abs=2.0)
+
+
+def test_a_baseline_agrees_with_the_cpu(home, gpu_home):
+    settings = {"task": "upos", "method": "baseline", "epochs": 6, "seeds": (1, 2, 3)}
+    assert score(train_there(gpu_home, **settings)) == pytest.approx(score(train(home, **settings)), abs=3.0)
+
+
+@pytest.mark.parametrize("settings", [{"layers": "mix"}, {"method": "parser", "keep_weights": True}])
+def test_what_a_gpu_trained_parses_alike_on_the_cpu(gpu_home, model, settings):
+    (run,) = train_there(gpu_home, model(), recipe="robust", precision="fp32", **settings)
+    forms = [sentence.forms for sentence in tiny.sentences(tiny.DEV)]
+    there, here = (
+        np.concatenate([heads for heads, _ in predict(gpu_home, run.id, forms, device)])
+        for device in ("auto", "cpu")
+    )
+    assert np.mean(there == here) > 0.97
+
+
+@cuda
+def test_replayed_steps_give_the_weights_of_plain_ones_as_does_a_failed_recording(
+    model, tmp_path, monkeypatch, capsys
+):
+    def weights(name):
+        home = open_home(tmp_path / name)
+        runs = train_there(home, model(), layers="all,mix", seeds=(1, 2), precision="fp32")
+        return np.stack([load_weights(home, run.id)["maps"] for run in runs])
+
+    replayed = weights("replayed")
+    assert "recording failed" not in capsys.readouterr().err
+    record = replay.Replay._record
+
+    def waits(self, inputs, shape):
+        step, self._step = self._step, lambda numbers, _: numbers.sum().item()
+        record(self, inputs, shape)
+        self._step = step
+
+    monkeypatch.setattr(replay.Replay, "_record", waits)
+    np.testing.assert_allclose(weights("plain"), replayed, atol=2e-3)
+    assert "recording failed" in capsys.readouterr().err
+
+
+@cuda
+def test_tf32_spans_the_backward_pass_and_cudnn_plans_no_attention(gpu_home, model, monkeypatch):
+    seen, loss = set(), BiaffineHead.loss
+
+    def watched(*arguments):
+        found = loss(*arguments)
+        found.register_hook(lambda _: seen.add(torch.get_float32_matmul_precision()))
+        return found
+
+    monkeypatch.setattr(BiaffineHead, "loss", watched)
+    monkeypatch.setattr("probing.worker.devices.REFERENCE", Arithmetic(torch.device("cuda")))  # no checks
+    train_there(gpu_home, model(), method="parser", epochs=2, precision="fp32")
+    assert (seen, torch.get_float32_matmul_precision()) == ({"high"}, "highest")
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
