@@ -94,12 +94,12 @@ def _download(url: str, target: Path, release: str) -> None:
         while True:
             _check_size(max(file.tell(), response.length or 0), MAX_DOWNLOAD_BYTES, release)
             try:
-                piece = response.read(_STEP)
+                chunk = response.read(_STEP)
             except (OSError, HTTPException):
                 raise _cut_short(release) from None
-            if not piece:
+            if not chunk:
                 return
-            file.write(piece)
+            file.write(chunk)
 
 
 def _extract(archive: Path, files: Path, release: str) -> None:

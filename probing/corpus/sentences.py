@@ -14,7 +14,7 @@ class Sentence:
     forms: tuple[str, ...]  # NFC
     heads: tuple[int, ...] = ()  # from 1, 0 for the root; empty where the sentence has no tree
     relations: tuple[str, ...] = ()  # lower case, no subtype; empty where the sentence has no tree
-    # Ten-column CoNLL-U in UTF-8: comments, ranges, words and empty nodes. One piece of bytes, since most
+    # Ten-column CoNLL-U in UTF-8: comments, ranges, words and empty nodes. One bytes object, since most
     # sentences are only ever copied, and a string for each line doubles the time and memory of reading.
     source: bytes = b""
     line: int = 0  # where the sentence starts in its file

@@ -1,20 +1,19 @@
 """From what the user names (a file, a folder, `demo`, a UD release) to train, dev and test sentences."""
 
 import os
+import pkgutil
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from probing.corpus.examples import halves, read_upos
-from probing.corpus.formats.conllu.reader import read_bytes
-from probing.corpus.formats.entities import read_entities
-from probing.corpus.formats.pairs import read_inference
+from probing.corpus.examples import halves
 from probing.corpus.formats.unpack import is_paperwork, load
 from probing.corpus.sentences import BOUNDARY, Corpus, Message, Sentence
 from probing.corpus.splits import hold_out, sample
 from probing.errors import InputError
 from probing.methods.recipes import FOLDS
+from probing.methods.tasks import PARSING, TaskKind, task_named
 from probing.request import Source
 from probing.settings import SMALL_TREEBANK, user_path
 
@@ -22,16 +21,6 @@ DATA = Path(__file__).parents[1] / "data"
 _RELEASE = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9_]+)@(\d+\.\d+)")
 _SPLIT = re.compile(r"(?:^|[-_.])(train|dev|test)(?=[-_.]|$)", re.IGNORECASE)
 _VALID = re.compile(r"(?<![a-z])val(id(ation)?)?(?![a-z])", re.IGNORECASE)
-_READERS: dict[str, Callable[..., Corpus]] = {
-    "parsing": read_bytes,
-    "upos": read_upos,
-    "ner": read_entities,
-    "nli": read_inference,
-}
-_SUFFIXES = {
-    "ner": ("iob2", "iob", "bio", "conll", "txt", "tsv", "csv"),
-    "nli": ("tsv", "csv", "jsonl", "json", "txt"),
-}
 # As in UD: train-a, train-a-1, train-wt0. But train-v2 is a version.
 _PART = re.compile(r"(?:train|dev|test)[-_]((?!v\d)[a-z]{1,2}[-_]?\d*|\d+)\.conll", re.IGNORECASE)
 _DEMO_NOTE = "The demo is model-labelled and too small for conclusions."
@@ -87,22 +76,24 @@ def is_release(text: str) -> bool:
 
 
 def open_treebank(
-    source: Source, downloads: Path, task: str = "parsing", *, encoding: str | None = None
+    source: Source, downloads: Path, task: str = PARSING.name, *, encoding: str | None = None
 ) -> Treebank:
     """`encoding` is that of the user's own files: the demo and UD's releases are UTF-8."""
     try:
-        return _open(source, downloads, task, encoding)
+        return _open(source, downloads, task_named(task), encoding)
     except OSError as error:
         raise InputError(
             f"{error.filename or source.path} cannot be read: {error.strerror or error}."
         ) from None
 
 
-def _open(source: Source, downloads: Path, task: str, encoding: str | None) -> Treebank:
+def _open(source: Source, downloads: Path, task: TaskKind, encoding: str | None) -> Treebank:
     path = user_path(source.path)
     folder, notes = None, []
-    if task in _SUFFIXES and (source.path == "demo" or is_release(source.path)):
-        raise InputError(f"{source.path} has trees and UPOS only. Name a file or folder for the task {task}.")
+    if task.suffixes and (source.path == "demo" or is_release(source.path)):
+        raise InputError(
+            f"{source.path} has trees and UPOS only. Name a file or folder for the task {task.name}."
+        )
     if source.path == "demo":
         name, files = "demo", {split: [DATA / f"demo-{split}.conllu"] for split in ("train", "dev")}
         notes.append(Message("note", None, _DEMO_NOTE))
@@ -118,7 +109,7 @@ def _open(source: Source, downloads: Path, task: str, encoding: str | None) -> T
             name, files = _name_of(path, task), {"train": [path]}
     dev, test = (str(user_path(file).absolute()) if file else None for file in (source.dev, source.test))
     tested = [Path(test)] if test else []
-    if task != "parsing" and folder and "train" in files:  # GREEK-BERT's protocol scores the test set
+    if not task.trees and folder and "train" in files:  # GREEK-BERT's protocol scores the test set
         taken = dev and os.path.realpath(dev)
         tested = tested or [file for file in files.get("test", []) if os.path.realpath(file) != taken]
         files = {split: files[split] for split in ("train", "dev") if split in files}
@@ -133,7 +124,7 @@ def _open(source: Source, downloads: Path, task: str, encoding: str | None) -> T
 
     def read(path: Path) -> Corpus:
         ours = path.parent == DATA or path.is_relative_to(downloads)
-        return _READERS[task](load(path), path.name, encoding=None if ours else encoding)
+        return pkgutil.resolve_name(task.reader)(load(path), path.name, encoding=None if ours else encoding)
 
     return Treebank(
         name=source.name or name,
@@ -221,27 +212,27 @@ def _download(text: str, downloads: Path) -> Path:
     return fetch_release(release[1], release[2], downloads)
 
 
-def _data_file(task: str) -> re.Pattern[str]:
-    suffixes = "|".join(_SUFFIXES.get(task, [r"conll[\w-]*"]))
+def _data_file(task: TaskKind) -> re.Pattern[str]:
+    suffixes = "|".join(task.suffixes or [r"conll[\w-]*"])
     return re.compile(rf"\.({suffixes})(\.(gz|bz2|xz|zip))?$", re.IGNORECASE)
 
 
-def _name_of(path: Path, task: str) -> str:
+def _name_of(path: Path, task: TaskKind) -> str:
     stem = _data_file(task).sub("", path.name)
     return re.sub(r"[-_.](ud[-_.])?train$", "", stem) or path.name
 
 
-def _files_of(folder: Path, task: str) -> dict[str, list[Path]]:
+def _files_of(folder: Path, task: TaskKind) -> dict[str, list[Path]]:
     """A folder's treebank files by split. A file that names no split stands under its own name."""
     files: dict[str, list[Path]] = {}
     treebanks: set[str] = set()
     for path in sorted(folder.iterdir()):
         if path.is_file() and _data_file(task).search(path.name) and not is_paperwork(path.name):
-            found = list(_SPLIT.finditer(path.name if task == "parsing" else _VALID.sub("dev", path.name)))
+            found = list(_SPLIT.finditer(path.name if task.trees else _VALID.sub("dev", path.name)))
             files.setdefault(found[-1][1].lower() if found else path.name, []).append(path)
             treebanks.update(path.name[: match.start()] for match in found[-1:])
     if not files:
-        suffix = _SUFFIXES.get(task, ["conllu"])[0]
+        suffix = task.suffixes[0] if task.suffixes else "conllu"
         raise InputError(f"{folder} holds no .{suffix} file. Name the folder that has the treebank's files.")
     if len(treebanks) > 1 and any(len(paths) > 1 for paths in files.values()):
         names = ", ".join(sorted(treebanks))

@@ -141,8 +141,9 @@ def test_chunks_are_no_entities_even_where_the_first_entity_comes_late():
     assert {sentence.tags for sentence in corpus.sentences} == {("O",), ("B-PER",)}
 
 
-def test_a_first_pair_of_single_words_is_no_header_if_its_label_recurs():
-    corpus = read_inference(f"Yes.\tNo.\tcontradiction\n{TSV}".encode(), "file")
+@pytest.mark.parametrize("label", ["contradiction", "Contradiction"])
+def test_a_first_pair_of_single_words_is_no_header_if_its_label_recurs(label):
+    corpus = read_inference(f"Yes.\tNo.\t{label}\n{TSV}".encode(), "file")
     assert (len(corpus.sentences), corpus.messages) == (3, ())
 
 

@@ -135,6 +135,20 @@ def test_quoted_ids_show_a_spreadsheet_even_where_a_mark_was_not_doubled():
     assert trees(read(text).sentences) == [(("a",), (0,), ("root",))]
 
 
+def test_extra_cells_in_some_lines_are_ignored_with_a_warning():
+    corpus = read(GOOD * 2 + GOOD.replace("root\t_\t_", "root\t_\t_\tnote"))
+    assert trees(corpus.sentences) == trees(read(GOOD * 3).sentences)
+    assert [message.text for message in corpus.messages] == ["Extra cells were ignored (line 10)."]
+
+
+@pytest.mark.parametrize("separator", [",", ";", " , "])
+def test_the_separator_is_found_where_the_id_is_not_the_first_column(separator):
+    text = block(
+        *(separator.join(line.split()) for line in ("FORM ID HEAD DEPREL", "a 1 2 dep", "b 2 0 root"))
+    )
+    assert trees(read(text).sentences) == [(("a", "b"), (2, 0), ("dep", "root"))]
+
+
 def test_a_tab_inside_a_quoted_cell_is_named():
     text = (GOOD + GOOD.replace("w2", '"wTAB2"')).replace("\t", ";").replace("TAB", "\t")
     assert "a cell holds a tab (line 6)" in read(text).messages[-1].text

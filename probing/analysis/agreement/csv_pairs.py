@@ -8,7 +8,7 @@ from probing.analysis.agreement.pairs import Pair, Pairs
 from probing.analysis.layers import spread
 from probing.analysis.results import check_metric
 from probing.analysis.wording import counted, listed
-from probing.corpus.formats.score_tables import Row, Table, number, read_table
+from probing.corpus.formats.score_tables import ScoreRow, ScoreTable, number, read_table
 from probing.errors import InputError
 from probing.store.home import Home
 from probing.store.studies import list_studies
@@ -22,7 +22,7 @@ class _Setup:
 
     treebank: str
     model: str
-    rows: list[Row]
+    rows: list[ScoreRow]
 
     @property
     def place(self) -> str:
@@ -62,7 +62,7 @@ def csv_pairs(data: bytes, name: str, home: Home | None = None, *, metric: str =
     )
 
 
-def _setups(table: Table, columns: Sequence[str], notes: list[str]) -> list[_Setup]:
+def _setups(table: ScoreTable, columns: Sequence[str], notes: list[str]) -> list[_Setup]:
     setups: dict[tuple[str, str], _Setup] = {}
     empty = []
     for row in table.rows:
@@ -89,7 +89,7 @@ def _setups(table: Table, columns: Sequence[str], notes: list[str]) -> list[_Set
 
 
 def _scores(
-    table: Table, setups: Sequence[_Setup], column: str, notes: list[str]
+    table: ScoreTable, setups: Sequence[_Setup], column: str, notes: list[str]
 ) -> list[tuple[float, float | None]]:
     """The mean and standard deviation of each setup, in percent."""
     values = [[_percentage(table, row, column) or 0.0 for row in setup.rows] for setup in setups]
@@ -107,7 +107,7 @@ def _scores(
     return scores
 
 
-def _percentage(table: Table, row: Row, column: str) -> float | None:
+def _percentage(table: ScoreTable, row: ScoreRow, column: str) -> float | None:
     value = number(table, row, column)
     if value is not None and not 0 <= value <= 100:
         message = (

@@ -24,27 +24,27 @@ _OTHER_FORMATS = {
 
 
 @dataclass(frozen=True)
-class Text:
+class FileText:
     """A file as UTF-8 with LF line ends. It stays bytes: one emoji would make a str four times as large."""
 
     data: bytes
     damaged: frozenset[int] = frozenset()  # lines with bytes that are not UTF-8
 
     def lines(self) -> Iterator[str]:
-        stream = io.BytesIO(self.data)
-        while chunk := stream.read(_SAMPLE) + stream.readline():
+        for chunk in _chunks(self.data):
             # Not splitlines(), which also breaks at characters that a word may hold, such as U+2028.
             yield from chunk.decode("utf-8", "replace").removesuffix("\n").split("\n")
 
 
-def read_text(data: bytes, name: str, report: Report, encoding: str | None = None) -> Text:
+def read_text(data: bytes, name: str, report: Report, encoding: str | None = None) -> FileText:
     """Unpacks and decodes a file, and refuses what is not text. `encoding` overrules the one found."""
     data = unpack(data, name).removeprefix(codecs.BOM_UTF8)
-    intact = _is_utf8(data)
+    intact = all(map(_is_utf8, _chunks(data)))
     if encoding is not None:
-        given, data, intact = data, _recoded(data, name, encoding), True
-        if data != given and not given.isascii() and _is_utf8(given):
+        recoded = _recoded(data, name, encoding)
+        if intact and recoded != data and not data.isascii():
             report.add(f"The file looks like UTF-8, but was read as {encoding}, as asked")
+        data, intact = recoded, True
     elif (b"\0" in data or not (intact or _mostly_utf8(data))) and (found := _detected(data)):
         data, intact = _recoded(data, name, found), True
         if found not in ("UTF-16", "UTF-32"):  # which a byte order mark has declared
@@ -59,8 +59,14 @@ def read_text(data: bytes, name: str, report: Report, encoding: str | None = Non
     _check_lines(data, name)
     if intact:
         _warn_if_encoded_twice(data, report)
-        return Text(data)
-    return Text(data, frozenset(n for n, line in enumerate(io.BytesIO(data), 1) if not _is_utf8(line)))
+        return FileText(data)
+    return FileText(data, frozenset(n for n, line in enumerate(io.BytesIO(data), 1) if not _is_utf8(line)))
+
+
+def _chunks(data: bytes) -> Iterator[bytes]:
+    """Whole lines, a few thousand at a time."""
+    stream = io.BytesIO(data)
+    return iter(lambda: stream.read(_SAMPLE) + stream.readline(), b"")
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -118,7 +124,7 @@ def _warn_of_guess(data: bytes, encoding: str, report: Report) -> None:
 
 
 def _warn_if_encoded_twice(data: bytes, report: Report) -> None:
-    sample = data[: data.find(b"\n", 2**20) + 1 or None].decode()
+    sample = next(_chunks(data)).decode()
     for encoding in () if sample.isascii() else ("cp1252", "latin-1"):
         try:
             sample.encode(encoding).decode()

@@ -2,14 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
 from probing.corpus.examples import corpus_of, example
-from probing.corpus.formats.conllu.cells import SEPARATORS, UNQUOTED, Dialect
 from probing.corpus.formats.conllu.validation import Fault
 from probing.corpus.formats.decode import read_text
+from probing.corpus.formats.delimited import (
+    QUOTED_TABS,
+    SPACES,
+    SPREADSHEETS,
+    TABS,
+    UNQUOTED,
+    Dialect,
+    SplitRow,
+    sniff,
+)
 from probing.corpus.formats.report import Report, quote
 from probing.corpus.sentences import Corpus, Sentence
 from probing.errors import InputError
@@ -18,13 +27,6 @@ _TAG = re.compile(r"O|[BIESLU]-\S+", re.IGNORECASE)
 _NOUN_CHUNKS = {"NP", "NC"}  # as CoNLL-2003 calls them in English and in German
 _SAMPLE = 2000  # lines that decide the layout
 _Rows = list[tuple[int, list[str]]]  # line numbers and cells
-
-
-_SPLITS: tuple[Callable[[str], list[str]], ...] = (
-    Dialect().split,
-    re.compile("[ \t]+").split,
-    *(Dialect(separator, quoted=True).split for separator in SEPARATORS),
-)
 # A spreadsheet quotes a word that holds a comma or a quotation mark, and leaves no such mark alone.
 _QUOTED_WORD = re.compile(rb'(?<![^\t\n])"(?=[^\t\n]*(?:""|,))(?:[^"\t\n]|"")++"\t')
 _LONE_MARK = re.compile(rb'(?<![^\t\n])"\t')
@@ -32,7 +34,6 @@ _LONE_MARK = re.compile(rb'(?<![^\t\n])"\t')
 
 @dataclass(frozen=True)
 class _Layout:
-    split: Callable[[str], list[str]]
     width: int
     word: int
     tag: int
@@ -40,19 +41,14 @@ class _Layout:
     sentence: tuple[int, ...] = ()  # columns that together name each word's sentence
 
 
-def _cells(split: Callable[[str], list[str]], line: str) -> list[str]:
-    cells = [cell.strip(" ") for cell in split(line.strip(" "))]
+def _filled(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def _layout(split: Callable[[str], list[str]], lines: Sequence[str]) -> _Layout:
-    rows = [
-        cells
-        for line in lines
-        if len(cells := _cells(split, line)) > 1 and any(map(_TAG.fullmatch, cells[1:]))
-    ]
+def _layout(sample: Iterable[SplitRow]) -> _Layout:
+    rows = [_filled(row.cells) for row in sample if any(map(_TAG.fullmatch, row.cells[1:]))]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     rows = [cells for cells in rows if len(cells) == width]
     columns = list(zip(*rows, strict=True))
@@ -63,13 +59,13 @@ def _layout(split: Callable[[str], list[str]], lines: Sequence[str]) -> _Layout:
         at: {tag[2:] for tag in found} - {""} for at, found in tags.items() if len(found) > len(rows) / 2
     }
     if not kinds:
-        return _Layout(split, 0, 0, 0, 0)
+        return _Layout(0, 0, 0, 0)
     # CoNLL-2003 has chunks before its entities. Nested entities, and Universal NER's extras, come after.
     last = kinds[max(kinds)]
     entities = (at for at, own in kinds.items() if at == max(kinds) or not own & _NOUN_CHUNKS)
     tag = min(at for at in entities if word or not last or kinds[at] & last)
     sentence = tuple(at for at, column in enumerate(ids) if _repeats(column))
-    return _Layout(split, width, word, tag, len(tags[tag]), sentence)
+    return _Layout(width, word, tag, len(tags[tag]), sentence)
 
 
 def _repeats(column: Sequence[str]) -> bool:
@@ -83,19 +79,19 @@ def _numbers_rows(column: Sequence[str]) -> bool:
 def read_entities(data: bytes, name: str, *, encoding: str | None = None) -> Corpus:
     report = Report()
     text = read_text(data, name, report, encoding)
-    sample = list(islice(text.lines(), _SAMPLE))
-    layouts = [_layout(split, sample) for split in _SPLITS]
-    layout = max(layouts, key=lambda each: each.fitting)
-    if layout is layouts[0] and _QUOTED_WORD.search(text.data) and not _LONE_MARK.search(text.data):
-        layout = layouts[2]
-    if layout is layouts[2]:
+    lines = [line.strip(" ") for line in islice(text.lines(), _SAMPLE)]
+    dialect = sniff(lines, (TABS, SPACES, *SPREADSHEETS), lambda rows: (_layout(rows).fitting,))
+    if dialect == TABS and _QUOTED_WORD.search(text.data) and not _LONE_MARK.search(text.data):
+        dialect = QUOTED_TABS
+    if dialect == QUOTED_TABS:
         report.add(UNQUOTED)
+    layout = _layout(dialect.rows(lines))
     if not layout.fitting:
         raise InputError(
             f"{name} has no column of IOB2 tags such as O, B-PER and I-PER. Write a word and its tag on "
             "each line, with a blank line between sentences."
         )
-    blocks = _blocks(text.lines(), layout, report)
+    blocks = _blocks(text.lines(), dialect, layout, report)
     found = [_sentence(rows, layout, text.damaged, report) for rows in blocks]
     if layout.width > 2 and (first := next((each for each in found if isinstance(each, Sentence)), None)):
         columns = f"Words were read from column {layout.word + 1}, and tags from {layout.tag + 1}"
@@ -106,11 +102,11 @@ def read_entities(data: bytes, name: str, *, encoding: str | None = None) -> Cor
     return corpus
 
 
-def _blocks(lines: Iterator[str], layout: _Layout, report: Report) -> Iterator[_Rows]:
+def _blocks(lines: Iterator[str], dialect: Dialect, layout: _Layout, report: Report) -> Iterator[_Rows]:
     rows: _Rows = []
     begun = False
     for number, line in enumerate(lines, 1):
-        cells = _cells(layout.split, line)
+        cells = _filled(dialect.split(line.strip(" ")))
         tagged = len(cells) > layout.tag and bool(_TAG.fullmatch(cells[layout.tag]))
         begun |= tagged
         if not cells or cells[0] == "-DOCSTART-":

@@ -1,19 +1,17 @@
 """Reads pairs of premise and hypothesis with their label, from TSV, CSV or JSON Lines."""
 
-import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
 from probing.corpus.examples import corpus_of, example
-from probing.corpus.formats.conllu.columns import NUMBER
 from probing.corpus.formats.conllu.validation import Fault
-from probing.corpus.formats.decode import Text, read_text
+from probing.corpus.formats.decode import FileText, read_text
+from probing.corpus.formats.delimited import MISSING, NUMBER, TABS, SplitRow, column_name, csv_dialects, sniff
 from probing.corpus.formats.report import Report, quote
-from probing.corpus.formats.score_tables import MISSING, column_name
 from probing.corpus.sentences import BOUNDARY, Corpus, Sentence
 from probing.errors import InputError
 
@@ -72,7 +70,7 @@ def _pair(record: Record, report: Report) -> Sentence | Fault:
     return example([*premise, BOUNDARY, *hypothesis], [tag], record.line)
 
 
-def read_records(text: Text, name: str, report: Report) -> tuple[str, list[Record]]:
+def read_records(text: FileText, name: str, report: Report) -> tuple[str, list[Record]]:
     """The header as written, if there is one, and the rows. A missing label is empty."""
     lines = list(text.lines())
     if re.match(rb"\s*\[\s*\{", text.data):
@@ -115,96 +113,76 @@ def _from_json(line: int, text: str) -> Record:
     return Record(line, text, fields)
 
 
-_Row = tuple[int, str, list[str]]  # the first line's number, the text, and the cells
-
-
-def _quoted(lines: Sequence[str], separator: str, first: int = 1) -> Iterator[_Row]:
-    """As a spreadsheet writes. A row whose quotation marks do not add up has no cells."""
-    at = 0
-    while at < len(lines):
-        rest = (lines[n].rstrip(" ") + "\n" for n in range(at, min(at + 50, len(lines))))
-        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
-        try:
-            cells, taken = next(reader), reader.line_num
-        except csv.Error:
-            cells, taken = [lines[at]], 1
-        yield first + at, "\n".join(lines[at : at + taken]), cells
-        at += taken
-
-
-def _usual_width(rows: Sequence[_Row]) -> tuple[int, int]:
+def _usual_width(rows: Sequence[SplitRow]) -> tuple[int, int]:
     """The commonest number of cells above one, and how many rows have it."""
-    widths = Counter(len(cells) for _, _, cells in rows if len(cells) > 1 and any(cells))
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1 and any(row.cells))
     return widths.most_common(1)[0] if widths else (0, 0)
 
 
-def _rows(lines: Sequence[str]) -> list[_Row]:
+def _rows(lines: Sequence[str]) -> list[SplitRow]:
     filled = [line for line in lines[:500] if line.strip()]
-    if sum("\t" in line for line in filled) > len(filled) / 2:
-        # Research files hold quotation marks as they stand, so those count as quoting only if all do.
-        plain, quoted = (
-            [(n, line, line.split("\t")) for n, line in enumerate(lines, 1)],
-            list(_quoted(lines, "\t")),
-        )
-        broken = [len(rows) - _usual_width(rows)[1] for rows in (plain, quoted)]
-        lost = {n for n, _, cells in quoted if len(cells) == 1} & {
-            n for n, _, cells in plain if len(cells) > 1
-        }
-        joined = len(quoted) < len(plain) and broken[1] >= broken[0]
-        return plain if lost or joined else quoted
-    separator = max(",;|", key=lambda each: _usual_width(list(_quoted(filled, each)))[1])
-    return list(_quoted(lines, separator))
+    tabbed = sum("\t" in line for line in filled) > len(filled) / 2
+    dialect = sniff(filled, csv_dialects("\t" if tabbed else ",;|"), lambda rows: _usual_width(rows)[1:])
+    quoted = list(dialect.rows(lines))
+    if not tabbed:
+        return quoted
+    # Research files hold quotation marks as they stand, so those count as quoting only if all do.
+    plain = list(TABS.rows(lines))
+    odd = [len(rows) - _usual_width(rows)[1] for rows in (plain, quoted)]
+    lost = any(len(row.cells) == 1 < len(plain[row.line - 1].cells) for row in quoted)
+    joined = len(quoted) < len(plain) and odd[1] >= odd[0]
+    return plain if lost or joined else quoted
 
 
-def _heading(rows: Sequence[_Row]) -> int | None:
-    return next((at for at, row in enumerate(rows[:_HEADER_WITHIN]) if None not in _places(row[2])[:2]), None)
+def _heading(rows: Sequence[SplitRow]) -> int | None:
+    named = (at for at, row in enumerate(rows[:_HEADER_WITHIN]) if None not in _places(row.cells)[:2])
+    return next(named, None)
 
 
 def has_header(lines: Sequence[str]) -> bool:
     return _heading(_rows(lines)) is not None
 
 
-def _starts_with_names(rows: Sequence[list[str]]) -> bool:
-    """Unknown ones: single words above sentences, and a label that no other row has."""
-    bare = [all(map(_COLUMN_NAME.fullmatch, cells[:2])) for cells in rows]
-    label = rows[0][2:3]
-    return bare[0] and sum(bare) < len(rows) / 2 and not (label and any(c[2:3] == label for c in rows[1:]))
-
-
-def _first_label_stands_alone(rows: Sequence[list[str]]) -> bool:
-    labels = Counter(cells[2].strip().lower() for cells in rows if len(cells) > 2)
-    first = rows[0][2].strip().lower() if len(rows[0]) > 2 else None
-    return [label for label, count in labels.items() if count == 1] == [first] and len(labels) > 2
+def _unknown_header(rows: Sequence[SplitRow], name: str, report: Report) -> bool:
+    """Whether the first row holds names other than ours: single words above texts, and no other's label."""
+    first = rows[0]
+    premise, hypothesis, label = _places(first.cells)
+    if premise == 1 or hypothesis == 0:
+        raise InputError(f"The header of {name} names only one of the two texts. {_COLUMNS}")
+    labels = Counter(row.cells[2].strip().lower() for row in rows if len(row.cells) > 2)
+    lone = [each for each, count in labels.items() if count == 1]
+    own = first.cells[2].strip().lower() if len(first.cells) > 2 else None
+    bare = [all(map(_COLUMN_NAME.fullmatch, row.cells[:2])) for row in rows]
+    if label == 2 or (bare[0] and sum(bare) < len(rows) / 2 and own in (None, *lone)):
+        report.add(
+            "The column names were skipped, and their order taken as usual", first.line, quote(first.text)
+        )
+        return True
+    if lone == [own] and len(labels) > 2:
+        report.add(_LONE_LABEL, first.line, quote(first.text))
+    return False
 
 
 def _from_table(lines: Sequence[str], name: str, report: Report) -> tuple[str, list[Record]]:
-    rows = [row for row in _rows(lines) if any(cell.strip() for cell in row[2])]
+    rows = [row for row in _rows(lines) if any(cell.strip() for cell in row.cells)]
     if (heading := _heading(rows)) is None:
         header, width = "", _usual_width(rows)[0]
         places = [0, 1, 2 if width > 2 else None]
-        if width < 2 or sum(any(c.strip() for c in cells[3:]) for _, _, cells in rows) > len(rows) / 2:
+        if width < 2 or sum(any(c.strip() for c in row.cells[3:]) for row in rows) > len(rows) / 2:
             raise InputError(
                 f"{name} needs three columns, premise, hypothesis and label, or a header with those names."
             )
-        premise, hypothesis, label = _places(rows[0][2])
-        if premise == 1 or hypothesis == 0:
-            raise InputError(f"The header of {name} names only one of the two texts. {_COLUMNS}")
-        if label == 2 or _starts_with_names([cells for _, _, cells in rows]):
-            report.add(
-                "The column names were skipped, and their order taken as usual", rows[0][0], quote(rows[0][1])
-            )
-            header, rows = rows[0][1], rows[1:]
-        elif _first_label_stands_alone([cells for _, _, cells in rows]):
-            report.add(_LONE_LABEL, rows[0][0], quote(rows[0][1]))
+        if _unknown_header(rows, name, report):
+            header, rows = rows[0].text, rows[1:]
     else:
-        for line, text, _ in rows[:heading]:
-            report.add("Text above the column names was skipped", line, quote(text), level="note")
-        (_, header, names), rows = rows[heading], rows[heading + 1 :]
+        for row in rows[:heading]:
+            report.add("Text above the column names was skipped", row.line, quote(row.text), level="note")
+        (_, header, names, _), rows = rows[heading], rows[heading + 1 :]
         places, width, names = _places(names), len(names), list(map(column_name, names))
-        if "language" in names and len({tuple(c[names.index("language") :][:1]) for _, _, c in rows}) > 1:
+        if "language" in names and len({tuple(row.cells[names.index("language") :][:1]) for row in rows}) > 1:
             report.add(_LANGUAGES)
     records = []
-    for line, text, cells in rows:
+    for line, text, cells, _ in rows:
         if text == header:
             report.add("A repeated row of column names was skipped", line, level="note")
         elif len(cells) <= max(filter(None, places)) or any(cell.strip() for cell in cells[width:]):

@@ -9,7 +9,7 @@ from unicodedata import normalize
 from probing.corpus.formats import limits
 from probing.corpus.formats.conllu.reader import read_bytes, report_faults
 from probing.corpus.formats.conllu.validation import Fault
-from probing.corpus.formats.decode import Text, read_text
+from probing.corpus.formats.decode import FileText, read_text
 from probing.corpus.formats.pairs import has_header, read_records
 from probing.corpus.formats.report import Report, quote
 from probing.corpus.sentences import Message, Sentence, comment_in
@@ -82,7 +82,7 @@ def _check_texts(rows: Sequence[tuple[str, ...]], name: str) -> None:
             )
 
 
-def _kind(text: Text, name: str) -> str:
+def _kind(text: FileText, name: str) -> str:
     lines = [line for line in islice(text.lines(), 200) if line.strip() and not line.startswith("#")]
     if has_header(lines):
         return "pairs"

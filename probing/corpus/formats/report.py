@@ -60,5 +60,5 @@ def _describe(text: str, unit: str, group: _Group) -> str:
 
 
 def quote(text: str) -> str:
-    """A piece of the user's file, short and with control characters made visible."""
+    """A part of the user's file, short and with control characters made visible."""
     return repr(text if len(text) <= 40 else text[:39] + "…")

@@ -1,6 +1,5 @@
 """Reads a table of names and numbers as spreadsheets save it, in any usual separator and number style."""
 
-import csv
 import math
 import re
 from collections import Counter
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 from probing.corpus.formats.decode import read_text
+from probing.corpus.formats.delimited import MISSING, SplitRow, column_name, csv_dialects, sniff
 from probing.corpus.formats.report import Report, quote
 from probing.corpus.sentences import Message
 from probing.errors import InputError
@@ -17,7 +17,6 @@ MAX_LINES = 200_000
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100  # lines
-MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
 _SUMMARY = re.compile(
     r"(?:grand |sub|macro[ -]|micro[ -])?(?:totals?|sum|mean|median|average|avg|overall)\W*", re.I
 )
@@ -31,7 +30,7 @@ _STYLES = {
 }
 
 
-class Row(dict[str, str]):
+class ScoreRow(dict[str, str]):
     """The cells of one row by column name, and the line where it starts."""
 
     def __init__(self, cells: Iterable[tuple[str, str]], line: int) -> None:
@@ -40,15 +39,15 @@ class Row(dict[str, str]):
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     name: str
-    columns: tuple[str, ...]  # lower case, with _ between words: "Parser LAS" is parser_las
-    rows: tuple[Row, ...]
+    columns: tuple[str, ...]  # as `column_name` writes them
+    rows: tuple[ScoreRow, ...]
     messages: tuple[Message, ...]
     decimal_marks: Mapping[str, str]  # by column; empty where the file does not show which it uses
 
 
-def read_table(data: bytes, name: str, required: Sequence[str], *, encoding: str | None = None) -> Table:
+def read_table(data: bytes, name: str, required: Sequence[str], *, encoding: str | None = None) -> ScoreTable:
     """The rows below the first line that names all the `required` columns."""
     report = Report()
     text = read_text(data, name, report, encoding)
@@ -59,24 +58,30 @@ def read_table(data: bytes, name: str, required: Sequence[str], *, encoding: str
         raise InputError(f"{name} is over the limit of {MAX_LINES:,} lines for a table.")
     lines = list(text.lines())
     wanted = [column_name(column) for column in required]
-    start, separator = _find_header(lines, wanted, name)
-    for at, above in enumerate(lines[:start], 1):
+    top = lines[:_HEADER_WITHIN]
+    dialect = sniff(top, csv_dialects(_SEPARATORS), lambda rows: max(_likeness(row, wanted) for row in rows))
+    header = max(dialect.rows(top), key=lambda row: _likeness(row, wanted))
+    start, columns = header.line, [column_name(cell) for cell in header.cells]
+    if missing := [column for column in wanted if column not in columns]:
+        raise InputError(
+            f"{name} has no column {', '.join(missing)}. Its header, taken to be line {start}, "
+            f"must name {', '.join(wanted)}.",
+            start,
+        )
+    for at, above in enumerate(lines[: start - 1], 1):
         if above.strip(_SEPARATORS + ' "') and not above.lower().startswith("sep="):
             report.add("Text above the column names was skipped", at, quote(above), level="note")
-    (_, header), *records = _records(lines, start, separator, name)
-    columns = [column_name(cell) for cell in header]
+    records = [_record(row, name) for row in dialect.rows(lines) if row.line >= start][1:]
     if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
-        raise InputError(
-            f"{name}: line {start + 1} names the column {twice[0]} twice. Rename one.", start + 1
-        )
+        raise InputError(f"{name}: line {start} names the column {twice[0]} twice. Rename one.", start)
     rows = tuple(_rows(records, columns, wanted, name, report))
     if not rows:
-        raise InputError(f"{name} has column names but no rows.", start + 1)
+        raise InputError(f"{name} has column names but no rows.", start)
     named = tuple(filter(None, columns))
-    return Table(name, named, rows, report.messages(), _decimal_marks(rows, named, separator))
+    return ScoreTable(name, named, rows, report.messages(), _decimal_marks(rows, named, dialect.separator))
 
 
-def number(table: Table, row: Row, column: str) -> float | None:
+def number(table: ScoreTable, row: ScoreRow, column: str) -> float | None:
     """The number in a cell; None where the cell is empty or says N/A, or the table lacks the column."""
     cell = row.get(column, "")
     if cell.lower() in MISSING:
@@ -96,46 +101,18 @@ def number(table: Table, row: Row, column: str) -> float | None:
     return readings[table.decimal_marks[column]]
 
 
-def column_name(cell: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", normalize("NFKC", cell).lower()))
+def _likeness(row: SplitRow, wanted: Sequence[str]) -> tuple[int, ...]:
+    """To a header: the wanted columns that it names, then how early it comes, then all that it names."""
+    names = set(map(column_name, row.cells)) - {""}
+    return (len(names.intersection(wanted)), -row.line, len(names)) if names else ()
 
 
-def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> tuple[int, str]:
-    best = (0, 0, 0, ",")  # wanted columns found, earliness, columns, separator
-    names: set[str] = set()
-    for at, line in enumerate(lines[:_HEADER_WITHIN]):
-        for separator in _SEPARATORS:
-            try:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            except csv.Error:
-                continue
-            found = set(map(column_name, cells)) - {""}
-            candidate = (len(found.intersection(wanted)), -at, len(found), separator)
-            if found and (not names or candidate[:3] > best[:3]):
-                best, names = candidate, found
-    start = -best[1]
-    if missing := [column for column in wanted if column not in names]:
+def _record(row: SplitRow, name: str) -> tuple[int, list[str]]:
+    if row.broken:
         raise InputError(
-            f"{name} has no column {', '.join(missing)}. Its header, taken to be line {start + 1}, "
-            f"must name {', '.join(wanted)}.",
-            start + 1,
+            f"{name}: the row in line {row.line} cannot be read. Check its quotation marks.", row.line
         )
-    return start, best[3]
-
-
-def _records(lines: Sequence[str], start: int, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    rest = [line.rstrip(" ") + "\n" for line in lines[start:]]
-    # Strict, or a quotation mark that is never closed would swallow the rows after it.
-    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-    line = start + 1
-    try:
-        for cells in reader:
-            yield line, [normalize("NFC", cell).strip() for cell in cells]
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{name}: the row in line {line} cannot be read ({error}). Check its quotation marks.", line
-        ) from None
+    return row.line, [normalize("NFC", cell).strip() for cell in row.cells]
 
 
 def _rows(
@@ -144,12 +121,12 @@ def _rows(
     wanted: Sequence[str],
     name: str,
     report: Report,
-) -> Iterator[Row]:
+) -> Iterator[ScoreRow]:
     width = len(columns)
     filled = [(line, cells) for line, cells in records if any(cells)]
     widths = Counter(len(cells) for _, cells in filled)
     for line, cells in filled:
-        row = Row(((column, cell) for column, cell in zip(columns, cells, strict=False) if column), line)
+        row = ScoreRow(((column, cell) for column, cell in zip(columns, cells, strict=False) if column), line)
         if wanted and all(column_name(row.get(column, "")) == column for column in wanted):
             report.add("A repeated row of column names was skipped", line, level="note")
         elif len(wanted) > 1 and (sum(map(bool, cells)) == 1 or cells[0].startswith("# ")):
@@ -182,7 +159,7 @@ def _readings(cell: str) -> dict[str, float]:
     return {mark: value for mark, value in readings.items() if math.isfinite(value)}
 
 
-def _decimal_marks(rows: Sequence[Row], columns: Sequence[str], separator: str) -> dict[str, str]:
+def _decimal_marks(rows: Sequence[ScoreRow], columns: Sequence[str], separator: str) -> dict[str, str]:
     """1,234 is settled by the cells that allow one reading only: in its column, or else in the table."""
     shown: dict[str, set[str]] = {column: set() for column in columns}
     for row in rows:

@@ -16,7 +16,7 @@ from probing.corpus.formats import limits
 from probing.errors import InputError
 from probing.settings import user_path
 
-_STEP = 2**16  # larger pieces are slower: each would be fresh memory
+_STEP = 2**16  # larger chunks are slower: each would be fresh memory
 _DEPTH = 3
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _COMPRESSED: dict[bytes, Callable[[io.BytesIO], Any]] = {
@@ -75,8 +75,8 @@ def _unwrap(data: bytes, name: str) -> bytes | None:
             # Measured before it is kept, so that a small file that unpacks without end costs no memory.
             with opener(io.BytesIO(data)) as stream:
                 size = 0
-                while piece := stream.read(_STEP):
-                    size += len(piece)
+                while chunk := stream.read(_STEP):
+                    size += len(chunk)
                     _check_size(size, name)
                 stream.seek(0)
                 return stream.read(size)
@@ -119,8 +119,8 @@ def _only(members: Sequence[str], name: str) -> str:
 
 def _drain(stream: Any, name: str) -> bytes:
     kept = io.BytesIO()
-    while piece := stream.read(_STEP):
-        kept.write(piece)
+    while chunk := stream.read(_STEP):
+        kept.write(chunk)
         _check_size(kept.tell(), name)
     return kept.getvalue()
 

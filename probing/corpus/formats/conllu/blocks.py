@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from probing.corpus.formats import limits
-from probing.corpus.formats.conllu.cells import Dialect
 from probing.corpus.formats.conllu.columns import Columns, declared_names
-from probing.corpus.formats.conllu.rows import Row, read_row
+from probing.corpus.formats.conllu.rows import ConlluLine, read_row
 from probing.corpus.formats.conllu.validation import NUMBERS, Fault
-from probing.corpus.formats.decode import Text
+from probing.corpus.formats.decode import FileText
+from probing.corpus.formats.delimited import TABS, Dialect
 from probing.corpus.formats.report import Report, quote
 from probing.corpus.sentences import comment_in
 from probing.errors import InputError
 
 _WORD_LIKE_CELLS = 4
+_HEADS = {*NUMBERS, "_"}
+_NEXT_ID = dict(pairwise(NUMBERS))
+_BLANK = ConlluLine("blank")
 
 
 @dataclass(slots=True)
@@ -23,7 +27,7 @@ class Block:
     line: int = 0
     comments: list[str] = field(default_factory=list)
     rows: list[str] = field(default_factory=list)  # words, ranges and empty nodes
-    strays: list[tuple[int, Row]] = field(default_factory=list)  # with the number of rows before each
+    strays: list[tuple[int, ConlluLine]] = field(default_factory=list)  # with the number of rows before each
     words: list[list[str]] = field(default_factory=list)  # cells; they stop at the first fault
     word_lines: list[int] = field(default_factory=list)
     fault: Fault | None = None
@@ -33,31 +37,31 @@ class Block:
         self.fault = self.fault or fault
 
 
-def read_blocks(text: Text, dialect: Dialect, columns: Columns, name: str, report: Report) -> Iterator[Block]:
+def read_blocks(
+    text: FileText, dialect: Dialect, columns: Columns, name: str, report: Report
+) -> Iterator[Block]:
     grouper = _Grouper(text, columns, name, report)
     width, head = len(columns.names), columns.find("HEAD") or 0
-    plain = dialect == Dialect() and columns.names[0] == "ID" and not text.damaged
+    plain = dialect == TABS and columns.names[0] == "ID" and not text.damaged
     block, number, line = grouper.block, 0, ""
-    running = False  # whether the last line was a good word of `block`
+    expected = None  # the next ID, where the last line was a good word of `block`
     for number, line in enumerate(text.lines(), 1):
-        if running:
-            # Nine lines in ten are the next word of their sentence and need no repair.
-            cells = line.split("\t")
-            if (
-                len(cells) == width
-                and NUMBERS.get(cells[0]) == len(block.words) + 1
-                and (cells[head] in NUMBERS or cells[head] == "_")
-                and " " not in line
-                and "" not in cells
-            ):
+        cells = line.split("\t")
+        # Nine lines in ten need no repair, and are the next word of their sentence.
+        if plain and len(cells) == width and cells[head] in _HEADS and all(cells) and " " not in line:
+            if cells[0] == expected:
                 block.rows.append(line)
                 block.words.append(cells)
                 block.word_lines.append(number)
+                expected = _NEXT_ID.get(expected)
                 continue
-        row = read_row(line, number, dialect, columns, report)
+            row = ConlluLine("word", line, cells) if cells[0] == "1" else None
+        else:
+            row = None if line else _BLANK
+        row = row or read_row(line, number, dialect, columns, report)
         grouper.add(row, number)
         block = grouper.block
-        running = plain and row.kind == "word" and not block.fault
+        expected = _NEXT_ID.get(str(len(block.words))) if row.kind == "word" and not block.fault else None
         if grouper.done:
             yield from grouper.done
             grouper.done.clear()
@@ -71,7 +75,7 @@ def read_blocks(text: Text, dialect: Dialect, columns: Columns, name: str, repor
 class _Grouper:
     """A block stays open until the next word line shows where the lines after its last word belong."""
 
-    def __init__(self, text: Text, columns: Columns, name: str, report: Report) -> None:
+    def __init__(self, text: FileText, columns: Columns, name: str, report: Report) -> None:
         self.damaged, self.columns, self.name, self.report = text.damaged, columns, name, report
         self.id = columns.names.index("ID")
         self.block = Block()
@@ -80,7 +84,7 @@ class _Grouper:
         self.after_zero = False  # whether the last word had the ID 0
         self.done: list[Block] = []
 
-    def add(self, row: Row, number: int) -> None:
+    def add(self, row: ConlluLine, number: int) -> None:
         if row.kind == "blank":
             self._blank()
         elif row.kind in ("word", "between"):
@@ -118,7 +122,7 @@ class _Grouper:
             self.block.strays += [(len(self.block.rows), row) for _, row in self.waiting.strays]
             self.waiting = Block()
 
-    def _aside(self, row: Row, number: int) -> None:
+    def _aside(self, row: ConlluLine, number: int) -> None:
         self.waiting.line = self.waiting.line or number
         if row.kind == "comment":
             if "global.columns" in row.text and declared_names(row.text) not in (None, self.columns.names):
@@ -140,7 +144,7 @@ class _Grouper:
         if word_like and self.block.rows:
             self.block.loose_end = Fault("the last line is not a readable word", number, quote(row.text))
 
-    def _place(self, row: Row, number: int) -> None:
+    def _place(self, row: ConlluLine, number: int) -> None:
         cells = row.cells or []
         label = cells[self.id]
         if self.closed and self.block.words and NUMBERS.get(label) == len(self.block.words) + 1:
@@ -171,7 +175,7 @@ class _Grouper:
         first = label in ("1", "0.1") or label.startswith("1-")
         return first and not self.after_zero and bool(self.block.words or self.block.fault)
 
-    def _fault(self, row: Row, label: str, number: int) -> Fault | None:
+    def _fault(self, row: ConlluLine, label: str, number: int) -> Fault | None:
         expected = len(self.block.words) + 1
         if not row.fits and len(row.cells or ()) == len(self.columns.names):
             return Fault("a cell holds a tab", number)

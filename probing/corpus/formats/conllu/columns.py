@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from probing.corpus.formats.conllu.cells import Dialect
-from probing.corpus.formats.decode import Text
+from probing.corpus.formats.conllu.cells import as_comment
+from probing.corpus.formats.decode import FileText
+from probing.corpus.formats.delimited import NUMBER, Dialect
 from probing.corpus.formats.report import Report
 from probing.errors import InputError
 
 STANDARD = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-NUMBER = re.compile(r"0*([0-9]{1,9})(?:\.0+)?")  # spreadsheets and pandas write 2 as 2.0
 
 _ALIASES = {"WORD": "FORM", "TOKEN": "FORM", "UPOSTAG": "UPOS", "CPOSTAG": "UPOS", "XPOSTAG": "XPOS"}
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
@@ -52,11 +52,11 @@ def split_at_spaces(line: str) -> list[str]:
     return [cell for cell in line.replace("\t", " ").split(" ") if cell]
 
 
-def find_columns(text: Text, dialect: Dialect, name: str, report: Report, *, trees: bool) -> Columns:
+def find_columns(text: FileText, dialect: Dialect, name: str, report: Report, *, trees: bool) -> Columns:
     rows: list[list[str]] = []
     other = 0
     for number, line in enumerate(islice(text.lines(), _SAMPLE_LINES), 1):
-        comment = dialect.comment(line)
+        comment = as_comment(line, dialect)
         cells = dialect.split(line)
         if not rows:
             names = header_names(cells) if comment is None else declared_names(comment)

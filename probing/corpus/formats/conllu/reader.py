@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from operator import itemgetter
+from itertools import repeat
 from pathlib import Path
 from unicodedata import is_normalized, normalize
 
 from probing.corpus.formats import limits
 from probing.corpus.formats.conllu.blocks import Block, read_blocks
-from probing.corpus.formats.conllu.cells import SEPARATORS, UNQUOTED, find_dialect
+from probing.corpus.formats.conllu.cells import find_dialect
 from probing.corpus.formats.conllu.columns import STANDARD, Columns, declared_names, find_columns
 from probing.corpus.formats.conllu.validation import (
     NO_HEAD,
@@ -20,6 +20,7 @@ from probing.corpus.formats.conllu.validation import (
     check_tree,
 )
 from probing.corpus.formats.decode import read_text
+from probing.corpus.formats.delimited import SEPARATORS, UNQUOTED
 from probing.corpus.formats.report import Report
 from probing.corpus.formats.unpack import load
 from probing.corpus.sentences import Corpus, Sentence, comment_in, source_of
@@ -29,7 +30,7 @@ _MUCH = 0.1  # the share of sentences left out that earns a warning of its own
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CheckedBlock:
     """One block of a file. With both a sentence and a fault, the words are good and the tree is not."""
 
     block: Block
@@ -63,7 +64,7 @@ def read_bytes(data: bytes, name: str, *, trees: bool = True, encoding: str | No
 
 def read_entries(
     data: bytes, name: str, report: Report, *, trees: bool, encoding: str | None = None
-) -> tuple[Columns, Iterator[Entry]]:
+) -> tuple[Columns, Iterator[CheckedBlock]]:
     """Every block of a file, usable or not. Repairs reach `report` as the entries are taken."""
     text = read_text(data, name, report, encoding)
     dialect = find_dialect(text)
@@ -118,32 +119,30 @@ def _check_count(sentences: int, name: str) -> None:
         raise InputError(f"{name} is over the limit of {limits.MAX_SENTENCES:,} sentences. Use a part of it.")
 
 
-def _entries(blocks: Iterator[Block], columns: Columns, name: str) -> Iterator[Entry]:
+def _entries(blocks: Iterator[Block], columns: Columns, name: str) -> Iterator[CheckedBlock]:
     count = 0
     for block in blocks:
-        if block.fault or block.words:
-            count += 1
-            _check_count(count, name)
-        yield _entry(block, columns) if block.words and not block.fault else Entry(block, None, block.fault)
+        count += bool(block.fault or block.words)
+        _check_count(count, name)
+        if block.words and not block.fault:
+            yield _checked(block, columns)
+        else:
+            yield CheckedBlock(block, None, block.fault)
 
 
-def _entry(block: Block, columns: Columns) -> Entry:
-    forms = _column(block, columns, "FORM")
+def _checked(block: Block, columns: Columns) -> CheckedBlock:
+    cells = dict(zip(columns.names, zip(*block.words, strict=False), strict=False))  # drops extra cells
+    blanks = ("_",) * len(block.words)
+    forms, head_cells = cells["FORM"], cells.get("HEAD", blanks)
     if not is_normalized("NFC", " ".join(forms)):
         forms = tuple(normalize("NFC", form) for form in forms)
     if fault := check_forms(forms, block.word_lines):
-        return Entry(block, None, fault)
-    head_cells = _column(block, columns, "HEAD")
-    heads = tuple([NUMBERS.get(cell, NO_HEAD) for cell in head_cells])
-    relations = tuple(map(base_relation, _column(block, columns, "DEPREL")))
+        return CheckedBlock(block, None, fault)
+    heads = tuple(map(NUMBERS.get, head_cells, repeat(NO_HEAD)))
+    relations = tuple(map(base_relation, cells.get("DEPREL", blanks)))
     sent_id = comment_in(block.comments, "sent_id")
     sentence = Sentence(forms, heads, relations, source_of(_lines(block, columns)), block.line, sent_id)
-    return Entry(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
-
-
-def _column(block: Block, columns: Columns, name: str) -> tuple[str, ...]:
-    at = columns.find(name)
-    return ("_",) * len(block.words) if at is None else tuple(map(itemgetter(at), block.words))
+    return CheckedBlock(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
 
 
 def _lines(block: Block, columns: Columns) -> tuple[str, ...]:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from probing.corpus.formats.conllu.cells import Dialect
-from probing.corpus.formats.conllu.columns import NUMBER, Columns, header_names, split_at_spaces
+from probing.corpus.formats.conllu.cells import as_comment
+from probing.corpus.formats.conllu.columns import Columns, header_names, split_at_spaces
+from probing.corpus.formats.delimited import NUMBER, Dialect
 from probing.corpus.formats.report import Report
 
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]{1,9}[-.][0-9]{1,9}")
@@ -13,20 +14,20 @@ _MOST_EXTRA_CELLS = 3  # more than these are two lines that lost the break betwe
 
 
 @dataclass(slots=True)
-class Row:
+class ConlluLine:
     kind: Literal["blank", "comment", "header", "word", "between", "stray"]  # between: range or empty node
     text: str = ""
     cells: list[str] | None = None
     fits: bool = True  # whether it has one cell for each column
 
 
-def read_row(line: str, number: int, dialect: Dialect, columns: Columns, report: Report) -> Row:
-    comment = dialect.comment(line)
+def read_row(line: str, number: int, dialect: Dialect, columns: Columns, report: Report) -> ConlluLine:
+    comment = as_comment(line, dialect)
     if comment is not None:
-        return Row("comment", comment)
+        return ConlluLine("comment", comment)
     cells = dialect.split(line)
     if not "".join(cells).strip():
-        return Row("blank")
+        return ConlluLine("blank")
     width, at = len(columns.names), columns.names.index("ID")
     if len(cells) > width and not cells[0] and not at:  # indented with tabs
         cells = dialect.split(line.lstrip("\t"))
@@ -39,10 +40,10 @@ def read_row(line: str, number: int, dialect: Dialect, columns: Columns, report:
             cells = spaced
     kind = _kind(cells[at].strip()) if at < len(cells) else "stray"
     if kind == "stray":
-        return Row("header" if header_names(cells) else "stray", "\t".join(cells), cells)
+        return ConlluLine("header" if header_names(cells) else "stray", "\t".join(cells), cells)
     if len(cells) != width:
         if kind == "word" and not _tree_cells_in_place(cells, columns):
-            return Row(kind, "\t".join(cells), cells, fits=False)
+            return ConlluLine(kind, "\t".join(cells), cells, fits=False)
         what = "Missing last cells were read as empty" if len(cells) < width else "Extra cells were ignored"
         report.add(what, number)
         cells += ["_"] * (width - len(cells))
@@ -53,7 +54,7 @@ def read_row(line: str, number: int, dialect: Dialect, columns: Columns, report:
     if "" in cells:
         cells = [cell or ("" if at == form and kind == "word" else "_") for at, cell in enumerate(cells)]
     text = "\t".join(cells)
-    return Row(kind, text, cells, fits=text.count("\t") == len(cells) - 1)
+    return ConlluLine(kind, text, cells, fits=text.count("\t") == len(cells) - 1)
 
 
 def _kind(cell: str) -> Literal["word", "between", "stray"]:
