@@ -2,9 +2,12 @@
 
 import ipaddress
 import os
+import re
 from pathlib import Path
 
 UNCASED = "+uncased"  # after a model: its words are lower-cased and lose their accents
+LANGUAGE = "+lang-"  # after an X-MOD model, and before +uncased: the language whose adapters it uses
+MODEL_SUFFIXES = rf"(?:{re.escape(LANGUAGE)}(?P<language>[\w-]+))?(?P<uncased>{re.escape(UNCASED)})?"
 DEVICE_FAULT = 3  # the exit status of a worker whose device would fail every other task too
 PARENT_VARIABLE = "TREEPROBE_PARENT"  # the process whose end a worker shares
 TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker
@@ -18,6 +21,10 @@ CHOICE_TRAIN, CHOICE_DEV = 1000, 800  # the sentences that `choose` samples, unl
 def user_path(text: str | os.PathLike[str]) -> Path:
     """With `~` expanded. Unlike `Path.expanduser`, a `~name` that is no user stays as typed."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def without_suffixes(model: str) -> str:
+    return re.sub(rf"{MODEL_SUFFIXES}\Z", "", model)
 
 
 def is_loopback(address: str | None) -> bool:

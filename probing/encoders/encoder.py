@@ -25,14 +25,19 @@ _Group = tuple[np.ndarray, list[Pieces]]  # sentence numbers, and their pieces u
 
 class Encoder:
     def __init__(
-        self, model: Model, network: nn.Module, splitter: Splitter, limit: int, arithmetic: Arithmetic
+        self,
+        model: Model,
+        network: nn.Module,
+        splitter: Splitter,
+        limit: int,
+        arithmetic: Arithmetic,
+        tap: LayerTap,
+        *,
+        padded: bool,  # whether sentences of different lengths may share a batch
     ) -> None:
         self.model, self.network, self.splitter = model, network, splitter
-        self.limit, self.arithmetic = limit, arithmetic
+        self.limit, self.arithmetic, self.tap, self.padded = limit, arithmetic, tap, padded
         self.budget = piece_budget(arithmetic)
-        example = [*splitter.prefix, *splitter.split([["a", "b", "c"]])[0].ids.tolist(), *splitter.suffix]
-        ids = arithmetic.put(np.array([example[:limit]] * 2))
-        self.tap = LayerTap(network, model.name, model.blocks, model.width, ids)
 
     @property
     def parameters(self) -> int:
@@ -45,19 +50,23 @@ class Encoder:
 
         Without gradients the vectors are checked. With them nothing waits for the device, and the loss tells.
         """
-        put = self.arithmetic.put
-        counts = put(np.concatenate([sentence.counts for sentence in sentences]))
-        sums = torch.zeros(len(layers), len(counts), self.model.width, device=self.arithmetic.device)
-        few_shapes = self.arithmetic.device.type == "mps"  # its allocator keeps memory for every new shape
-        for batch in lay_out(
-            sentences, self.splitter, self.limit, budget or self.budget, few_shapes=few_shapes
-        ):
-            self._add(batch, layers, sums)
-        vectors = sums.div_(counts[:, None])
+        with self.arithmetic.encoding():
+            vectors = self.pooled(sentences, layers, budget or self.budget)
         if not torch.is_grad_enabled():
             tuned = any(parameter.requires_grad for parameter in self.network.parameters())
             check_vectors(vectors, sentences, layers, self.model.name, self.arithmetic.dtype, tuned=tuned)
         return vectors
+
+    def pooled(self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int) -> Tensor:
+        """The same, unchecked, and in whatever arithmetic the caller has set."""
+        counts = self.arithmetic.put(np.concatenate([sentence.counts for sentence in sentences]))
+        sums = torch.zeros(len(layers), len(counts), self.model.width, device=self.arithmetic.device)
+        few_shapes = self.arithmetic.device.type == "mps"  # its allocator keeps memory for every new shape
+        for batch in lay_out(
+            sentences, self.splitter, self.limit, budget, padded=self.padded, few_shapes=few_shapes
+        ):
+            self._add(batch, layers, sums)
+        return sums.div_(counts[:, None])
 
     def _add(self, batch: Batch, layers: Sequence[int], sums: Tensor) -> None:
         put = self.arithmetic.put
@@ -70,7 +79,7 @@ class Encoder:
         inputs = {"input_ids": put(batch.ids), "attention_mask": put(batch.mask)}
         if batch.segments is not None and getattr(self.network.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = put(batch.segments)
-        with self.arithmetic.encoding(), nullcontext() if self.arithmetic.on_cpu else masks_unread():
+        with nullcontext() if self.arithmetic.on_cpu else masks_unread():
             self.tap.read(inputs, layers, take)
 
     def stream(

@@ -1,20 +1,28 @@
 """Reading a network's layers as it runs, and stopping it after the deepest one needed."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
-from probing.errors import ModelError
-
 Inputs = dict[str, Tensor]  # as the network takes them
-Take = Callable[[int, Tensor], None]  # a layer's number, and its [rows, positions, width] states
+Take = Callable[[int, Tensor], None]  # a layer's number, and its [rows, positions, hidden size] states
 
 
-def _unpadded(ids: Tensor) -> Inputs:
-    return {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+def module_lists(network: nn.Module) -> list[nn.ModuleList]:
+    """What may be its list of blocks, the heaviest first."""
+    lists = [each for each in network.modules() if isinstance(each, nn.ModuleList) and len(each)]
+    return sorted(lists, key=lambda modules: -sum(p.numel() for p in modules.parameters()))
+
+
+def block_input(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return args[0] if args else kwargs.get("hidden_states")
+
+
+def block_output(output: Any) -> Any:
+    return output[0] if isinstance(output, tuple | list) else output
 
 
 @contextmanager
@@ -38,69 +46,47 @@ class _DeepEnough(Exception):
     """Ends a forward pass early. Cutting the list of blocks would put the final norm on an inner layer."""
 
 
+@dataclass(frozen=True)
 class LayerTap:
     """Layer k is what enters block k + 1; the last layer is the network's output, as in `hidden_states`."""
 
-    def __init__(self, network: nn.Module, name: str, blocks: int, width: int, example: Tensor) -> None:
-        self._network, self._depth = network, blocks
-        with torch.no_grad():
-            states = self._forward(_unpadded(example), output_hidden_states=True).hidden_states
-            if len(states) != blocks + 1 or any(s.shape != (*example.shape, width) for s in states):
-                raise ModelError(
-                    f"{name} does not keep one vector of one width for each piece in every layer."
-                )
-            # The blocks are found by structure, and trusted only if their inputs are the hidden states.
-            lists = [m for m in network.modules() if isinstance(m, nn.ModuleList) and len(m)]
-            lists.sort(key=lambda modules: -sum(p.numel() for p in modules.parameters()))
-            self._blocks = next((m for m in lists[:4] if self._reproduces(m, example, states)), None)
+    network: nn.Module
+    depth: int
+    blocks: nn.ModuleList | None  # without them, the whole network runs and gives its `hidden_states`
+    projected: bool = False  # the output has another size, so the last layer is what leaves the last block
 
     @property
     def stops_early(self) -> bool:
-        return self._blocks is not None
+        return self.blocks is not None
 
     def read(self, inputs: Inputs, layers: Collection[int], take: Take) -> None:
-        if self._blocks is None:
-            states = self._forward(inputs, output_hidden_states=True).hidden_states
+        if self.blocks is None:
+            states = self.network(**inputs, return_dict=True, output_hidden_states=True).hidden_states
             for layer in layers:
                 take(layer, states[layer])
-        else:
-            self._read_blocks(self._blocks, inputs, layers, take)
-
-    def _forward(self, inputs: Inputs, **options: bool) -> Any:
-        return self._network(**inputs, return_dict=True, **options)
-
-    def _read_blocks(
-        self, blocks: nn.ModuleList, inputs: Inputs, layers: Collection[int], take: Take
-    ) -> None:
+            return
         calls, deepest = 0, max(layers)
+
+        def reach(layer: int, states: Tensor) -> None:
+            if layer in layers:
+                take(layer, states)
+            if layer == deepest:
+                raise _DeepEnough
 
         # Calls are counted, not modules: ALBERT runs one block many times.
         def before_block(_module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             nonlocal calls
-            if calls in layers and calls < self._depth:
-                take(calls, args[0] if args else kwargs.get("hidden_states", torch.empty(0)))
-                if calls == deepest:
-                    raise _DeepEnough
+            if calls < self.depth:
+                reach(calls, block_input(args, kwargs))
             calls += 1
 
-        wanted = any(layer < self._depth for layer in layers)
-        hooks = [
-            block.register_forward_pre_hook(before_block, with_kwargs=True) for block in blocks if wanted
-        ]
-        try:
-            take(self._depth, self._forward(inputs).last_hidden_state)
-        except _DeepEnough:
-            pass
-        finally:
-            for hook in hooks:
-                hook.remove()
+        def after_last_block(_module: nn.Module, _args: object, output: Any) -> None:
+            reach(self.depth, block_output(output))
 
-    def _reproduces(self, blocks: nn.ModuleList, example: Tensor, states: tuple[Tensor, ...]) -> bool:
-        seen: dict[int, Tensor] = {}
-        self._read_blocks(blocks, _unpadded(example), range(len(states)), seen.__setitem__)
-        return all(
-            isinstance(found := seen.get(layer), Tensor)
-            and found.shape == state.shape
-            and torch.allclose(found, state, atol=1e-4, rtol=1e-4)
-            for layer, state in enumerate(states)
-        )
+        with ExitStack() as hooks, suppress(_DeepEnough):
+            # In training, LayerDrop skips blocks; the last layer needs no count.
+            for block in self.blocks if min(layers) < self.depth else ():
+                hooks.enter_context(block.register_forward_pre_hook(before_block, with_kwargs=True))
+            if self.projected:
+                hooks.enter_context(self.blocks[-1].register_forward_hook(after_last_block))
+            reach(self.depth, self.network(**inputs, return_dict=True).last_hidden_state)

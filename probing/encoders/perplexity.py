@@ -32,13 +32,11 @@ def perplexities(
     @torch.no_grad()
     def at_once(lane: nn.Module, group: slice) -> np.ndarray:
         _, rows, places = zip(*copies[group], strict=True)
-        mask = np.arange(len(rows[0])) < np.array([len(row) for row in rows])[:, None]
-        ids = np.full(mask.shape, splitter.padding, np.int64)
-        ids[mask] = np.concatenate(rows)
+        ids = np.stack(rows)
         masked = (np.arange(len(rows)), np.array(places))
         wanted, ids[masked] = ids[masked], splitter.tokenizer.mask_token_id
         with arithmetic.encoding():
-            logits = _logits_at(lane, put(ids), put(mask.astype(np.int64)), put(masked[1]))
+            logits = _logits_at(lane, put(ids), put(masked[1]))
         return nn.functional.cross_entropy(logits.float(), put(wanted), reduction="none").cpu().numpy()
 
     def work(lane: nn.Module, group: slice) -> np.ndarray:
@@ -51,7 +49,8 @@ def perplexities(
                 raise
         return np.concatenate([work(lane, slice(group.start, middle)), work(lane, slice(middle, group.stop))])
 
-    groups = list(group_by_budget([len(ids) for _, ids, _ in copies], piece_budget(arithmetic)))
+    # A sentence's copies fill a batch by themselves, and in some networks padding reaches real words.
+    groups = list(group_by_budget([len(ids) for _, ids, _ in copies], piece_budget(arithmetic), padded=False))
     if arithmetic.on_cpu and len(groups) > 1:
         found = side_by_side(work, network, network.parameters(), groups)
     else:
@@ -62,12 +61,12 @@ def perplexities(
     return np.exp(totals / [len(pieces.ids) for pieces in split]).tolist()
 
 
-def _logits_at(network: Any, ids: torch.Tensor, mask: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+def _logits_at(network: Any, ids: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
     rows = torch.arange(len(ids), device=ids.device)
 
     def keep_masked(_module: nn.Module, _inputs: object, output: Any) -> None:
         output.last_hidden_state = output.last_hidden_state[rows, places][:, None]
 
     with network.base_model.register_forward_hook(keep_masked):
-        logits = network(input_ids=ids, attention_mask=mask, return_dict=True).logits
+        logits = network(input_ids=ids, attention_mask=torch.ones_like(ids), return_dict=True).logits
     return logits[:, 0] if logits.shape[1] == 1 else logits[rows, places]  # a head may read other states

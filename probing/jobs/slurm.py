@@ -13,7 +13,7 @@ from probing.errors import InputError, ModelError, StoreError
 from probing.jobs.marks import Attempt, Slurm, read_attempt, reset, write_attempt
 from probing.jobs.workers import TaskWorker
 from probing.store.home import Home, open_home
-from probing.store.model_files import tokenizer_folder, weights_folder
+from probing.store.model_files import fetch_model
 from probing.store.records import Study
 from probing.store.status import TaskStatus, write_status
 from probing.store.studies import now, runner_lock
@@ -116,8 +116,7 @@ def _fetched(home: Home, study: Study, index: int) -> bool:
     model = study.tasks[index].model
     try:
         if model.blocks:  # a baseline, like the neighbour control, has no files
-            tokenizer_folder(home, model.tokenizer)
-            weights_folder(home, model.weights)
+            fetch_model(home, model)
     except ModelError as error:
         write_status(home, study.id, index, TaskStatus("failed", error=str(error)))
         return False

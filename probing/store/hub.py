@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from probing.errors import ModelError
-from probing.settings import UNCASED
+from probing.settings import MODEL_SUFFIXES, without_suffixes
 from probing.store.records import Location
 
 _WELL_KNOWN = Location("google-bert/bert-base-cased", "main")
@@ -21,7 +21,7 @@ _ADDRESS = re.compile(
     (?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/(?!(?:datasets|spaces|collections|models)(?![\w-]))
     (?P<name>(?:[\w-]+/)??\w[\w.-]*)
     (?:/(?:tree|commit|(?P<file>blob|resolve|raw))/(?P<revision>(?:refs/\w+/)?[^/?\#+]+)(?(file)/[^/?\#+]+))?
-    /?(?:[?\#].*?)?(?P<suffix>{re.escape(UNCASED)})?""",
+    /?(?:[?\#].*?)?(?P<suffix>{MODEL_SUFFIXES})""",
     re.VERBOSE | re.IGNORECASE,
 )
 
@@ -32,7 +32,7 @@ def without_address(text: str) -> str:
     An address inside a subfolder stays as it is: the model at the top is another one.
     """
     found = _ADDRESS.fullmatch(text.strip())
-    if not found or os.path.exists(text.strip().removesuffix(UNCASED)):  # noqa: PTH110
+    if not found or os.path.exists(without_suffixes(text.strip())):  # noqa: PTH110
         return text
     revision = unquote(found["revision"] or "main")
     pinned = found["name"] if revision == "main" else f"{found['name']}@{revision}"

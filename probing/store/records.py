@@ -63,6 +63,14 @@ class Location:
         return self.source if self.local else f"{self.source}@{self.revision}"
 
 
+# Version 0.1 gave these wrong vectors: layers off by one, or padding that reached words. What it stored still
+# opens, but under another identity, so that none of it is served again.
+ONCE_MISREAD = frozenset(
+    {"falcon_mamba", "mamba", "mamba2", "rwkv"}
+    | {"convbert", "cpmant", "fnet", "mobilebert", "nystromformer", "yoso"}
+)
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -75,10 +83,19 @@ class Model:
     control: str = ""  # "random" or "neighbour" for a control
     uncased: bool = False
     one_way: bool = False  # it reads from left to right, so no word sees those after it
+    language: str = ""  # whose adapters an X-MOD model uses, where the user named it
+    base: Location | None = None  # the model that `weights` are a LoRA adapter for
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return (self.weights.identity, self.tokenizer.identity, self.control, *["uncased"] * self.uncased)
+        further = ("uncased" * self.uncased, self.language, self.base and self.base.identity)
+        mended = "reading 2" * (self.family in ONCE_MISREAD)
+        return (
+            self.weights.identity,
+            self.tokenizer.identity,
+            self.control,
+            *filter(None, (*further, mended)),
+        )
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,28 @@ from typing import Any
 
 from probing.errors import InputError, ModelError
 from probing.methods.downstream import BASELINES
-from probing.settings import UNCASED, user_path
+from probing.settings import LANGUAGE, UNCASED, user_path, without_suffixes
 from probing.store.home import Home
 from probing.store.hub import without_address
-from probing.store.model_files import NoTokenizerError, find_file, pin, tokenizer_folder
+from probing.store.model_files import (
+    NoTokenizerError,
+    adapter_config,
+    adapter_folder,
+    could_be_path,
+    find_file,
+    pin,
+    tokenizer_folder,
+    weight_files,
+)
 from probing.store.records import Failure, Location, Model
 from probing.store.word_vectors import pin_vectors
+from probing.studies.model_config import is_causal, shape_of
 
-_BLOCKS = ("encoder_layers", "num_encoder_layers", "num_hidden_layers", "num_layers", "n_layers", "n_layer")
-_WIDTH = ("hidden_size", "d_model", "dim", "n_embd", "emb_dim")
-_INNER = ("intermediate_size", "encoder_ffn_dim", "d_ff", "hidden_dim", "n_inner", "ffn_dim")
-_SHORTENING = {"funnel": "Funnel", "canine": "CANINE"}
+_REFUSED = {
+    "funnel": "a Funnel model, whose inner layers have no vector for each subword",
+    "canine": "a CANINE model, whose inner layers have no vector for each subword",
+    "mra": "an MRA model, whose attention gives zeros unless kernel code is fetched and run",
+}
 
 _NOWHERE = Location("", "")
 NEIGHBOUR = Model("neighbour baseline", _NOWHERE, _NOWHERE, "", 0, 0, 0, control="neighbour")
@@ -56,9 +67,9 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
 
 
 def _without_suffix(source: str) -> tuple[str, str]:
-    """The model, and the +uncased after it, unless that is part of a folder's name."""
-    uncased = source.endswith(UNCASED) and not user_path(source).exists()
-    return (source.removesuffix(UNCASED), UNCASED) if uncased else (source, "")
+    """The model, and the +lang-… and +uncased after it, unless they are part of a folder's name."""
+    bare = source if user_path(source).exists() else without_suffixes(source)
+    return bare, source[len(bare) :]
 
 
 def resolve_models(
@@ -83,33 +94,70 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
     if not spec.source:
         raise ModelError("A model's name cannot be empty.")
     source, suffix = _without_suffix(spec.source)
-    weights, uncased = pin(home, source), bool(suffix)
-    config = _config(weights, spec.name)
+    weights = pin(home, source)
+    base = _base_of(home, weights, spec.name)
+    config = _config(base or weights, spec.name)
     family = str(config.get("model_type", ""))
-    if family in _SHORTENING:
+    if family in _REFUSED:
+        raise ModelError(f"{spec.name} is {_REFUSED[family]}.")
+    shape = shape_of(config)
+    if shape is None:
         raise ModelError(
-            f"{spec.name} is a {_SHORTENING[family]} model, whose inner layers have no vector a piece."
+            f"The config.json of {spec.name} gives no number of layers and hidden size: is it a text encoder?"
         )
-    blocks, width = _number(config, _BLOCKS), _number(config, _WIDTH)
-    if not blocks or not width:
+    language = suffix.removesuffix(UNCASED).removeprefix(LANGUAGE)
+    _check_language(config, language, spec.name, source)
+    subwords = _tokenizer(home, [weights, base] if base else [weights], tokenizer)
+    if (base or weights).local:  # the Hub's files are not downloaded until they are needed
+        weight_files(home, base or weights)
+    if base:
+        adapter_folder(home, weights)
+    uncased = suffix.endswith(UNCASED)
+    return Model(spec.name, weights, subwords, family, *shape, "", uncased, is_causal(config), language, base)
+
+
+def _base_of(home: Home, weights: Location, name: str) -> Location | None:
+    """The model that these weights are an adapter for, if they are one."""
+    path = adapter_config(weights)
+    if path is None:
+        return None
+    config = _read(path, name)
+    if config.get("peft_type") != "LORA":
         raise ModelError(
-            f"The config.json of {spec.name} gives no number of layers and width: is it a text encoder?"
+            f"{name} is an adapter of the kind {config.get('peft_type')}. Only LoRA is supported."
         )
-    pieces = weights
+    source, revision = str(config.get("base_model_name_or_path") or ""), config.get("revision")
+    if not source or (could_be_path(source) and not weights.local):
+        raise ModelError(
+            f"{name} names no usable base model: set base_model_name_or_path in its {path.name}."
+        )
     try:
-        tokenizer_folder(home, weights)
-    except NoTokenizerError:
-        if not tokenizer:
-            raise
-        pieces = pin(home, without_address(tokenizer))
-        tokenizer_folder(home, pieces)
-    inner = _number(config, _INNER) or 4 * width
-    return Model(spec.name, weights, pieces, family, blocks, width, inner, "", uncased, _one_way(config))
+        return pin(home, f"{source}@{revision}" if revision and not could_be_path(source) else source)
+    except ModelError as error:
+        raise ModelError(
+            f"The base model that {name} names in its {path.name} is lacking. {error}"
+        ) from error
 
 
-def _one_way(config: dict[str, Any]) -> bool:
-    saved_as, family = str(config.get("architectures")), str(config.get("model_type"))
-    return config.get("is_decoder") is True or "ForCausalLM" in saved_as or "gpt" in family
+def _tokenizer(home: Home, own: list[Location], named: str | None) -> Location:
+    for location in own:
+        try:
+            tokenizer_folder(home, location)
+            return location
+        except NoTokenizerError:
+            if location == own[-1] and not named:
+                raise
+    return _tokenizer(home, [pin(home, without_address(named or ""))], None)
+
+
+def _check_language(config: dict[str, Any], language: str, name: str, source: str) -> None:
+    known = list(map(str, config.get("languages") or ())) if config.get("model_type") == "xmod" else []
+    if language and not known:
+        raise ModelError(f"{name} has no language adapters: leave out {LANGUAGE}{language}.")
+    if known and (language or config.get("default_language")) not in known:
+        raise ModelError(
+            f"{name} needs a language, as in {source}{LANGUAGE}{known[0]}. It has {', '.join(known)}."
+        )
 
 
 def baseline_model(home: Home, task: str, vectors: str | None) -> Model:
@@ -124,7 +172,7 @@ def random_twin(model: Model) -> Model:
 
 def pinned_text(model: Model) -> str:
     """What to type to get this very model under this name."""
-    pinned = model.weights.pinned + UNCASED * model.uncased
+    pinned = model.weights.pinned + (model.language and LANGUAGE + model.language) + UNCASED * model.uncased
     return pinned if model.name == pinned else f"{model.name}={pinned}"
 
 
@@ -132,11 +180,11 @@ def _config(weights: Location, name: str) -> dict[str, Any]:
     path = find_file(weights, "config.json")
     if path is None:
         raise ModelError(f"{weights.source} has no config.json, so it is no Hugging Face model.")
+    return _read(path, name)
+
+
+def _read(path: Path, name: str) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
-        raise ModelError(f"The config.json of {name} is damaged ({error}).") from error
-
-
-def _number(config: dict[str, Any], keys: tuple[str, ...]) -> int | None:
-    return next((config[key] for key in keys if isinstance(config.get(key), int)), None)
+        raise ModelError(f"The {path.name} of {name} is damaged ({error}).") from error

@@ -8,7 +8,7 @@ from typing import Any
 from probing.corpus.sources import DATA, parse_source
 from probing.errors import InputError
 from probing.request import Request, Source
-from probing.settings import UNCASED, user_path
+from probing.settings import user_path, without_suffixes
 from probing.store.files import from_json
 
 _SHIPPED = {"paper": DATA / "sort-by-structure.toml"}
@@ -63,5 +63,5 @@ def _source(entry: str | dict[str, Any], file: Path) -> dict[str, Any]:
 
 def _beside(file: Path, text: str) -> str:
     name, equals, rest = text.rpartition("=")
-    there = any((file.parent / each).exists() for each in (rest, rest.removesuffix(UNCASED)))
+    there = any((file.parent / each).exists() for each in (rest, without_suffixes(rest)))
     return f"{name}{equals}{(file.parent / rest).absolute()}" if rest != "demo" and there else text

@@ -57,7 +57,8 @@ def embed_task(context: Context, layers: Sequence[int]) -> Embedded:
 
 
 def _fill(context: Context, entries: list[CacheEntry], layers: Sequence[int]) -> None:
-    encoder = load_encoder(context.home, context.task.model, context.arithmetic)
+    deepest = max(layer for entry in entries for layer in entry.lacking(layers))
+    encoder = load_encoder(context.home, context.task.model, context.arithmetic, deepest=deepest)
     context.report.begin("embedding")
     total, done = sum(entry.words for entry in entries), 0
 

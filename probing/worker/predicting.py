@@ -33,8 +33,8 @@ _BYTES_AT_ONCE = 1_500_000_000  # of vectors
 
 
 @functools.lru_cache(maxsize=2)
-def _frozen_encoder(home: Home, model: Model, arithmetic: Arithmetic) -> Encoder:
-    return load_encoder(home, model, arithmetic)
+def _frozen_encoder(home: Home, model: Model, arithmetic: Arithmetic, deepest: int) -> Encoder:
+    return load_encoder(home, model, arithmetic, deepest=deepest)
 
 
 @functools.lru_cache(maxsize=1)
@@ -47,7 +47,7 @@ def _parser(home: Home, run_id: str, arithmetic: Arithmetic) -> tuple[BiaffineHe
     encoder = (
         load_encoder(home, run.model, arithmetic, frozen=False)
         if tuned
-        else _frozen_encoder(home, run.model, arithmetic)
+        else _frozen_encoder(home, run.model, arithmetic, run.model.blocks)
     )
     head = BiaffineHead(run.model.width, len(run.labels), recipe.norm).to(arithmetic.device).eval()
     values = {name: torch.from_numpy(array) for name, array in weights.items()}
@@ -93,7 +93,8 @@ def _parse(
         return neighbour_trees(load_weights(home, run.id), lengths)
     if run.training.method == "probe":
         folds, fold_of = _probes(home, run, forms)
-        vectors = embed(_frozen_encoder(home, run.model, arithmetic), forms, folds[0].layers)
+        layers = folds[0].layers
+        vectors = embed(_frozen_encoder(home, run.model, arithmetic, max(layers)), forms, layers)
         heads, labels = decoding.parse(_head(run), [folds], fold_of, vectors, lengths)[0]
         return heads, labels
     head, encoder = _parser(home, run.id, arithmetic)
@@ -111,6 +112,6 @@ def distances(home: Home, run_id: str, words: Sequence[str], device: str) -> lis
     arithmetic = _arithmetic(home, run, device)
     folds, fold_of = _probes(home, run, [words])
     probe = folds[fold_of[0]]
-    vectors = embed(_frozen_encoder(home, run.model, arithmetic), [words], probe.layers)
+    vectors = embed(_frozen_encoder(home, run.model, arithmetic, max(probe.layers)), [words], probe.layers)
     outputs = decoding.Readout(head := _head(run), [probe], vectors).outputs(np.arange(len(words)))
     return head.distances(outputs)[0].clamp_min(0).tolist()

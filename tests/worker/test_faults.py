@@ -134,7 +134,7 @@ def test_a_full_disk_gets_a_plain_message_and_loses_nothing(home, model, monkeyp
 
 
 def test_running_out_of_memory_gets_a_plain_message(home, model, monkeypatch):
-    def greedy(*_):
+    def greedy(*_, **__):
         raise RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried to allocate 9e12 bytes.")
 
     monkeypatch.setattr(embedding, "load_encoder", greedy)
