@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from probing.errors import ModelError
@@ -64,12 +65,12 @@ def pin(home: Home, text: str) -> Location:
         raise ModelError(f"There is no folder {text}.")
     source, _, revision = text.partition("@")
     wanted = Location(source, revision or "main")
-    found = (
-        cached_file(wanted, ADAPTER_CONFIG)  # an adapter has no config.json, which only the Hub could tell
-        or hub_file(wanted, "config.json")
-        or hub_file(wanted, ADAPTER_CONFIG)
-        or hub_file(wanted, "tokenizer_config.json")
-    )
+    # An adapter has no config.json, which only the Hub could tell.
+    with suppress(ValueError):  # a name that is none is explained below
+        if adapter := cached_file(wanted, ADAPTER_CONFIG):
+            return Location(source, adapter.parent.name)
+    names = ("config.json", ADAPTER_CONFIG, "tokenizer_config.json")
+    found = next((path for name in names if (path := hub_file(wanted, name))), None)
     if found is None:
         raise ModelError(f"{text} has no config.json on the Hub. Check its name and revision.")
     return Location(source, found.parent.name)

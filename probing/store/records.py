@@ -66,7 +66,7 @@ class Location:
 # Version 0.1 gave these wrong vectors: layers off by one, or padding that reached words. What it stored still
 # opens, but under another identity, so that none of it is served again.
 ONCE_MISREAD = frozenset(
-    {"falcon_mamba", "mamba", "mamba2", "rwkv"}
+    {"falcon_mamba", "mamba", "mamba2", "rwkv"}  # Mamba 2 depending on the version of transformers
     | {"convbert", "cpmant", "fnet", "mobilebert", "nystromformer", "yoso"}
 )
 
