@@ -85,11 +85,12 @@ class Model:
     one_way: bool = False  # it reads from left to right, so no word sees those after it
     language: str = ""  # whose adapters an X-MOD model uses, where the user named it
     base: Location | None = None  # the model that `weights` are a LoRA adapter for
+    reading: int = 1  # 2 where it is of a family that was once misread, and was planned since
 
     @property
     def identity(self) -> tuple[object, ...]:
         further = ("uncased" * self.uncased, self.language, self.base and self.base.identity)
-        mended = "reading 2" * (self.family in ONCE_MISREAD)
+        mended = f"reading {self.reading}" * (self.family in ONCE_MISREAD)
         return (
             self.weights.identity,
             self.tokenizer.identity,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError, ModelError
-from probing.methods.downstream import BASELINES
+from probing.methods.table import method_named
 from probing.settings import LANGUAGE, UNCASED, user_path, without_suffixes
 from probing.store.home import Home
 from probing.store.hub import without_address
@@ -23,7 +23,7 @@ from probing.store.model_files import (
     tokenizer_folder,
     weight_files,
 )
-from probing.store.records import Failure, Location, Model
+from probing.store.records import ONCE_MISREAD, Failure, Location, Model
 from probing.store.word_vectors import pin_vectors
 from probing.studies.model_config import is_causal, shape_of
 
@@ -112,8 +112,18 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
         weight_files(home, base or weights)
     if base:
         adapter_folder(home, weights)
-    uncased = suffix.endswith(UNCASED)
-    return Model(spec.name, weights, subwords, family, *shape, "", uncased, is_causal(config), language, base)
+    return Model(
+        spec.name,
+        weights,
+        subwords,
+        family,
+        *shape,
+        uncased=suffix.endswith(UNCASED),
+        one_way=is_causal(config),
+        language=language,
+        base=base,
+        reading=2 if family in ONCE_MISREAD else 1,
+    )
 
 
 def _base_of(home: Home, weights: Location, name: str) -> Location | None:
@@ -162,7 +172,8 @@ def _check_language(config: dict[str, Any], language: str, name: str, source: st
 
 def baseline_model(home: Home, task: str, vectors: str | None) -> Model:
     """It has no blocks, and its weights are its word vectors, if it is given any."""
-    name = f"{BASELINES[task]} ({user_path(vectors).name if vectors else 'own vectors'})"
+    alias = method_named(task, "baseline").alias
+    name = f"{alias} ({user_path(vectors).name if vectors else 'own vectors'})"
     return Model(name, pin_vectors(home, vectors) if vectors else _NOWHERE, _NOWHERE, "", 0, 0, 0)
 
 

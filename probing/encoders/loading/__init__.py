@@ -18,7 +18,7 @@ from probing.errors import ModelError, NotFiniteError, TreeprobeError
 from probing.store.home import Home
 from probing.store.hub import cause_of
 from probing.store.model_files import tokenizer_folder
-from probing.store.records import Model
+from probing.store.records import ONCE_MISREAD, Model
 
 _USUAL_LIMIT = 512  # for a model that states none
 
@@ -53,6 +53,10 @@ def load_encoder(
     home: Home, model: Model, arithmetic: Arithmetic, *, frozen: bool = True, deepest: int | None = None
 ) -> Encoder:
     """With `deepest`, the layers above it are not loaded, and cannot be read."""
+    if model.family in ONCE_MISREAD and model.reading == 1:
+        raise ModelError(
+            f"This study is from a treeprobe that gave {model.name} wrong vectors. Train it in a new study."
+        )
     splitter = load_splitter(home, model)
     if deepest is not None and deepest < model.blocks:
         with suppress(NotFiniteError):  # it needs some of the weights that were taken for a higher layer's
