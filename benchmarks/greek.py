@@ -15,7 +15,7 @@ from pathlib import Path
 import probing
 from benchmarks.measuring import Targets
 from probing.jobs.service import Service
-from probing.request import parse_seeds
+from probing.options import seeds as read_seeds
 from probing.store.home import open_home
 from probing.store.records import Run
 from probing.store.runs import load_run
@@ -50,7 +50,7 @@ def main() -> int:
     for name in ("gdt", "elner", "xnli"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", default="", help="rows whose 'task method model' contains this")
-    parser.add_argument("--seeds", type=parse_seeds, default=(692,))
+    parser.add_argument("--seeds", type=read_seeds, default=(692,))
     parser.add_argument("--epochs", type=int, help="at most, for fine-tuning")
     options, targets, scores = parser.parse_args(), Targets(), {}
     entities = {"max_train": 3000, "test": sampled(options.elner / "elner4-test.iob2", "\n\n", 800)}

@@ -52,7 +52,7 @@ def by(points: Sequence[Pair], predict: Callable[[Pair], float]) -> list[Pair]:
 
 def by_size(points: Sequence[Pair]) -> Iterator[Row]:
     yield "Parameters", by(points, lambda point: point.parameters), 0.0
-    yield "Capacity", by(points, lambda point: capacity(point.blocks, point.width)), 0.0
+    yield "Capacity", by(points, lambda point: capacity(point.layers, point.hidden_size)), 0.0
 
 
 def published_rows() -> Iterator[Row]:
@@ -65,11 +65,11 @@ def published_rows() -> Iterator[Row]:
 
 
 def estimate(point: Pair) -> float:
-    return unseen(point.treebank).of(point.predictor, point.blocks, point.width, point.one_way)
+    return unseen(point.treebank).of(point.predictor, point.layers, point.hidden_size, point.causal)
 
 
 def plain_estimate(point: Pair) -> float:
-    return estimate(replace(point, one_way=False))
+    return estimate(replace(point, causal=False))
 
 
 def measures_of(check: bool) -> dict[str, list[Measure]]:
@@ -170,7 +170,7 @@ def main() -> int:
         targets.check("choose, share of fine-tuning all", share, most=1 / 3)
     probed = by([measure.pair for measure in own_measures().get("paper-middle", ())], estimate)
     for name, rivals in by_treebank(probed).items():
-        print(f"{name}: reading one way costs {unseen(name).one_way:.1f} LAS, as fitted on the others")
+        print(f"{name}: being causal costs {unseen(name).causal:.1f} LAS, as fitted on the others")
         trail = trail_of_the_best(rivals)
         targets.check(
             f"{name}: the best parser's estimate behind the first", trail, most=expectation().margin

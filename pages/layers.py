@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from probing.analysis.layers import layer_curves
+from probing.analysis.layers import layer_curves, word_metrics
 from probing.figures.views import layers as views
+from probing.request import OPTIONS
 from probing.ui import view
 from probing.ui.figures import show
 from probing.ui.follow_up import offer_controls
@@ -14,21 +15,20 @@ VIEWS = {"curves": "Curves", "alpha": "α weights", "relations": "Relations"}
 with page("layers", "Where does each model keep syntax?") as home:
     results = chosen_results(home)
     treebank = choose_treebank(results)
-    if results.study.request.method != "probe":
+    if not results.method.layers:
         raise nothing("This study has no probes, and layer curves come from those.")
     curves = layer_curves(results, treebank)
     names = [curve.model.name for curve in curves if not curve.model.control]
     if not names:
         raise nothing("No layer has finished all its seeds yet.", "ranking", "Go to the ranking")
-    parsing = results.study.request.task == "parsing"
-    shown = view.choose(
-        "Show", "show", list(VIEWS) if parsing else ["curves"], names=VIEWS.__getitem__, widget=view.tabs
-    )
+    method = results.method
+    offered = ["curves", *["alpha"] * ("mix" in method.layers), *["relations"] * bool(word_metrics(method))]
+    shown = view.choose("Show", "show", offered, names=VIEWS.__getitem__, widget=view.tabs)
 
     if shown == "curves":
         models = st.multiselect("Models", names, names)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            metric, split = choose_metric(results.metrics), choose_split(results, treebank, "dev")
+            metric, split = choose_metric(method.metrics).name, choose_split(results, treebank, "dev")
             relative = st.toggle(
                 "Relative depth", help="From 0 to 1, which lines up models of different depths."
             )
@@ -49,7 +49,7 @@ with page("layers", "Where does each model keep syntax?") as home:
             )
             if view.choose("The numbers as a table", "table", [False, True], widget=view.switch):
                 show(views.layer_table(results, treebank, metric, models=models, split=split), "full")
-        if parsing:
+        if OPTIONS["controls"].takes(method):
             offer_controls(results)
     elif shown == "alpha":
         mixed = [curve.model.name for curve in curves if curve.alpha and not curve.model.control]
@@ -58,10 +58,10 @@ with page("layers", "Where does each model keep syntax?") as home:
                 "α weights come from the layer mix, and this study has none yet. Ask for the layers all,mix."
             )
         show(views.alpha_bars(results, treebank, view.choose("Model", "model", mixed)))
-        for part in ("structure", "relations"):
+        for part in next(curve.alpha for curve in curves if curve.alpha):
             show(views.alpha_heatmap(results, treebank, part), "full")
     else:
         with st.container(horizontal=True, gap="medium"):
             model = view.choose("Model", "model", names)
-            metric, split = choose_metric(("relacc", "las", "uas")), choose_split(results, treebank, "dev")
+            metric, split = choose_metric(word_metrics(method)).name, choose_split(results, treebank, "dev")
         show(views.relation_heatmap(results, treebank, model, metric, most=None, split=split), "full")

@@ -33,7 +33,9 @@ with page("new_study", "Is my file all right, which models, and how long will it
     rows: list[list[Cell]] = [
         [m.name, m.family, m.blocks, m.width, m.weights.revision[:8]] for m in study.models if not m.control
     ]
-    show_table(Table(name="models", columns=["Model", "Family", "Blocks", "Width", "Revision"], rows=rows))
+    show_table(
+        Table(name="models", columns=["Model", "Family", "Layers", "Hidden size", "Revision"], rows=rows)
+    )
     show_messages(message for message in study.datasets[0].messages if message not in treebank.messages)
     if advice := recipe_advice(study):
         caption(advice)

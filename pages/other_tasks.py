@@ -1,10 +1,9 @@
 """Other tasks: whether the choice of encoder holds for tags, entities and inference."""
 
 from probing.analysis.agreement.side_by_side import comparisons
-from probing.methods.downstream import TASK_NAMES
 from probing.ui import view
+from probing.ui.other_tasks import ask_and_start, show_comparison
 from probing.ui.session import page
-from probing.ui.tasks import ask_and_start, show_comparison
 
 PARTS = {"results": "Results", "new": "Try a task"}
 QUESTION = "Does the choice hold for tags, entities and inference, and does it beat a classic baseline?"
@@ -16,7 +15,7 @@ with page("other_tasks", QUESTION) as home:
         ask_and_start(home)
     else:
         names = {
-            key: f"{TASK_NAMES[each.task]} on {each.dataset.name} ({each.dataset.train.sentences:,} in train)"
+            key: f"{each.task.label} on {each.dataset.name} ({each.dataset.train.sentences:,} in train)"
             for key, each in found.items()
         }
         key = view.choose("Task", "comparison", list(found), names=names.__getitem__, widget=view.wide)

@@ -5,11 +5,14 @@ import streamlit as st
 from probing.analysis.agreement.csv_pairs import csv_pairs
 from probing.analysis.agreement.own_study import own_pairs
 from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
-from probing.analysis.agreement.stored_pairs import stored_frozen_pairs, stored_pairs
+from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.figures.views.published import frozen_table, treebank_tables
+from probing.methods.metrics import PREDICTING_METRICS
+from probing.methods.table import FROZEN_PARSER
 from probing.ui import view
 from probing.ui.agreement import show_agreement
 from probing.ui.figures import show
+from probing.ui.inputs import ask_encoding, chosen_encoding
 from probing.ui.session import Nothing, choose_metric, choose_study, nothing, page
 from probing.ui.text import caption
 
@@ -32,10 +35,10 @@ with page("probe_vs_parser", "Can I trust the probe?") as home:
     if source == "published":
         pairs, frozen, slots = published_pairs(), published_frozen_pairs(), {}
     elif source == "treeprobe":
-        pairs, slots = own_pairs(choose_metric(("las", "uuas"))), {}
+        pairs, slots = own_pairs(choose_metric(PREDICTING_METRICS)), {}
     elif source == "mine":
-        metric = choose_metric(("las", "uuas"))
-        pairs, frozen = stored_pairs(home, metric=metric), stored_frozen_pairs(home)
+        metric = choose_metric(PREDICTING_METRICS)
+        pairs, frozen = stored_pairs(home, metric=metric), stored_pairs(home, FROZEN_PARSER)
         if len(pairs.settings) > 1:
             pairs = stored_pairs(
                 home, metric=metric, setting=view.choose("Setting", "setting", pairs.settings)
@@ -51,7 +54,9 @@ with page("probe_vs_parser", "Can I trust the probe?") as home:
         if file is None:
             st.caption(CSV_HELP)
             raise Nothing
-        pairs = csv_pairs(file.getvalue(), file.name, home, metric=choose_metric(("las", "uuas")))
+        ask_encoding()
+        metric = choose_metric(PREDICTING_METRICS)
+        pairs = csv_pairs(file.getvalue(), file.name, home, metric=metric, encoding=chosen_encoding())
 
     own = home if source == "mine" else None
     show_agreement(pairs, slots, source)

@@ -14,7 +14,7 @@ from probing.ui.navigation import link
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, page
 from probing.ui.text import caption, literal, show_messages
 
-RULE_HELP = "The paper takes the middle layer. A best layer is chosen on other sentences than score it."
+RULE_HELP = "The paper takes the middle layer. A best layer is selected by cross-validation."
 
 with page("ranking", "Which model should I take, and how sure is that?") as home:
     results = chosen_results(home)
@@ -23,13 +23,15 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         usual = resolve_rule(results)
         rules = list(dict.fromkeys([usual, *rules_of(results)]))
         rule = view.choose("Rank by", "rule", rules, names=rule_name, help=RULE_HELP, widget=view.narrow)
-        metric = choose_metric(results.metrics)
+        metric = choose_metric(results.method.metrics).name
         split = choose_split(results, treebank, "test", key="ranked_on")
     ranking = rank_models(results, treebank, rule=rule, metric=metric, split=split)
     st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
     for note in ranking.notes:
         caption(note)
     show_messages(results.dataset(treebank).messages)
+    for warning in results.warnings:
+        st.warning(literal(warning), icon=":material/warning:")
     if ranking.entries:
         show(views.ranking_table(results, ranking), "full")
         offer_choice(results, ranking)
@@ -46,9 +48,9 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         show(views.overall_table(results, across), "full")
         for note in across.notes:
             caption(note)
-    if ranking.entries and results.study.request.is_depprobe:
+    if ranking.entries and results.method.calibrated:
         offer_parsers(results, ranking)
-    if results.study.request.task == "parsing":
+    if results.method.task.trees:
         link("trees", "See the predicted trees")
     else:
         link("other_tasks", "See it beside the other methods")

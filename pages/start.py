@@ -31,6 +31,6 @@ with page("start", INTRODUCTION) as home:
             start(home, [checked(home, DEMO)])
     st.header("My studies", anchor=False)
     show_studies(home)
-    st.header("Does a probe foretell a parser?", anchor=False)
+    st.header("Does a probe predict a parser?", anchor=False)
     st.write("Often, but not always: in the published study, RemBERT probes worst and often parses best.")
     show(agreement_scatter(published_pairs()), "full")

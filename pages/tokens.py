@@ -5,10 +5,11 @@ import streamlit as st
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
 from probing.figures.spec.tables import Cell, Table
-from probing.figures.views.mistakes import pieces_chart
-from probing.figures.views.tokens import broken_words_table, pieces_distribution, tokens_table
+from probing.figures.views.mistakes import subwords_chart
+from probing.figures.views.tokens import broken_words_table, subword_distribution, tokens_table
 from probing.jobs.service import Forms
 from probing.jobs.tokens import token_reports, words_of
+from probing.methods.metrics import LAS
 from probing.store.records import Failure
 from probing.store.treebanks import load_sentences
 from probing.studies.models import resolve_models
@@ -32,7 +33,9 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         results = load_results(home, study)
         name = choose_treebank(results)
         dataset = results.dataset(name)
-        models = [task.model for task in results.tasks(name) if task.model.blocks and not task.model.control]
+        models = [
+            task.model for task in results.tasks(name) if task.method.needs_encoder and not task.model.control
+        ]
         split, sentences = dataset.split_name("dev"), [s.forms for s in load_sentences(home, dataset.dev)]
     else:
         treebank = ask_treebank(home)
@@ -54,25 +57,25 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         raise Nothing
     slots = {model: results.slot(model) if results else place for place, model in enumerate(reports)}
     show(tokens_table(reports, name, split), "full")
-    show(pieces_distribution(reports, slots, name, split))
-    parsed = results and results.study.request.task == "parsing"
+    show(subword_distribution(reports, slots, name, split))
+    parsed = results and LAS in results.method.metrics
     if (
         results
         and parsed
         and (entries := [e for e in rank_models(results, name).entries if e.model in reports])
     ):
         runs = [results.select(name, entry.model, entry.layer) for entry in entries]
-        show(pieces_chart(results, runs, [reports[entry.model].counts for entry in entries]))
+        show(subwords_chart(results, runs, [reports[entry.model].counts for entry in entries]))
 
     st.header("Words", anchor=False)
     if word := st.text_input(
-        "The pieces of any word", key="word", placeholder="Type, then press Enter"
+        "The subwords of any word", key="word", placeholder="Type, then press Enter"
     ).strip():
         with st.spinner("Splitting…"):
             split_by = {m.name: service(home).pieces(m, [word])[0] for m in models if m.name in reports}
         rows: list[list[Cell]] = [
-            [model, len(pieces), " · ".join(pieces)] for model, pieces in split_by.items()
+            [model, len(subwords), " · ".join(subwords)] for model, subwords in split_by.items()
         ]
-        show_table(Table(name="pieces", columns=["Model", "Pieces", "Split"], rows=rows))
+        show_table(Table(name="subwords", columns=["Model", "Subwords", "Split"], rows=rows))
     model = view.choose("Model", "model", list(reports))
     show(broken_words_table(model, reports[model], name, split), "full")

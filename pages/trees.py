@@ -11,19 +11,24 @@ VIEWS = {"sentences": "Sentences", "errors": "Errors", "typed": "My own sentence
 
 with page("trees", "What does it get right and wrong?") as home:
     results = chosen_results(home)
-    if results.study.request.task != "parsing":
+    if not results.method.task.trees:
         raise nothing("This study is of another task, and has no trees.", "other_tasks", "Go to Other tasks")
     treebank = choose_treebank(results)
-    names = list(dict.fromkeys(result.model for result in results.select(treebank)))
+    labels = {result.model: result.task.label for result in results.select(treebank)}
+    names = list(labels)
     if not names:
         raise nothing(f"No run on {treebank} has finished yet.", "ranking", "Go to the ranking")
     shown = view.choose("Show", "show", list(VIEWS), names=VIEWS.__getitem__, widget=view.tabs)
 
     left, right = st.columns(2, gap="medium")
     with left:
-        models = [choose_runs(results, treebank, view.choose("Model", "model", names))]
+        models = [
+            choose_runs(results, treebank, view.choose("Model", "model", names, names=labels.__getitem__))
+        ]
     with right:
-        other = view.choose("Beside it", "other", ["", *names], names=lambda name: name or "No second model")
+        other = view.choose(
+            "Beside it", "other", ["", *names], names=lambda name: labels.get(name, "No second model")
+        )
         if other:
             models.append(choose_runs(results, treebank, other, "other_layer"))
     with st.sidebar:

@@ -1,22 +1,20 @@
-"""What a study is asked to do."""
+"""What a study is asked to do. Each option is declared here, once."""
 
-import re
 import shlex
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Annotated, Any
 
+from probing import options as read
 from probing.errors import InputError
-from probing.methods.layer_names import layer_words
+from probing.methods.layer_names import LAYER_WORDS, layer_words
 from probing.methods.method import Method
-from probing.methods.recipes import RECIPES
-from probing.methods.table import method_named
+from probing.methods.table import CONTROLS, DEPPROBE, method_named, methods_of
+from probing.options import Option, check_one_of
 
 SEEDS = (692, 710, 932)
-METHODS = ("probe", "parser", "frozen-parser")
-TASKS = ("parsing", "upos", "ner", "nli")
-TASK_METHODS = ("probe", "finetune", "baseline")  # of the tasks other than parsing
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
-CONTROLS = ("random", "neighbour")
 
 
 @dataclass(frozen=True)
@@ -34,122 +32,173 @@ class Source:
         return words + _flags({"dev": self.dev, "test": self.test})
 
 
+def _every(_: Method) -> bool:
+    return True
+
+
+_MODELS = Option(
+    "ID, ID@revision or a folder, perhaps after NAME=; repeat for each model",
+    read.texts,
+    lambda method: method.needs_encoder,
+    "ID",
+    repeated_as="--model",
+)
+_SEARCH = Option("choose settings from a grid, on dev", read.switch, lambda m: bool(m.grid), strict=True)
+_VECTORS = Option(
+    "fastText's .vec or .vec.gz, for a baseline",
+    read.text,
+    lambda m: not m.needs_encoder,
+    "FILE",
+    strict=True,
+)
+_TOKENIZER = Option("for models that have none of their own", read.text, _every, "ID")
+_LAYERS = Option(
+    "middle, all, mix (for parsing) or numbers, with commas; 0 is the embedding output",
+    read.layers,
+    lambda method: bool(method.layers),
+    "LIST",
+    stated=True,
+)
+_RANK_BY = Option("middle, best, mix or a layer's number", read.layer_rule, _LAYERS.takes, "RULE")
+_RECIPE = Option(
+    "paper follows Sort by Structure; robust trains faster, and suits small treebanks, GPT-2 and T5",
+    read.text,
+    lambda method: len(method.recipes) > 1,
+    choices=lambda method: tuple(method.recipes),
+    stated=True,
+)
+_EPOCHS = Option(
+    "by default 20 for a parser (6 with the robust recipe); for other tasks a limit, as dev loss stops them",
+    read.count,
+    lambda method: not method.stacked,
+    "N",
+)
+_KEEP_WEIGHTS = Option(
+    "keep a fine-tuned encoder, which parsing new sentences needs; it is about as large as the model",
+    read.switch,
+    lambda method: method.task.trees and not method.stacked,
+)
+_CONTROLS = Option(
+    "random (weights), neighbour (the adjacent-word baseline), or both; shown, and never ranked",
+    lambda value: read.words(value, "control", CONTROLS),
+    lambda method: method.task.trees and bool(method.layers),
+    "LIST",
+)
+_SEEDS = Option("whole numbers, with commas", read.seeds, _every, "LIST", stated=True)
+_SAMPLE = Option("a fixed random sample of sentences, the same for every model", read.count, _every, "N")
+_ENCODING = Option(
+    "of the files, such as cp1254; overrules the one that was found", read.text, _every, "NAME"
+)
+_DEVICE = Option("where it computes", read.text, _every, choices=lambda _: DEVICES)
+_PRECISION = Option("auto takes the faster on this device", read.text, _every, choices=lambda _: PRECISIONS)
+
+
 @dataclass(frozen=True)
 class Request:
-    """What a study is asked to do. The command line, the dashboard and Python all build one of these."""
+    """The command line, study files, the dashboard and Python all build one, through `make_request`."""
 
     treebanks: tuple[Source, ...]
-    models: tuple[str, ...] = ()
-    method: str = "probe"
-    recipe: str = "paper"
-    layers: str = "middle"
-    rank_by: str | None = None
-    seeds: tuple[int, ...] = SEEDS
-    max_train: int | None = None
-    max_dev: int | None = None
-    device: str = "auto"
-    precision: str = "auto"
-    tokenizer: str | None = None
-    controls: tuple[str, ...] = ()
-    epochs: int | None = None
-    keep_weights: bool = False
-    name: str | None = None
-    task: str = "parsing"
-    search: bool = False
-    vectors: str | None = None
+    models: Annotated[tuple[str, ...], _MODELS] = ()
+    method: str = DEPPROBE.name
+    _: KW_ONLY
+    task: str = DEPPROBE.task.name
+    search: Annotated[bool, _SEARCH] = False
+    vectors: Annotated[str | None, _VECTORS] = None
+    tokenizer: Annotated[str | None, _TOKENIZER] = None
+    layers: Annotated[str, _LAYERS] = "middle"
+    rank_by: Annotated[str | None, _RANK_BY] = None
+    recipe: Annotated[str, _RECIPE] = "paper"
+    epochs: Annotated[int | None, _EPOCHS] = None
+    keep_weights: Annotated[bool, _KEEP_WEIGHTS] = False
+    controls: Annotated[tuple[str, ...], _CONTROLS] = ()
+    seeds: Annotated[tuple[int, ...], _SEEDS] = SEEDS
+    max_train: Annotated[int | None, _SAMPLE] = None
+    max_dev: Annotated[int | None, _SAMPLE] = None
+    device: Annotated[str, _DEVICE] = "auto"
+    precision: Annotated[str, _PRECISION] = "auto"
+    encoding: Annotated[str | None, _ENCODING] = None
+    name: Annotated[str | None, Option("of the study", read.text, _every, repeats=False)] = None
 
     def __post_init__(self) -> None:
         if not self.treebanks:
             raise InputError("Name a treebank: a CoNLL-U file, a folder, a UD release, or demo.")
-        if self.method != "baseline" and not self.models and not all(s.models for s in self.treebanks):
+        method = self.spec
+        if method.needs_encoder and not self.models and not all(s.models for s in self.treebanks):
             raise InputError("Name at least one model, such as google-bert/bert-base-multilingual-cased.")
-        check_one_of("task", self.task, TASKS)
-        check_one_of("method", self.method, METHODS if self.task == "parsing" else TASK_METHODS)
-        if self.search and self.method not in ("finetune", "baseline"):
-            raise InputError("--search goes with the methods finetune and baseline.")
-        if self.vectors and self.method != "baseline":
-            raise InputError("--vectors goes with the method baseline.")
-        if self.task != "parsing" and ("mix" in (*layer_words(self.layers), self.rank_by) or self.controls):
-            raise InputError("The layer mix and the controls are for parsing only.")
-        check_one_of("recipe", self.recipe, RECIPES)
-        check_one_of("device", self.device, DEVICES)
-        check_one_of("precision", self.precision, PRECISIONS)
-        for control in self.controls:
-            check_one_of("control", control, CONTROLS)
-        if not self.seeds or len(set(self.seeds)) < len(self.seeds):
-            raise InputError("Give one or more seeds, each once, such as 692,710,932.")
-        if not all(0 <= seed < 2**32 for seed in self.seeds):
-            raise InputError("A seed is a whole number from 0 to 4294967295.")
-        for flag in ("max_train", "max_dev", "epochs"):
-            if (value := getattr(self, flag)) is not None and value < 1:
-                raise InputError(f"{flag.replace('_', '-')} must be 1 or more, not {value}.")
-        layer_words(self.layers)
-        if self.rank_by is not None and not self.rank_by.isdecimal():
-            check_one_of("layer to rank by", self.rank_by, ("middle", "best", "mix"))
+        for option in OPTIONS.values():
+            value = option.value(getattr(self, option.name))
+            if option.choices:
+                check_one_of(option.name, value, option.choices(method))
+        for word in (*layer_words(self.layers), self.rank_by) if method.layers else ():
+            if word in LAYER_WORDS and word not in method.layers:
+                raise InputError(
+                    f"The {method.label} takes no layer {word!r}. Use {', '.join(method.layers)}."
+                )
 
     @property
     def spec(self) -> Method:
         return method_named(self.task, self.method)
 
-    @property
-    def is_depprobe(self) -> bool:
-        return (self.task, self.method) == ("parsing", "probe")
-
     def command(self) -> str:
         """The shell command that asks for the same; one line a treebank where their settings differ."""
         if len(self.treebanks) > 1 and any(s.dev or s.test or s.models for s in self.treebanks):
             return "\n".join(replace(self, treebanks=(source,)).command() for source in self.treebanks)
-        probe, parsing = self.method == "probe", self.task == "parsing"
-        words = ["treeprobe", "downstream" if not parsing else "rank" if probe else "parser"]
+        method = self.spec
+        words = ["treeprobe", method.command]
         for source in self.treebanks:
             words += source.arguments()
-        for model in self.models + self.treebanks[0].models:
-            words += ["--model", model]
-        words += _flags(
-            {
-                "task": None if parsing else self.task,
-                "method": None if parsing else self.method,
-                "search": self.search,
-                "vectors": self.vectors,
-                "tokenizer": self.tokenizer,
-                "frozen": self.method == "frozen-parser",
-                "layers": self.layers if probe else None,
-                "rank-by": self.rank_by,
-                "recipe": self.recipe if parsing else None,
-                "epochs": self.epochs,
-                "keep-weights": self.keep_weights,
-                "controls": ",".join(self.controls),
-                "seeds": ",".join(map(str, self.seeds)),
-                "max-train": self.max_train,
-                "max-dev": self.max_dev,
-                "device": self.device if self.device != "auto" else None,
-                "precision": self.precision if self.precision != "auto" else None,
-            }
-        )
+        words += _MODELS.words(self.models + self.treebanks[0].models) + _flags(_choosing(method))
+        for option in options_of(method):
+            value = getattr(self, option.name)
+            if option.repeats and not option.repeated_as and (option.stated or value != option.default):
+                words += option.words(value)
         return shlex.join(words)
 
 
-def parse_seeds(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"\s*[0-9]{1,20}\s*(,\s*[0-9]{1,20}\s*)*", text):
-        raise InputError(f"{text!r} is not a list of seeds, such as 692,710,932.")
-    return tuple(map(int, text.split(",")))
+OPTIONS: dict[str, Option] = {
+    field.name: replace(option, name=field.name, default=field.default)
+    for field in fields(Request)
+    for option in getattr(field.type, "__metadata__", ())
+}
+# `choose` probes the middle layer and nothing else.
+NOT_FOR_CHOOSING = ("layers", "rank_by", "controls")
 
 
-def parse_duration(text: str) -> float:
-    """Seconds. A bare number is minutes, as with Slurm."""
-    if not (found := re.fullmatch(r"\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*(s|m|min|h|d)?\s*", text)):
-        raise InputError(f"{text!r} is not a time such as 90s, 10m or 2h.")
-    return float(found[1]) * {"s": 1, "h": 3600, "d": 86400}.get(found[2], 60)
+def options_of(*methods: Method) -> list[Option]:
+    """Those that any of these methods takes."""
+    return [option for option in OPTIONS.values() if any(map(option.takes, methods))]
 
 
-def check_one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{value!r} is not a {what}. Choose from {', '.join(choices)}.")
+def make_request(
+    method: Method, treebanks: Sequence[Source], given: Mapping[str, Any]
+) -> tuple[Request, list[str]]:
+    """From options as a user wrote them. Also gives a note for each that has no effect on this method."""
+    values: dict[str, Any] = {"recipe": next(iter(method.recipes))}
+    notes = []
+    for name, written in given.items():
+        option = OPTIONS[name]
+        if (value := option.value(written)) == option.default:
+            continue
+        if option.takes(method):
+            values[name] = value
+        elif option.strict:
+            takers = (other.name for other in methods_of(method.task) if option.takes(other))
+            raise InputError(
+                f"{option.flag} goes with {' and '.join(takers) or 'another task'}, not {method.name}."
+            )
+        else:
+            notes.append(f"{option.flag} has no effect on the method {method.name}.")
+    return Request(tuple(treebanks), method=method.name, task=method.task.name, **values), notes
+
+
+def _choosing(method: Method) -> dict[str, object]:
+    """The flags that tell a method from the others of its command."""
+    if not method.task.trees:
+        return {"task": method.task.name, "method": method.name}
+    if method.layers:
+        return {"probe": method is not DEPPROBE and (method.alias or method.name)}
+    return {"frozen": method.embeds}
 
 
 def _flags(values: dict[str, object]) -> list[str]:
-    words = []
-    for flag, value in values.items():
-        if value:
-            words += [f"--{flag}"] if value is True else [f"--{flag}", str(value)]
-    return words
+    return [word for name, value in values.items() for word in read.flag_words(f"--{name}", value)]

@@ -132,7 +132,7 @@ def _flat(sentences: Sequence[Sentence]) -> tuple[np.ndarray, ...]:
 def _task(dataset: Dataset, model: Model, request: Request) -> Task:
     training = Training(request.method, request.recipe, "fp32")
     layers: Sequence[Layer] = [model.blocks]
-    if request.method == "probe" and model.blocks:
+    if request.spec.layers and model.blocks:
         layers = resolve_layers(request.layers, model.blocks)
     seeds = request.seeds if model.blocks else request.seeds[:1]
     runs = [PlannedRun(run_id(dataset, model, training, at, s), at, s) for at in layers for s in seeds]
@@ -145,7 +145,7 @@ def _write_run(
     generator, model, method = _generator(planned.id), task.model, task.training.method
     if method == "parser":
         level = 0.5 + level / 2
-    elif method == "probe" and planned.layer != "mix":
+    elif task.training.spec.layers and planned.layer != "mix":
         level *= 1 - 0.8 * abs(planned.layer - middle_layer(model.blocks)) / max(model.blocks, 1)
 
     predictions, by_split = {}, {}
@@ -175,7 +175,7 @@ def _write_run(
         labels=LABELS,
         epochs=5,
         parameters=12 * model.blocks * model.width**2 + 30_000 * model.width,
-        seconds=2.0 if method == "probe" else 60.0,
+        seconds=2.0 if task.training.spec.layers else 60.0,
         embedding_seconds=model.width / 16,
         device="cpu",
         versions={"treeprobe": "0"},

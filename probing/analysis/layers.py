@@ -12,6 +12,8 @@ from probing.analysis.ranking.standing import best_layer
 from probing.analysis.results import Result, Results
 from probing.errors import StoreError
 from probing.methods.layer_names import Layer
+from probing.methods.method import Method
+from probing.methods.metrics import RELACC, Metric
 from probing.store.records import Model, Task
 
 
@@ -27,11 +29,15 @@ class Spread:
 
 @dataclass(frozen=True)
 class Curve:
-    model: Model
+    task: Task
     layers: dict[int, Spread]
     best: int | None  # by dev, whichever split the curve shows
     mix: Spread | None
     alpha: dict[str, tuple[Spread, ...]]  # `structure` and `relations`, by layer; empty without a mix
+
+    @property
+    def model(self) -> Model:
+        return self.task.model
 
 
 @dataclass(frozen=True)
@@ -61,18 +67,18 @@ def layer_curves(
     results: Results, treebank: str, metric: str | None = None, split: str = "dev"
 ) -> list[Curve]:
     """A curve for each model and control that has finished a layer."""
-    metric, split = results.metric(metric), results.split(treebank, split)
+    score, split = results.method.metric(metric), results.split(treebank, split)
     curves = []
     for task in results.tasks(treebank):
         if not (layers := finished_layers(results, task)):
             continue
-        scores = {at: spread([r.run.scores[split][metric] for r in runs]) for at, runs in layers.items()}
+        scores = {at: spread([r.run.scores[split][score.name] for r in runs]) for at, runs in layers.items()}
         alphas = [result.run.alpha for result in layers.pop("mix", []) if result.run.alpha]
-        best = best_layer([r for runs in layers.values() for r in runs], metric) if layers else None
+        best = best_layer([r for runs in layers.values() for r in runs], score) if layers else None
         curves.append(
             Curve(
-                model=task.model,
-                layers={at: score for at, score in scores.items() if isinstance(at, int)},
+                task=task,
+                layers={at: each for at, each in scores.items() if isinstance(at, int)},
                 best=best if isinstance(best, int) else None,
                 mix=scores.get("mix"),
                 alpha={
@@ -84,10 +90,15 @@ def layer_curves(
     return curves
 
 
+def word_metrics(method: Method) -> list[Metric]:
+    """Those that can be broken down by relation, with that of the relation itself first."""
+    return sorted((metric for metric in method.metrics if metric.by_word), key=lambda each: each != RELACC)
+
+
 def relations_by_layer(
-    results: Results, treebank: str, model: str, metric: str = "relacc", split: str = "dev"
+    results: Results, treebank: str, model: str, metric: Metric, split: str = "dev"
 ) -> RelationLayers:
-    """The share of each gold relation's words that each layer gets right, as a mean over seeds."""
+    """Each layer's score on the words of each gold relation, as a mean over seeds."""
     split = results.split(treebank, split)
     layers = finished_layers(results, results.task(treebank, model))
     scored = scored_of(results.home, results.dataset(treebank).scored[split])
@@ -96,9 +107,9 @@ def relations_by_layer(
     accuracy = np.full((len(order), len(layers)), np.nan)
     for column, runs in enumerate(layers.values()):
         try:
-            right = np.mean([predicted_of(results.home, run, split).right(metric) for run in runs], axis=0)
+            right = np.mean([predicted_of(results.home, run, split).hits(metric) for run in runs], axis=0)
         except StoreError:
             continue
-        accuracy[:, column] = 100 * np.bincount(scored.gold.labels, right)[order] / sizes
+        accuracy[:, column] = metric.scale * np.bincount(scored.gold.labels, right)[order] / sizes
     names = tuple(scored.relations[at] for at in order)
     return RelationLayers(names, tuple(sizes.tolist()), tuple(layers), accuracy)

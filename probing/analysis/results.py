@@ -1,18 +1,17 @@
 """The finished runs of a study, under the names that the study gave them."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from probing.analysis.predictions import terms_of
 from probing.errors import InputError, StoreError
-from probing.methods.downstream import metric_of
 from probing.methods.layer_names import Layer
+from probing.methods.method import Method
 from probing.store.home import Home
-from probing.store.records import Dataset, Model, Run, Study, Task
+from probing.store.records import Dataset, Run, Study, Task
 from probing.store.runs import glance_at_run
 
-TREE_METRICS = {"las": "LAS", "uas": "UAS", "uuas": "UUAS", "relacc": "RelAcc"}
-METRICS = TREE_METRICS | {"accuracy": "Accuracy", "f1": "F1"}
+_BRIEF = ("run", "treebank", "split", "method", "model", "layer", "seed", "recipe")
 
 
 @dataclass(frozen=True)
@@ -47,13 +46,16 @@ class Results:
         return tuple(dataset.name for dataset in self.study.datasets)
 
     @property
-    def metrics(self) -> tuple[str, ...]:
-        """The scores that its runs have, the main one first."""
-        task = self.study.request.task
-        return tuple(TREE_METRICS) if task == "parsing" else (metric_of(task),)
+    def method(self) -> Method:
+        return self.study.method
 
-    def metric(self, name: str | None) -> str:
-        return check_metric(name or self.metrics[0], self.metrics)
+    @property
+    def warnings(self) -> dict[str, str]:
+        """What the workers had to say, each once, with the first treebank that it was said on."""
+        found: dict[str, str] = {}
+        for result in self.runs:
+            found |= {text: result.treebank for text in result.run.warnings if text not in found}
+        return found
 
     def dataset(self, treebank: str) -> Dataset:
         for dataset in self.study.datasets:
@@ -94,12 +96,9 @@ class Results:
         controls = [each.name for each in self.study.models if each.control]
         return -1 - (controls.index(model) if model in controls else 0)
 
-    def trained_twin(self, control: Model) -> Model | None:
-        """The model whose architecture a random-weights control has."""
-        if control.control != "random":
-            return None
-        twins = [m for m in self.study.models if not m.control and m.weights == control.weights]
-        return next((m for m in twins if control.name.startswith(m.name)), twins[0] if twins else None)
+    def controlled(self, task: Task) -> Task:
+        """The task whose fits a control repeats. Any other task stands for itself."""
+        return next((other for other in self.study.tasks if task.is_control_of(other)), task)
 
     def split(self, treebank: str, split: str | None = None) -> str:
         """`dev` or `test`; by default test, where there is one."""
@@ -117,43 +116,65 @@ def load_results(home: Home, study: Study) -> Results:
             if not home.run(planned.id).exists():
                 continue
             try:
-                runs.append(Result(task, glance_at_run(home, planned.id)))
+                runs.append(Result(task, _as_planned(home, task, glance_at_run(home, planned.id))))
             except StoreError as error:
                 problems.append(f"{task.model.name} on {task.dataset.name}: {error}")
     return Results(home, study, tuple(runs), tuple(problems))
 
 
-def check_metric(metric: str, known: Collection[str] = TREE_METRICS) -> str:
-    if metric not in known:
-        raise InputError(f"{metric!r} is not a score. Choose from {', '.join(known)}.")
-    return metric
+def _as_planned(home: Home, task: Task, run: Run) -> Run:
+    """With this study's copy of the sentences, and every score: a run may be older than a metric."""
+    if run.dataset != task.dataset:
+        run = replace(run, dataset=task.dataset)
+    metrics = task.training.spec.metrics
+    if not (lacking := [metric for metric in metrics if metric.name not in run.scores["dev"]]):
+        return run
+    scores = {
+        split: stored | {metric.name: metric.ratio(*terms_of(home, run, split, metric)) for metric in lacking}
+        for split, stored in run.scores.items()
+    }
+    return replace(run, scores=scores)
 
 
-def result_rows(results: Results) -> list[dict[str, Any]]:
-    """One row a run. With a test set its scores are the row's, and the dev scores go under `dev`."""
-    return [_row(result) for result in results.runs]
-
-
-def _row(result: Result) -> dict[str, Any]:
+def run_row(result: Result, split: str) -> dict[str, Any]:
+    """A run on one split, flat. Every table of runs is made of these."""
     run, task = result.run, result.task
-    split = "test" if "test" in run.scores else "dev"
-    row: dict[str, Any] = {
+    return {
         "run": run.id,
         "treebank": result.treebank,
         "split": task.dataset.split_name(split),
         "method": run.training.method,
         "model": result.model,
+        "control": task.model.control,
         "layer": run.layer,
         "seed": run.seed,
         "recipe": run.training.shown_recipe,
         **run.scores[split],
+        "epochs": run.epochs,
+        "parameters": run.parameters,
+        "seconds": run.seconds,
+        "embedding_seconds": run.embedding_seconds,
+        "precision": run.training.precision,
+        "revision": run.model.weights.revision,
+        "task": run.training.task,
+        **run.settings,
     }
-    if split == "test":
+
+
+def result_rows(results: Results) -> list[dict[str, Any]]:
+    """For JSON: one row a run. With a test set its scores are the row's, and dev's go under `dev`."""
+    return [_brief_row(result) for result in results.runs]
+
+
+def _brief_row(result: Result) -> dict[str, Any]:
+    run = result.run
+    split = "test" if "test" in run.scores else "dev"
+    whole = run_row(result, split)
+    row = {key: whole[key] for key in (*_BRIEF, *run.scores[split])}
+    if split != "dev":
         row["dev"] = dict(run.scores["dev"])
     if run.alpha is not None:
         row["alpha"] = {part: list(weights) for part, weights in run.alpha.items()}
-    if run.training.task != "parsing":
-        row |= {"task": run.training.task, "epochs": run.epochs, "settings": dict(run.settings)}
-    if task.model.control:
-        row["control"] = task.model.control
-    return row
+    if not run.method.task.trees:
+        row |= {"task": whole["task"], "epochs": whole["epochs"], "settings": dict(run.settings)}
+    return row | ({"control": whole["control"]} if whole["control"] else {})

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from probing import options
 from probing.analysis.agreement.sources import chosen_pairs, report_of
 from probing.api.values import (
     Place,
     Sentences,
+    check_encoding,
     conllu_of,
     frame,
     path_text,
     sources_of,
-    texts_of,
     warn,
     warn_of,
 )
@@ -28,6 +29,7 @@ from probing.errors import InputError
 from probing.jobs.perplexity import perplexities
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
+from probing.request import OPTIONS
 from probing.store.home import open_home
 
 if TYPE_CHECKING:
@@ -42,11 +44,12 @@ def perplexity(
     tokenizer: Place | None = None,
     device: str = "auto",
     precision: str = "auto",
+    encoding: str | None = None,
     home: Place | None = None,
 ) -> "pandas.DataFrame":
     """The pseudo-perplexity of each of a list of texts, or of those in a file."""
     if isinstance(texts, str | os.PathLike):
-        read = read_passages(load(Path(texts)), Path(texts).name)
+        read = read_passages(load(Path(texts)), Path(texts).name, encoding=encoding)
         warn_of(read.messages)
         texts = [passage.text for passage in read.passages]
     texts = list(texts)
@@ -59,20 +62,26 @@ def perplexity(
 
 
 def predict(
-    run: str, sentences: Sentences, *, device: str = "auto", home: Place | None = None
+    run: str,
+    sentences: Sentences,
+    *,
+    device: str = "auto",
+    encoding: str | None = None,
+    home: Place | None = None,
 ) -> list["TokenList"]:
     """The sentences, annotated or not, with the heads and relations that a stored run gives them."""
+    check_encoding(encoding, sentences)
     source: Path | bytes = (
         Path(sentences) if isinstance(sentences, str | os.PathLike) else conllu_of(sentences, False)
     )
-    text, messages = parse_file(open_home(home), run, source, device)
+    text, messages = parse_file(open_home(home), run, source, device, encoding)
     warn_of(messages)
     return to_tokenlists(read_bytes(text.encode(), "The predictions", trees=False).sentences)
 
 
-def evaluate(gold: Place, predicted: Place) -> dict[str, float]:
+def evaluate(gold: Place, predicted: Place, *, encoding: str | None = None) -> dict[str, float]:
     """LAS, UAS, UUAS and RelAcc of one CoNLL-U file against another."""
-    scores, messages = evaluate_files(Path(gold), Path(predicted))
+    scores, messages = evaluate_files(Path(gold), Path(predicted), encoding=encoding)
     warn_of(messages)
     return scores
 
@@ -82,12 +91,15 @@ def tokens(
     models: Place | Sequence[Place],
     *,
     tokenizer: Place | None = None,
+    encoding: str | None = None,
     home: Place | None = None,
 ) -> "pandas.DataFrame":
     """How each model's tokenizer splits the dev set, or the only file."""
     place = open_home(home)
-    opened = open_treebank(sources_of(place, treebank, None, None)[0], place.downloads)
-    _, reports, failed = survey(place, opened, texts_of(models), path_text(tokenizer))
+    opened = open_treebank(
+        sources_of(place, treebank, None, None, encoding=encoding)[0], place.downloads, encoding=encoding
+    )
+    _, reports, failed = survey(place, opened, OPTIONS["models"].value(models), path_text(tokenizer))
     warn(failure.sentence for failure in failed)
     return frame([{"model": model} | report.summary() for model, report in reports.items()])
 
@@ -99,10 +111,17 @@ def correlate(
     exclude: str | Sequence[str] = (),
     metric: str = "las",
     setting: int = 1,
+    encoding: str | None = None,
     home: Place | None = None,
 ) -> dict[str, Any]:
     """Probe against parser, with the keys of `treeprobe correlate --json`."""
     pairs = chosen_pairs(
-        lambda: open_home(home), published, Path(csv) if csv else None, texts_of(exclude), metric, setting
+        lambda: open_home(home),
+        published,
+        Path(csv) if csv else None,
+        options.texts(exclude),
+        metric,
+        setting,
+        encoding,
     )
     return report_of(pairs)

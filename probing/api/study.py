@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probing.analysis.ranking.ranks import entry_row, rank_models
+from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.results import Results, load_results, result_rows
 from probing.api.values import Place, frame, warn
 from probing.errors import InputError
@@ -50,9 +50,7 @@ class Study:
 
     def ranking(self, by: str | int | None = None, metric: str | None = None) -> "pandas.DataFrame":
         """Best first, treebank by treebank. `by` is middle, best, mix or a layer's number."""
-        results, rule = self._results(), None if by is None else str(by)
-        rankings = [rank_models(results, name, rule=rule, metric=metric) for name in results.treebanks]
-        return frame([entry_row(ranking, entry) for ranking in rankings for entry in ranking.entries])
+        return frame(ranking_rows(self._results(), None if by is None else str(by), metric))
 
     def figure_names(self) -> list[str]:
         return list(self._figures())
@@ -70,9 +68,14 @@ class Study:
             raise InputError("A tree has no interactive form. Use figure().")
         return to_plotly(chart)
 
-    def export(self, out: Place, short_names: Mapping[str, str] | None = None) -> list[Path]:
-        """As `treeprobe export`. `short_names` maps a model to what figures call it."""
-        made = bundle(self._results(), short_names)
+    def export(
+        self, out: Place, short_names: Mapping[str, str] | None = None, width: str | None = None
+    ) -> list[Path]:
+        """As `treeprobe export`. `short_names` maps a model to what figures call it.
+
+        `width` is column or full; by default each figure takes the one that suits it.
+        """
+        made = bundle(self._results(), short_names, width)
         warn(made.notes)
         return made.save(user_path(out))
 

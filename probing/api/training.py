@@ -1,28 +1,20 @@
-"""The functions that train."""
+"""The functions that train. Each hands its arguments, by their names, to `make_request`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
+from probing.analysis.results import load_results
 from probing.api.study import Study
-from probing.api.values import (
-    Place,
-    Seeds,
-    Sentences,
-    path_text,
-    seeds_of,
-    sources_of,
-    texts_of,
-    warn,
-    warn_of,
-    words_of,
-)
+from probing.api.values import Place, Seeds, Sentences, sources_of, warn, warn_of
 from probing.errors import InputError, ModelError
 from probing.jobs import choosing
 from probing.jobs.runner import run_here
 from probing.jobs.workers import measured_machine
-from probing.methods.downstream import TASK_NAMES
-from probing.request import SEEDS, Request, parse_duration
+from probing.methods.method import Method
+from probing.methods.table import DEPPROBE, FROZEN_PARSER, PARSER, method_named, probe_named
+from probing.methods.tasks import OTHER_TASKS
+from probing.options import parse_duration
+from probing.request import OPTIONS, SEEDS, Request, make_request
 from probing.store import records
 from probing.store.home import Home, open_home
 from probing.studies.planning import plan_study, store_plan
@@ -34,6 +26,7 @@ def rank(
     *,
     dev: Sentences | None = None,
     test: Sentences | None = None,
+    probe: str = "depprobe",
     layers: str | int | Sequence[str | int] = "middle",
     rank_by: str | int | None = None,
     recipe: str = "paper",
@@ -44,17 +37,12 @@ def rank(
     tokenizer: Place | None = None,
     device: str = "auto",
     precision: str = "auto",
+    encoding: str | None = None,
     name: str | None = None,
     home: Place | None = None,
 ) -> Study:
-    """Train DepProbe on each model, as `treeprobe rank` does, and wait for the results."""
-    place = open_home(home)
-    common = _common(seeds, max_train, max_dev, tokenizer, device, precision, name)
-    request = Request(sources_of(place, treebank, dev, test), texts_of(models), "probe", recipe, **common)
-    rule = None if rank_by is None else str(rank_by)
-    return _run(
-        place, replace(request, layers=",".join(texts_of(layers)), rank_by=rule, controls=words_of(controls))
-    )
+    """Train a probe on each model, as `treeprobe rank` does, and wait for the results."""
+    return _run(*_request(probe_named(probe), treebank, locals()))
 
 
 def train_parsers(
@@ -73,20 +61,12 @@ def train_parsers(
     tokenizer: Place | None = None,
     device: str = "auto",
     precision: str = "auto",
+    encoding: str | None = None,
     name: str | None = None,
     home: Place | None = None,
 ) -> Study:
     """Train a biaffine parser on each model, as `treeprobe parser` does, and wait for the results."""
-    place = open_home(home)
-    common = _common(seeds, max_train, max_dev, tokenizer, device, precision, name)
-    request = Request(
-        sources_of(place, treebank, dev, test),
-        texts_of(models),
-        "frozen-parser" if frozen else "parser",
-        recipe,
-        **common,
-    )
-    return _run(place, replace(request, epochs=epochs, keep_weights=keep_weights))
+    return _run(*_request(FROZEN_PARSER if frozen else PARSER, treebank, locals()))
 
 
 def choose(
@@ -95,6 +75,7 @@ def choose(
     *,
     budget: str | None = None,
     dev: Sentences | None = None,
+    test: Sentences | None = None,
     recipe: str = "paper",
     seeds: Seeds = SEEDS,
     max_train: int | None = None,
@@ -102,12 +83,12 @@ def choose(
     tokenizer: Place | None = None,
     device: str = "auto",
     precision: str = "auto",
+    encoding: str | None = None,
+    name: str | None = None,
     home: Place | None = None,
 ) -> dict[str, Any]:
     """The best encoder for a parser, with the keys of `treeprobe choose --json`. `budget` is like "10m"."""
-    place = open_home(home)
-    common = _common(seeds, max_train, max_dev, tokenizer, device, precision, None)
-    request = Request(sources_of(place, treebank, dev, None), texts_of(models), "probe", recipe, **common)
+    place, request = _request(DEPPROBE, treebank, locals())
 
     def run(study: records.Study) -> dict[int, str]:
         if not study.decides:
@@ -117,7 +98,7 @@ def choose(
     outcome = choosing.choose(place, request, None if budget is None else parse_duration(str(budget)), run)
     if not outcome.choices:
         raise ModelError(" ".join(failure.sentence for failure in outcome.failed))
-    warn(failure.sentence for failure in outcome.failed)
+    warn([*outcome.warnings, *(failure.sentence for failure in outcome.failed)])
     return outcome.as_json()
 
 
@@ -130,6 +111,7 @@ def train_downstream(
     dev: Sentences | None = None,
     test: Sentences | None = None,
     layers: str | int | Sequence[str | int] = "middle",
+    rank_by: str | int | None = None,
     search: bool = False,
     vectors: Place | None = None,
     epochs: int | None = None,
@@ -139,44 +121,24 @@ def train_downstream(
     tokenizer: Place | None = None,
     device: str = "auto",
     precision: str = "auto",
+    encoding: str | None = None,
     name: str | None = None,
     home: Place | None = None,
 ) -> Study:
     """Train on tags, entities or inference, as `treeprobe downstream` does, and wait for the results."""
-    if task not in TASK_NAMES:
-        raise InputError(f"{task!r} is not one of the other tasks. Choose from {', '.join(TASK_NAMES)}.")
-    place = open_home(home)
-    common = _common(seeds, max_train, max_dev, tokenizer, device, precision, name)
-    sources = sources_of(place, data, dev, test, trees=False)
-    request = Request(sources, texts_of(models), method, task=task, **common)
-    if method == "baseline" and request.models:
-        warn(["A baseline uses no pretrained model, so `models` has no effect."])
-    if method != "probe" and layers != "middle":
-        warn(["`layers` has no effect, since it is for the method probe."])
-    path = path_text(vectors)
-    return _run(
-        place, replace(request, layers=",".join(texts_of(layers)), search=search, vectors=path, epochs=epochs)
+    if task not in OTHER_TASKS:
+        raise InputError(f"{task!r} is not one of the other tasks. Choose from {', '.join(OTHER_TASKS)}.")
+    return _run(*_request(method_named(task, method), data, locals()))
+
+
+def _request(method: Method, data: Any, arguments: dict[str, Any]) -> tuple[Home, Request]:
+    home = open_home(arguments["home"])
+    sources = sources_of(
+        home, data, arguments["dev"], arguments["test"], method.task.trees, arguments["encoding"]
     )
-
-
-def _common(
-    seeds: Seeds,
-    max_train: int | None,
-    max_dev: int | None,
-    tokenizer: Place | None,
-    device: str,
-    precision: str,
-    name: str | None,
-) -> dict[str, Any]:
-    """The fields of a `Request` that every kind of study has."""
-    values = {
-        "max_train": max_train,
-        "max_dev": max_dev,
-        "device": device,
-        "precision": precision,
-        "name": name,
-    }
-    return values | {"seeds": seeds_of(seeds), "tokenizer": path_text(tokenizer)}
+    request, notes = make_request(method, sources, {k: v for k, v in arguments.items() if k in OPTIONS})
+    warn(notes)
+    return home, request
 
 
 def _run(home: Home, request: Request) -> Study:
@@ -185,5 +147,6 @@ def _run(home: Home, request: Request) -> Study:
         raise ModelError(" ".join(failure.sentence for failure in record.failed))
     warn_of(message for dataset in record.datasets for message in dataset.messages)
     study = Study(home, record, run_here(home, record))
+    warn(load_results(home, record).warnings)
     warn(records.Failure(**failure).sentence for failure in study.failed)
     return study

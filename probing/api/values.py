@@ -9,8 +9,8 @@ from probing.corpus.formats.conllu.tokenlists import from_tokenlists
 from probing.corpus.formats.conllu.writer import to_conllu
 from probing.corpus.sentences import Message
 from probing.corpus.sources import parse_source
-from probing.errors import InputError
-from probing.request import Source, parse_seeds
+from probing.errors import InputError, TreeprobeWarning
+from probing.request import Source
 from probing.store.home import Home
 from probing.store.treebanks import save_upload
 
@@ -21,21 +21,6 @@ if TYPE_CHECKING:
 Place = str | os.PathLike[str]
 Sentences = Place | Sequence["TokenList"]
 Seeds = int | str | Iterable[int]
-
-
-def texts_of(values: Any) -> tuple[str, ...]:
-    return (str(values),) if isinstance(values, str | int | os.PathLike) else tuple(map(str, values))
-
-
-def words_of(values: str | Sequence[str]) -> tuple[str, ...]:
-    """A list, or a flag's text with commas."""
-    return tuple(word.strip() for text in texts_of(values) for word in text.split(","))
-
-
-def seeds_of(seeds: Seeds) -> tuple[int, ...]:
-    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        return parse_seeds(str(seeds))
-    return tuple(map(int, seeds))
 
 
 def path_text(place: Place | None) -> str | None:
@@ -54,14 +39,25 @@ def _path(home: Home, sentences: Any, trees: bool) -> str:
     return str(save_upload(home, "sentences.conllu", conllu_of(sentences, trees)))
 
 
+def check_encoding(encoding: str | None, *inputs: object) -> None:
+    if encoding and not all(isinstance(each, str | os.PathLike | None) for each in inputs):
+        raise InputError("An encoding goes with files, and not with token lists.")
+
+
 def sources_of(
-    home: Home, treebank: Any, dev: Sentences | None, test: Sentences | None, trees: bool = True
+    home: Home,
+    treebank: Any,
+    dev: Sentences | None,
+    test: Sentences | None,
+    trees: bool = True,
+    encoding: str | None = None,
 ) -> tuple[Source, ...]:
     given = [treebank] if isinstance(treebank, str | os.PathLike) else list(treebank)
     if given and not isinstance(given[0], str | os.PathLike):
         given = [given]
     if len(given) > 1 and (dev is not None or test is not None):
         raise InputError("dev and test go with one treebank. For several, use folders.")
+    check_encoding(encoding, *given, dev, test)
     scored = [None if part is None else _path(home, part, trees) for part in (dev, test)]
     return tuple(parse_source(_path(home, each, trees), *scored) for each in given)
 
@@ -74,7 +70,7 @@ def frame(rows: list[dict[str, Any]]) -> "pandas.DataFrame":
 
 def warn(texts: Iterable[str]) -> None:
     for text in texts:
-        warnings.warn(text, stacklevel=3)
+        warnings.warn(text, TreeprobeWarning, stacklevel=3)
 
 
 def warn_of(messages: Iterable[Message]) -> None:

@@ -3,24 +3,26 @@
 import argparse
 import math
 import re
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from probing.errors import InputError
-from probing.methods.recipes import RECIPES
-from probing.request import DEVICES, PRECISIONS, TASK_METHODS, TASKS, parse_duration, parse_seeds
+from probing.methods.method import Method
+from probing.methods.metrics import LAS, PREDICTING_METRICS
+from probing.methods.table import DEPPROBE, METHODS, probes
+from probing.methods.tasks import OTHER_TASKS
+from probing.options import Option, parse_duration
+from probing.request import DEVICES, NOT_FOR_CHOOSING, OPTIONS, PRECISIONS, options_of
 from probing.version import VERSION
 
 _TREEBANK = "a CoNLL-U file, a folder of *-train and *-dev files, a UD release (UD_Korean-GSD@2.9), or demo"
+_DATA = "a file, or a folder of *-train, *-dev and *-test files: CoNLL-U, IOB2, or TSV, CSV or JSON Lines"
 _STUDY = "a study's id, the start of it, or its name"
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(word.strip() for word in text.split(","))
 
 
 def _minutes(text: str) -> int:
@@ -56,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
             name, help=does, description=does[0].upper() + does[1:], allow_abbrev=False
         )
         added.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
-        added.set_defaults(handler=handler)
+        added.set_defaults(handler=handler, command=name)
         return added
 
     _add_training(command)
@@ -76,10 +78,26 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_option(parser: argparse.ArgumentParser, option: Option, methods: Sequence[Method] = ()) -> None:
+    """It is None unless given, so that a study file can set it."""
+    usual = option.words(option.default)[1:]
+    settings: dict[str, Any] = {"help": option.help + "".join(f" (default: {each})" for each in usual)}
+    if option.default is False:
+        settings |= {"action": "store_true", "default": None}
+    elif option.repeated_as:
+        settings |= {"action": "append", "metavar": option.metavar}
+    elif option.choices:
+        settings["choices"] = list(
+            dict.fromkeys(each for method in methods for each in option.choices(method))
+        )
+    else:
+        settings |= {"type": option.value, "metavar": option.metavar}
+    parser.add_argument(option.flag, dest=option.name, **settings)
+
+
 def _add_models(parser: argparse.ArgumentParser) -> None:
-    text = "ID, ID@revision or a folder, perhaps after NAME=; repeat for each model"
-    parser.add_argument("--model", dest="models", action="append", metavar="ID", help=text)
-    parser.add_argument("--tokenizer", metavar="ID", help="for models that have none of their own")
+    for name in ("models", "tokenizer"):
+        _add_option(parser, OPTIONS[name])
     _add_trust(parser)
 
 
@@ -88,44 +106,35 @@ def _add_trust(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_training(command: Any) -> None:
-    rank = command("rank", "training:rank", "train probes, and rank the models by them")
-    parser = command("parser", "training:parser", "train biaffine parsers, and rank the models by them")
+    rank = command("rank", "training:train", "train probes, and rank the models by them")
+    parser = command("parser", "training:train", "train biaffine parsers, and rank the models by them")
     choose = command("choose", "training:choose", "name the best encoder for a parser, within a time budget")
-    downstream = command("downstream", "training:downstream", "train on tags, entities or inference")
+    downstream = command("downstream", "training:train", "train on tags, entities or inference")
+    served = {
+        each: [method for method in METHODS if method.command == name]
+        for name, each in {"rank": rank, "parser": parser, "downstream": downstream}.items()
+    } | {choose: [DEPPROBE]}
     for each in (rank, parser, choose):
         each.add_argument("treebanks", nargs="*", metavar="TREEBANK", help=_TREEBANK)
-        each.add_argument("--recipe", choices=RECIPES, help="default: paper; robust suits small data")
-    _add_tasks(downstream)
-    for each, mix in ((rank, "mix, "), (downstream, "")):
-        each.add_argument(
-            "--layers", metavar="LIST", help=f"middle (default), all, {mix}or numbers such as 4,6"
-        )
-        each.add_argument(
-            "--rank-by", metavar="RULE", help=f"middle (default), best, {mix}or a layer's number"
-        )
-    rank.add_argument("--controls", type=_words, metavar="LIST", help="random (weights), neighbour, or both")
+    downstream.add_argument("treebanks", nargs="*", metavar="DATA", help=_DATA)
+    downstream.add_argument("--task", choices=list(OTHER_TASKS))
+    downstream.add_argument("--method", choices=list(dict.fromkeys(each.name for each in served[downstream])))
+    rank.add_argument("--probe", choices=list(probes()), help=f"default: {DEPPROBE.alias}")
     parser.add_argument("--frozen", action="store_true", help="train the head alone")
-    parser.add_argument("--epochs", type=int, metavar="N", help="default: 20 (paper) or 6 (robust)")
-    parser.add_argument(
-        "--keep-weights", action="store_true", default=None, help="so that predict can use them"
-    )
     choose.add_argument(
         "--budget",
         type=_seconds,
         metavar="TIME",
         help="such as 10m or 2h, as estimated and with the probes; default: about a third of fine-tuning all",
     )
-    for each in (rank, parser, choose, downstream):
-        _add_models(each)
+    for each, methods in served.items():
         each.add_argument("--dev", metavar="FILE", help="score on this file")
         each.add_argument("--test", metavar="FILE", help="also score what dev chose on this file")
         each.add_argument("--study", metavar="FILE", help="the request as TOML, or paper; flags override it")
-        each.add_argument("--name", help="of the study")
-        each.add_argument("--seeds", type=parse_seeds, metavar="LIST", help="default: 692,710,932")
-        each.add_argument("--max-train", type=int, metavar="N", help="a fixed random sample of sentences")
-        each.add_argument("--max-dev", type=int, metavar="N", help="likewise")
-        each.add_argument("--device", choices=DEVICES, help="default: auto")
-        each.add_argument("--precision", choices=PRECISIONS, help="default: auto, the faster on this device")
+        for option in options_of(*methods):
+            if each is not choose or option.name not in NOT_FOR_CHOOSING:
+                _add_option(each, option, methods)
+        _add_trust(each)
     for each in (rank, parser, downstream):
         each.add_argument("--estimate", action="store_true", help="only say what time and disk it needs")
         _add_placing(each)
@@ -134,20 +143,6 @@ def _add_training(command: Any) -> None:
     _add_trust(resume)
     _add_placing(resume)
     command("cancel", "stored:cancel", "stop a study").add_argument("study", metavar="STUDY", help=_STUDY)
-
-
-def _add_tasks(parser: argparse.ArgumentParser) -> None:
-    text = "a file, or a folder of *-train, *-dev and *-test files: CoNLL-U, IOB2, or TSV, CSV or JSON Lines"
-    parser.add_argument("treebanks", nargs="*", metavar="DATA", help=text)
-    parser.add_argument("--task", choices=TASKS[1:])
-    parser.add_argument("--method", choices=TASK_METHODS)
-    parser.add_argument(
-        "--search", action="store_true", default=None, help="choose settings from a grid, on dev"
-    )
-    parser.add_argument("--vectors", metavar="FILE", help="fastText's .vec or .vec.gz, for a baseline")
-    parser.add_argument(
-        "--epochs", type=int, metavar="N", help="at most; training stops when dev loss stalls"
-    )
 
 
 def _add_placing(parser: argparse.ArgumentParser) -> None:
@@ -194,6 +189,8 @@ def _add_files(command: Any) -> None:
     perplexity.add_argument("--out", metavar="FILE", help="write those, in the format of the input")
     perplexity.add_argument("--device", choices=DEVICES, default="auto")
     perplexity.add_argument("--precision", choices=PRECISIONS, default="auto")
+    for each in (check, predict, evaluate, tokens, perplexity):
+        _add_option(each, OPTIONS["encoding"])
 
 
 def _add_stored(command: Any) -> None:
@@ -212,7 +209,7 @@ def _add_stored(command: Any) -> None:
     command("unpack", "stored:unpack", "open a packed study in this home").add_argument(
         "file", metavar="FILE"
     )
-    correlate = command("correlate", "stored:correlate", "measure how well probes foretell parsers")
+    correlate = command("correlate", "stored:correlate", "measure how well probes predict parsers")
     source = correlate.add_mutually_exclusive_group()
     source.add_argument("--published", action="store_true", help="the paper's 46 pairs, not the stored runs")
     source.add_argument(
@@ -221,8 +218,14 @@ def _add_stored(command: Any) -> None:
     correlate.add_argument(
         "--exclude", action="append", default=[], metavar="TEXT", help="models named with it"
     )
-    correlate.add_argument("--metric", choices=("las", "uuas"), default="las", help="of the probe")
+    correlate.add_argument(
+        "--metric",
+        choices=[metric.name for metric in PREDICTING_METRICS],
+        default=LAS.name,
+        help="of the probe",
+    )
     correlate.add_argument("--setting", type=int, default=1, metavar="N", help="of recipes; 1 has most pairs")
+    _add_option(correlate, OPTIONS["encoding"])
     cache = command("cache", "system:cache", "show or clear the embedding cache")
     cache.add_argument("--clear", action="store_true", help="remove all that is not in use")
     cache.add_argument("--cap", type=_gigabytes, metavar="GB", help="set the largest size (default: 30)")

@@ -10,7 +10,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from probing.analysis.results import TREE_METRICS
 from probing.cli.output import say, show_table, warn, warn_of
 from probing.corpus.formats.conllu.reader import read_file
 from probing.corpus.formats.conllu.writer import to_conllu
@@ -20,6 +19,7 @@ from probing.errors import InputError
 from probing.figures.views.tokens import tokens_table
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
+from probing.methods.metrics import TREE_METRICS
 from probing.settings import user_path
 from probing.store.files import write_output
 from probing.store.home import open_home
@@ -32,7 +32,7 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
 
 
 def check(arguments: Namespace) -> dict[str, Any]:
-    corpus = read_file(arguments.file)
+    corpus = read_file(arguments.file, encoding=arguments.encoding)
     if arguments.out:
         write_text(other_than(arguments.file, arguments.out), to_conllu(corpus.sentences))
     warn_of(corpus.messages)
@@ -60,7 +60,9 @@ def write_text(path: Path, text: str) -> None:
 
 def predict(arguments: Namespace) -> dict[str, Any]:
     out = other_than(arguments.file, arguments.out) if arguments.out else None
-    text, messages = parse_file(open_home(), arguments.run, Path(arguments.file), arguments.device)
+    text, messages = parse_file(
+        open_home(), arguments.run, Path(arguments.file), arguments.device, arguments.encoding
+    )
     warn_of(messages)
     if out:
         write_text(out, text)
@@ -71,15 +73,15 @@ def predict(arguments: Namespace) -> dict[str, Any]:
 
 
 def evaluate(arguments: Namespace) -> dict[str, Any]:
-    scores, messages = evaluate_files(arguments.gold, arguments.predicted)
+    scores, messages = evaluate_files(arguments.gold, arguments.predicted, encoding=arguments.encoding)
     warn_of(messages)
-    say(arguments, "  ".join(f"{name} {scores[key]:.2f}" for key, name in TREE_METRICS.items()))
+    say(arguments, "  ".join(f"{metric.label} {scores[metric.name]:.2f}" for metric in TREE_METRICS))
     return dict(scores)
 
 
 def tokens(arguments: Namespace) -> dict[str, Any]:
     home = open_home()
-    treebank = open_treebank(parse_source(arguments.treebank), home.downloads)
+    treebank = open_treebank(parse_source(arguments.treebank), home.downloads, encoding=arguments.encoding)
     warn_of((treebank.dev or treebank.train).messages)
     split, reports, failed = survey(home, treebank, arguments.models or (), arguments.tokenizer)
     if reports:

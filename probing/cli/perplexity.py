@@ -28,7 +28,7 @@ def perplexity(arguments: Namespace) -> dict[str, Any]:
         raise InputError("--out goes with --keep N, which says how many to write.")
     out = other_than(arguments.file, arguments.out) if arguments.out else None
     path = user_path(arguments.file)
-    read = read_passages(load(path), path.name)
+    read = read_passages(load(path), path.name, encoding=arguments.encoding)
     warn_of(read.messages)
     texts = [passage.text for passage in read.passages]
     with counting(len(texts), read.kind) as advance:

@@ -4,15 +4,16 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from probing.analysis.agreement.side_by_side import Standing
+from probing.analysis.agreement.side_by_side import MethodScore
 from probing.analysis.choice.trust import size_warning, track_record
 from probing.analysis.ranking.overall import overall
-from probing.analysis.ranking.ranks import entry_row
+from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.results import Results, load_results, result_rows
 from probing.cli.output import say, show_table, warn
+from probing.corpus.sentences import Message
 from probing.figures.views.layers import layer_table
+from probing.figures.views.other_tasks import class_table, settings_notes
 from probing.figures.views.ranking import overall_table, ranking_table
-from probing.figures.views.tasks import class_table, settings_notes
 from probing.jobs.progress import failures_of
 from probing.store.home import Home
 from probing.store.records import Study
@@ -22,22 +23,21 @@ def report(
     arguments: Namespace, home: Home, study: Study, reasons: dict[int, str] | None = None
 ) -> dict[str, Any]:
     """`reasons` are those that the runner heard, which a full disk may have kept out of the store."""
-    results, ranking = load_results(home, study), []
+    results = load_results(home, study)
     for problem in results.problems:
         warn(f"warning: {problem}")
     if results.runs:
-        across, probes = overall(results), study.request.is_depprobe
+        across, probes = overall(results), study.method.calibrated
         for ranked in across.rankings:
-            ranking += [entry_row(ranked, entry) for entry in ranked.entries]
             say(arguments, f"{ranked.treebank}: {ranked.verdict}", "bold")
             say(arguments)
             if ranked.entries:
                 show_table(arguments, ranking_table(results, ranked))
             if _has_layers(results, ranked.treebank) and not arguments.json:
                 show_table(arguments, layer_table(results, ranked.treebank))
-            if study.request.task != "parsing" and ranked.entries and not arguments.json:
+            if not study.method.task.trees and ranked.entries and not arguments.json:
                 show_table(
-                    arguments, class_table([Standing(results, ranked, entry) for entry in ranked.entries])
+                    arguments, class_table([MethodScore(results, ranked, entry) for entry in ranked.entries])
                 )
             for note in ranked.notes:
                 warn(f"note: {note}")
@@ -50,15 +50,19 @@ def report(
         if len(across.rankings) > 1:
             show_table(arguments, overall_table(results, across))
         say(arguments, f"Study {study.id}. Next: treeprobe ui, or treeprobe show {study.id} --runs")
+    for text in results.warnings:
+        warn(f"warning: {text}")
     failed = failures_of(home, study, reasons)
     for failure in failed:
         warn(f"failed: {failure.sentence}")
+    messages = [(dataset.name, message) for dataset in study.datasets for message in dataset.messages]
+    messages += [(treebank, Message("warning", None, text)) for text, treebank in results.warnings.items()]
     return {
         "study": study.id if study.tasks else None,
         "results": result_rows(results),
-        "ranking": ranking,
+        "ranking": ranking_rows(results),
         "failed": [asdict(failure) for failure in failed],
-        "messages": [{"treebank": d.name} | asdict(m) for d in study.datasets for m in d.messages],
+        "messages": [{"treebank": treebank} | asdict(message) for treebank, message in messages],
     }
 
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from probing.analysis.agreement.sources import chosen_pairs, report_of
-from probing.analysis.results import METRICS, load_results
+from probing.analysis.results import load_results
 from probing.cli.output import say, show_table, warn
 from probing.cli.reporting import report
 from probing.errors import InputError
@@ -51,10 +51,13 @@ def show(arguments: Namespace) -> dict[str, Any]:
     answer = report(arguments, home, study)
     if arguments.runs:
         columns = {key: key.title() for key in ("run", "treebank", "split", "model", "layer", "seed")} | {
-            metric: METRICS[metric] for metric in load_results(home, study).metrics
+            metric.name: metric.label for metric in study.method.metrics
         }
         rows = [[row[key] for key in columns] for row in answer["results"]]
-        show_table(arguments, Table(name="runs", columns=list(columns.values()), rows=rows))
+        decimals = max(metric.decimals for metric in study.method.metrics)
+        show_table(
+            arguments, Table(name="runs", columns=list(columns.values()), rows=rows, decimals=decimals)
+        )
     return answer | {"state": state.state}
 
 
@@ -107,7 +110,13 @@ def unpack(arguments: Namespace) -> dict[str, Any]:
 
 def correlate(arguments: Namespace) -> dict[str, Any]:
     pairs = chosen_pairs(
-        open_home, arguments.published, arguments.csv, arguments.exclude, arguments.metric, arguments.setting
+        open_home,
+        arguments.published,
+        arguments.csv,
+        arguments.exclude,
+        arguments.metric,
+        arguments.setting,
+        arguments.encoding,
     )
     found = report_of(pairs)
     if pairs.points:

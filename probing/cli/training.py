@@ -16,7 +16,10 @@ from probing.jobs.marks import Slurm, read_attempt
 from probing.jobs.progress import study_progress
 from probing.jobs.runner import run_detached, run_here
 from probing.jobs.workers import measured_machine
-from probing.request import Request
+from probing.methods.method import Method
+from probing.methods.table import DEPPROBE, FROZEN_PARSER, PARSER, method_named, probe_named
+from probing.methods.tasks import PARSING, task_named
+from probing.request import Request, make_request
 from probing.store.home import Home, open_home
 from probing.store.records import Study
 from probing.store.studies import find_study
@@ -26,31 +29,20 @@ from probing.studies.study_file import read_study_file
 from probing.studies.suggestions import recipe_advice
 
 
-def rank(arguments: Namespace) -> dict[str, Any]:
-    return _train(arguments, _request(arguments, "probe"))
-
-
-def parser(arguments: Namespace) -> dict[str, Any]:
-    return _train(arguments, _request(arguments, "frozen-parser" if arguments.frozen else "parser"))
-
-
-def downstream(arguments: Namespace) -> dict[str, Any]:
-    values = _values(arguments)
-    if values.get("task", "parsing") == "parsing" or "method" not in values:
-        raise InputError(
-            "Say what to train: --task upos, ner or nli, and --method probe, finetune or baseline."
-        )
-    if values["method"] == "baseline" and values.pop("models", None):
-        warn("note: A baseline uses no pretrained model, so --model has no effect.")
-    if values["method"] != "probe" and (arguments.layers or arguments.rank_by):
-        raise InputError("--layers and --rank-by go with the method probe.")
-    others = (
-        "recipe",
-        "keep_weights",
-        "controls",
-        *(() if values["method"] == "probe" else ("layers", "rank_by")),
-    )
-    return _train(arguments, Request(**{key: value for key, value in values.items() if key not in others}))
+def train(arguments: Namespace) -> dict[str, Any]:
+    """`rank`, `parser` and `downstream`."""
+    request = _request(arguments, arguments.command)
+    home, cluster = open_home(), _cluster(arguments)
+    plan = plan_study(home, request, None if cluster else lambda: measured_machine(home))
+    _warn_of_data(plan.study)
+    if advice := recipe_advice(plan.study):
+        warn(f"note: {advice} Try --recipe robust.")
+    if arguments.estimate and plan.study.tasks:
+        return _estimate(arguments, home, plan)
+    study = store_plan(home, plan)
+    if study.tasks and not cluster:
+        _announce(home, study)
+    return _finish(arguments, home, study, cluster)
 
 
 def choose(arguments: Namespace) -> dict[str, Any]:
@@ -66,7 +58,7 @@ def choose(arguments: Namespace) -> dict[str, Any]:
         except KeyboardInterrupt:
             raise KeyboardInterrupt("Stopped. Finished work is kept; the same command goes on.") from None
 
-    outcome = choosing.choose(home, _request(arguments, "probe"), arguments.budget, run)
+    outcome = choosing.choose(home, _request(arguments, DEPPROBE.command), arguments.budget, run)
     answer = outcome.as_json()
     for choice, about in zip(outcome.choices, answer["choices"], strict=True):
         say(
@@ -80,6 +72,8 @@ def choose(arguments: Namespace) -> dict[str, Any]:
             warn(f"note: {note}")
         say(arguments, "To train the full parser:")
         say(arguments, about["command"])
+    for text in outcome.warnings:
+        warn(f"warning: {text}")
     for failure in outcome.failed:
         warn(f"failed: {failure.sentence}")
     return answer
@@ -96,34 +90,46 @@ def _given(arguments: Namespace, kind: type) -> dict[str, Any]:
     return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items() if v is not None and v != []}
 
 
-def _values(arguments: Namespace) -> dict[str, Any]:
-    """The fields of a `Request` that the flags set, over those of the study file."""
-    written = read_study_file(arguments.study) if arguments.study else {}
-    values: dict[str, Any] = {"treebanks": ()} | written | _given(arguments, Request)
+def _request(arguments: Namespace, command: str) -> Request:
+    """What the flags ask for, over what the study file does."""
+    values = (read_study_file(arguments.study) if arguments.study else {}) | _given(arguments, Request)
+    treebanks = values.pop("treebanks", ())
     if arguments.treebanks:
-        values["treebanks"] = tuple(map(parse_source, arguments.treebanks))
+        treebanks = tuple(map(parse_source, arguments.treebanks))
     if files := {split: file for split in ("dev", "test") if (file := getattr(arguments, split))}:
-        if len(values["treebanks"]) != 1:
+        if len(treebanks) != 1:
             raise InputError(
                 "--dev and --test go with one treebank. For several, use folders or a study file."
             )
-        values["treebanks"] = (dataclasses.replace(values["treebanks"][0], **files),)
-    return values
+        treebanks = (dataclasses.replace(treebanks[0], **files),)
+    method = _method(arguments, command, *(values.pop(key, None) for key in ("task", "method", "probe")))
+    request, notes = make_request(method, treebanks, values)
+    for note in notes:
+        warn(f"note: {note}")
+    return request
 
 
-def _request(arguments: Namespace, method: str) -> Request:
-    values = _values(arguments)
-    if values.get("task", "parsing") != "parsing":
+def _method(
+    arguments: Namespace, command: str, task: str | None, name: str | None, probe: str | None
+) -> Method:
+    """The last three may come from the study file."""
+    usual = {each.command: each for each in (DEPPROBE, PARSER)}.get(command)
+    kind = task_named(task or PARSING.name)
+    if usual is None and (kind.trees or not name):
+        raise InputError(
+            "Say what to train: --task upos, ner or nli, and --method probe, finetune or baseline."
+        )
+    if usual and not kind.trees:
         raise InputError(f"{arguments.study} asks for another task: run it with `treeprobe downstream`.")
-    stated = values.get("method", method)
-    if (stated == "probe") != (method == "probe"):
-        other = "rank" if stated == "probe" else "parser"
-        raise InputError(f"{arguments.study} asks for the method {stated}: run it with `treeprobe {other}`.")
-    # One file may serve both commands, each of which takes the settings that are its own.
-    others = ("epochs", "keep_weights") if method == "probe" else ("layers", "rank_by", "controls")
-    own = {key: value for key, value in values.items() if key not in others}
-    own["method"] = stated if method == "parser" else method
-    return Request(**own)
+    method = method_named(kind.name, name) if name else usual
+    assert method
+    if method.command != command:
+        raise InputError(
+            f"{arguments.study} asks for the method {name}: run it with `treeprobe {method.command}`."
+        )
+    if (probe := getattr(arguments, "probe", None) or probe) and method.layers and kind.trees:
+        return probe_named(probe)
+    return FROZEN_PARSER if getattr(arguments, "frozen", False) else method
 
 
 def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None:
@@ -134,20 +140,6 @@ def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None
         return None
     slurm.check_slurm()
     return dataclasses.replace(earlier or Slurm(), **given)
-
-
-def _train(arguments: Namespace, request: Request) -> dict[str, Any]:
-    home, cluster = open_home(), _cluster(arguments)
-    plan = plan_study(home, request, None if cluster else lambda: measured_machine(home))
-    _warn_of_data(plan.study)
-    if advice := recipe_advice(plan.study):
-        warn(f"note: {advice} Try --recipe robust.")
-    if arguments.estimate and plan.study.tasks:
-        return _estimate(arguments, home, plan)
-    study = store_plan(home, plan)
-    if study.tasks and not cluster:
-        _announce(home, study)
-    return _finish(arguments, home, study, cluster)
 
 
 def _warn_of_data(study: Study) -> None:

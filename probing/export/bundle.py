@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
@@ -23,7 +24,8 @@ from probing.figures.rendering import (
 )
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
-from probing.figures.views.study import study_items
+from probing.figures.views.study import Width, study_items
+from probing.options import check_one_of
 from probing.store.archive import write_zip
 from probing.store.files import write_bytes, write_output
 
@@ -55,6 +57,8 @@ def bundle(results: Results, names: Mapping[str, str] | None = None, width: str 
         raise InputError(f"{results.study.name} has no finished run to export.")
     if strangers := sorted(set(names or ()) - {model.name for model in results.study.models}):
         raise InputError(f"{results.study.name} has no model {strangers[0]!r} to give a short name.")
+    if width is not None:
+        check_one_of("width", width, get_args(Width))
     files: dict[str, bytes] = {}
     notes, shown = list(results.problems), []
     for whole, suited in study_items(results):
@@ -81,9 +85,7 @@ def bundle(results: Results, names: Mapping[str, str] | None = None, width: str 
         "provenance.json": json.dumps(data.provenance(results), indent=1, ensure_ascii=False) + "\n",
         "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
     }
-    notes += [
-        note for ranking in overall(results).rankings for note in ranking.notes if note.startswith("Left out")
-    ]
+    notes += [note for ranking in overall(results).rankings for note in ranking.left_out_notes]
     planned = sum(len(task.runs) for task in results.study.tasks)
     if len(results.runs) < planned:
         notes.append(f"Only {len(results.runs)} of the study's {planned} runs are finished.")

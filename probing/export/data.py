@@ -7,7 +7,7 @@ from typing import Any
 from probing.analysis.errors.classes import tags_of
 from probing.analysis.errors.words import predicted_of
 from probing.analysis.ranking.ranks import rank_models
-from probing.analysis.results import Result, Results
+from probing.analysis.results import Result, Results, run_row
 from probing.corpus.examples import halves
 from probing.corpus.formats.conllu.writer import to_conllu, with_tree
 from probing.figures.views.captions import file_name
@@ -17,30 +17,7 @@ from probing.store.treebanks import load_sentences
 
 def run_rows(results: Results) -> list[dict[str, Any]]:
     """Tidy: one row for each run and split."""
-    return [
-        {
-            "run": run.id,
-            "treebank": task.dataset.name,
-            "split": task.dataset.split_name(split),
-            "method": run.training.method,
-            "model": task.model.name,
-            "control": task.model.control,
-            "layer": run.layer,
-            "seed": run.seed,
-            "recipe": run.training.shown_recipe,
-            **scores,
-            "epochs": run.epochs,
-            "parameters": run.parameters,
-            "seconds": run.seconds,
-            "embedding_seconds": run.embedding_seconds,
-            "precision": run.training.precision,
-            "revision": run.model.weights.revision,
-            "task": run.training.task,
-            **run.settings,
-        }
-        for task, run in ((result.task, result.run) for result in results.runs)
-        for split, scores in run.scores.items()
-    ]
+    return [run_row(result, split) for result in results.runs for split in result.run.scores]
 
 
 def alpha_rows(results: Results) -> list[dict[str, Any]]:
@@ -90,12 +67,12 @@ def prediction_files(results: Results) -> Iterator[tuple[str, bytes]]:
 def _predictions(home: Home, result: Result, split: str) -> tuple[str, str]:
     """Other tasks get the word or the pair, then its gold and its predicted label."""
     sentences = load_sentences(home, result.task.dataset.scored[split])
-    if result.run.training.task == "parsing":
+    if result.task.method.task.trees:
         predicted = predicted_of(home, result, split)
         return "conllu", to_conllu(with_tree(s, *predicted.tree(n)) for n, s in enumerate(sentences))
     rows: list[Sequence[str]] = []
     for sentence, gold, found in zip(sentences, *tags_of(home, result, split), strict=True):
-        if result.run.training.task == "nli":
+        if result.task.method.task.pairs:
             rows.append([*map(" ".join, halves(sentence.forms)), *gold, *found])
         else:
             rows += [*zip(sentence.forms, gold, found, strict=True), ()]

@@ -23,7 +23,7 @@ def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
 def table_csv(table: Table) -> str:
     """Unrounded, with deviations and the bold marks in columns of their own."""
     columns: list[list[object]] = []
-    for index, name in enumerate(table.columns):
+    for index, name in enumerate(table.csv_names.get(shown, shown) for shown in table.columns):
         cells = [row[index] for row in table.rows]
         columns.append([name, *(cell.mean if isinstance(cell, Score) else cell for cell in cells)])
         deviations = [cell.std if isinstance(cell, Score) else None for cell in cells]

@@ -10,15 +10,15 @@ from probing.analysis.results import Results, load_results, result_rows
 from probing.errors import InputError
 from probing.jobs.marks import cancel_mark
 from probing.jobs.progress import failures_of
+from probing.jobs.trials import full_parser_command, plan_trial
 from probing.jobs.workers import measured_machine
-from probing.request import Request
+from probing.request import NOT_FOR_CHOOSING, OPTIONS, Request
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
 from probing.store.home import Home
 from probing.store.machine import Machine
 from probing.store.records import Failure, Study
 from probing.studies.estimates import cold_seconds
 from probing.studies.planning import plan_study, store_plan
-from probing.studies.trials import full_parser_command, plan_trial
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,12 @@ class Outcome:
     trials: dict[str, Results]  # by treebank, for those on which anything was fine-tuned
     choices: tuple[Choice, ...]
     failed: tuple[Failure, ...]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(
+            dict.fromkeys(text for each in (self.probes, *self.trials.values()) for text in each.warnings)
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -63,6 +69,8 @@ def choose(
     """`budget` is in seconds, probes included, and shared evenly by the treebanks. `run` trains a study."""
     if budget is not None and not budget >= 0:
         raise InputError("A budget cannot be negative.")
+    if not request.spec.calibrated:
+        raise InputError(f"The rule of `choose` was not fitted on scores of the method {request.method}.")
 
     def machine() -> Machine:
         return planned_on or measured_machine(home)
@@ -72,8 +80,11 @@ def choose(
         return load_results(home, study)
 
     failed: list[Failure] = []
-    sample = {"max_train": request.max_train or CHOICE_TRAIN, "max_dev": request.max_dev or CHOICE_DEV}
-    request = replace(request, layers="middle", rank_by=None, controls=(), **sample)  # type: ignore[arg-type]
+    sample: dict[str, Any] = {
+        "max_train": request.max_train or CHOICE_TRAIN,
+        "max_dev": request.max_dev or CHOICE_DEV,
+    }
+    request = replace(request, **{name: OPTIONS[name].default for name in NOT_FOR_CHOOSING} | sample)
     probes = finished(store_plan(home, plan_study(home, request, machine)))
     trials: dict[str, Results] = {}
     choices = []

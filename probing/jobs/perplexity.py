@@ -7,7 +7,8 @@ from probing.analysis.wording import counted
 from probing.errors import ModelError
 from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
-from probing.request import PRECISIONS, check_one_of
+from probing.options import check_one_of
+from probing.request import PRECISIONS
 from probing.settings import ALGORITHMS
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home

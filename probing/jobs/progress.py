@@ -32,7 +32,7 @@ class TaskProgress:
 
     @property
     def name(self) -> str:
-        return f"{self.task.model.name} on {self.task.dataset.name}"
+        return f"{self.task.label} on {self.task.dataset.name}"
 
     @property
     def summary(self) -> str:

@@ -105,11 +105,16 @@ class Service:
         return answer["value"]
 
 
-def parse_file(home: Home, run: str, source: Path | bytes, device: str) -> tuple[str, tuple[Message, ...]]:
+def parse_file(
+    home: Home, run: str, source: Path | bytes, device: str, encoding: str | None = None
+) -> tuple[str, tuple[Message, ...]]:
     """CoNLL-U with the trees of the run whose id starts with `run`."""
     run_id = find_run(home, run).id
     data, name = (load(source), source.name) if isinstance(source, Path) else (source, "The sentences")
     with Service(home, device) as service:
         return predicted_text(
-            data, name, lambda sentences: service.predict(run_id, [s.forms for s in sentences])
+            data,
+            name,
+            lambda sentences: service.predict(run_id, [s.forms for s in sentences]),
+            encoding=encoding,
         )

@@ -5,6 +5,7 @@ from typing import Literal
 from probing.errors import InputError
 
 Layer = int | Literal["mix"]
+LAYER_WORDS = ("middle", "all", "mix")
 
 
 def middle_layer(blocks: int) -> int:
@@ -34,6 +35,6 @@ def resolve_layers(text: str, blocks: int) -> tuple[Layer, ...]:
 def layer_words(text: str) -> list[str]:
     words = [word.strip().lower() for word in text.split(",")]
     for word in words:
-        if not word.isdecimal() and word not in ("middle", "all", "mix"):
+        if not word.isdecimal() and word not in LAYER_WORDS:
             raise InputError(f"{word!r} is not a layer. Use middle, all, mix or numbers, such as 4,6,mix.")
     return words

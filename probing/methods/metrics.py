@@ -52,10 +52,13 @@ class Metric:
         """What each sentence adds to the numerator, and to the denominator."""
         return sums[self.hits.name], sums[self.out_of.name] - self.less
 
-    def value(self, sums: Sums) -> float:
+    def ratio(self, hits: "np.ndarray", out_of: "np.ndarray") -> float:
         """Where there is nothing to get right, nothing is wrong."""
-        hits, out_of = (term.sum().item() for term in self.terms(sums))
-        return self.scale * hits / out_of if out_of else float(self.scale * self.higher_is_better)
+        total = out_of.sum().item()
+        return self.scale * hits.sum().item() / total if total else float(self.scale * self.higher_is_better)
+
+    def value(self, sums: Sums) -> float:
+        return self.ratio(*self.terms(sums))
 
     def text(self, value: float) -> str:
         return f"{value:.{self.decimals}f}"
@@ -86,3 +89,4 @@ F1 = Metric("f1", "F1", "over entities, each right only with its exact span and 
 
 TREE_COLUMNS, TAG_COLUMNS = (WORDS, HEADS, LABELLED, RELATIONS, EDGES), (ITEMS, MATCHED)
 TREE_METRICS = (LAS, UAS, UUAS, RELACC)
+PREDICTING_METRICS = (LAS, UUAS)  # of a probe, which Sort by Structure sets against a parser's LAS

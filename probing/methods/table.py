@@ -197,3 +197,9 @@ def method_named(task: str, name: str, control: str = "") -> Method:
 def probes() -> dict[str, Method]:
     """By the names that `rank --probe` takes."""
     return {method.alias or method.name: method for method in methods_of(PARSING) if method.layers}
+
+
+def probe_named(name: str) -> Method:
+    if name not in (known := probes()):
+        raise InputError(f"{name!r} is not a probe. Choose from {', '.join(known)}.")
+    return known[name]

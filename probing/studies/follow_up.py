@@ -7,6 +7,8 @@ from probing.corpus.sentences import Corpus
 from probing.corpus.sources import Treebank
 from probing.errors import InputError
 from probing.methods.layer_names import middle_layer
+from probing.methods.method import Method
+from probing.methods.table import PARSER
 from probing.request import Request, Source
 from probing.settings import SMALL_TREEBANK
 from probing.store.home import Home
@@ -28,7 +30,7 @@ def plan_parsers(
     models: Collection[str],
     machine: Callable[[], Machine],
     *,
-    method: str = "parser",
+    method: Method = PARSER,
     recipe: str = "robust",
     seeds: int = 1,
     keep_weights: bool = False,
@@ -41,7 +43,9 @@ def plan_parsers(
     ]
     probes = middle_probes(tasks)
     requests = [
-        replace(probes, method=method, recipe=recipe, seeds=probes.seeds[:seeds], keep_weights=keep_weights)
+        replace(
+            probes, method=method.name, recipe=recipe, seeds=probes.seeds[:seeds], keep_weights=keep_weights
+        )
     ]
     if tasks[0].dataset.folds:  # a limit on dev, even one that cuts nothing, asks for a held-out part
         requests.insert(0, replace(probes, max_dev=SMALL_TREEBANK))
@@ -74,7 +78,9 @@ def plan_after(home: Home, study: Study, request: Request, machine: Callable[[],
         corpora = {
             split: Corpus(dataset.name, load_sentences(home, part)) for split, part in dataset.parts.items()
         }
-        notes = tuple(m for m in dataset.messages if not (dataset.folds and "five folds" in m.text))
+        # The last note on a folded treebank is how it was split, which is decided and said anew.
+        split_note = [m for m in dataset.messages if m.level == "note"][-1:] if dataset.folds else []
+        notes = tuple(message for message in dataset.messages if message not in split_note)
         dev = None if dataset.folds else corpora["dev"]
         return Treebank(dataset.name, source, corpora["train"], dev, corpora.get("test"), notes)
 

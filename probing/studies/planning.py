@@ -37,7 +37,8 @@ def plan_study(
 ) -> Plan:
     """`machine` is None where the tasks will run elsewhere; `opened` may serve treebanks already read."""
     treebanks = [
-        opened(s) if opened else open_treebank(s, home.downloads, request.task) for s in request.treebanks
+        opened(s) if opened else open_treebank(s, home.downloads, request.task, encoding=request.encoding)
+        for s in request.treebanks
     ]
     names = [treebank.name for treebank in treebanks]
     if repeated := [name for name in names if names.count(name) > 1]:

@@ -13,7 +13,7 @@ from probing.store.records import Study
 
 _UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
 
-# Of one width: on so few words a wider model overfits more, and the demo would rank by width.
+# Of one hidden size: on so few words a wider model overfits more, and the demo would rank by that.
 DEMO = Request(
     treebanks=(Source("demo"),),
     models=("sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L12-v2"),
@@ -51,9 +51,9 @@ def suggested_models(language: str | None) -> list[str]:
 
 
 def recipe_advice(study: Study) -> str | None:
-    if (study.request.task, study.request.recipe) != ("parsing", "paper") or not study.tasks:
+    if study.request.recipe != "paper" or "robust" not in study.method.recipes or not study.tasks:
         return None
-    if study.request.method == "probe" and any(model.family in _UNEVEN_FAMILIES for model in study.models):
+    if study.method.stacked and any(model.family in _UNEVEN_FAMILIES for model in study.models):
         return "The robust recipe reads much more out of GPT-2 and T5 models than the paper's."
     if any(dataset.train.sentences < SMALL_TREEBANK for dataset in study.datasets):
         return f"With under {SMALL_TREEBANK:,} training sentences, the robust recipe scores higher."

@@ -11,10 +11,10 @@ from probing.analysis.results import Results, load_results
 from probing.figures.views.choice import choice_table
 from probing.jobs.progress import study_progress
 from probing.jobs.runner import run_detached
+from probing.jobs.trials import full_parser_command, plan_trial
 from probing.store.studies import readable_study
 from probing.studies.estimates import duration_text
 from probing.studies.planning import store_plan
-from probing.studies.trials import full_parser_command, plan_trial
 from probing.ui import view
 from probing.ui.figures import show
 from probing.ui.launching import confirmed, machine_of
@@ -29,7 +29,7 @@ def offer_choice(results: Results, ranking: Ranking) -> None:
         if origin := readable_study(home, study.decides):
             _show_choice(load_results(home, origin), treebank, results)
         return
-    if not study.request.is_depprobe or len(ranking.entries) < 2:
+    if not study.method.calibrated or len(ranking.entries) < 2:
         return
     trial, last = trial_of(results, treebank), next(iter(trials_of(results, treebank)), None)
     if not trial:

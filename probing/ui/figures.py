@@ -14,7 +14,8 @@ from probing.figures.spec.charts import Chart, ScatterChart
 from probing.figures.spec.items import drawn_text
 from probing.figures.spec.tables import Table, is_bold, numeric_columns, plain_rows
 from probing.figures.spec.trees import TreeDiagram
-from probing.ui.text import GLOSSARY, caption, literal
+from probing.methods.table import METHODS
+from probing.ui.text import caption, explained, literal
 
 WIDTHS = {"column": "One column", "full": "Full width"}
 _LEAST_ZOOM = 0.75
@@ -48,8 +49,9 @@ def show(item: Item, width: str = "column", *, key: str = "", clickable: bool = 
 
 def show_table(table: Table) -> None:
     classes = [' class="number"' if numeric else "" for numeric in numeric_columns(table)]
+    hints = {metric.label: explained(metric) for method in METHODS for metric in method.metrics}
     head = "".join(
-        f'<th{style} title="{escape(GLOSSARY.get(name.lower(), ""))}">{escape(name)}</th>'
+        f'<th{style} title="{escape(hints.get(name, ""))}">{escape(name)}</th>'
         for style, name in zip(classes, table.columns, strict=True)
     )
     rows = []

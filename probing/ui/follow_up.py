@@ -4,19 +4,12 @@ import streamlit as st
 
 from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
-from probing.methods.recipes import RECIPES
+from probing.methods.table import CONTROLS, FROZEN_PARSER, PARSER
+from probing.request import OPTIONS
 from probing.studies.follow_up import plan_controls, plan_parsers
-from probing.ui.launching import (
-    CONTROL_NAMES,
-    KEEP_HELP,
-    METHODS,
-    confirmed,
-    machine_of,
-    show_failures,
-    start,
-)
+from probing.ui.launching import confirmed, machine_of, show_failures, start
+from probing.ui.options import ask_method, ask_option, ask_recipe, control_label
 from probing.ui.session import plain_errors
-from probing.ui.view import buttons
 
 
 def offer_parsers(results: Results, ranking: Ranking) -> None:
@@ -27,11 +20,10 @@ def offer_parsers(results: Results, ranking: Ranking) -> None:
     with box, plain_errors():
         models = st.multiselect("Models", names, names[:3], key=f"parser-models-{study.id}")
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            method = buttons("Train", ["parser", "frozen-parser"], default="parser", format_func=METHODS.get)
-            hint = "**robust** takes 6 epochs. **paper** takes 20, and needs a full treebank."
-            recipe = buttons("Recipe", RECIPES, default="robust", help=hint)
+            method = ask_method([PARSER, FROZEN_PARSER])
+            recipe = ask_recipe(method, "robust")
             seeds = st.number_input("Seeds", 1, len(study.request.seeds), 1, width=120)
-            keep = method == "parser" and st.checkbox("Keep fine-tuned weights", help=KEEP_HELP)
+            keep = method.tunes and ask_option(OPTIONS["keep_weights"], method)
         if not models:
             return
         plans = plan_parsers(
@@ -50,12 +42,12 @@ def offer_parsers(results: Results, ranking: Ranking) -> None:
 
 def offer_controls(results: Results) -> None:
     home, study = results.home, results.study
-    lacking = [control for control in CONTROL_NAMES if control not in study.request.controls]
+    lacking = [control for control in CONTROLS if control not in study.request.controls]
     if not lacking or not (box := st.expander("Add controls", key="add-controls", on_change="rerun")).open:
         return
     with box, plain_errors():
         st.write("Controls show how much of a score needs no pretraining. A new study shares these runs.")
-        if added := st.multiselect("Controls", lacking, lacking, CONTROL_NAMES.__getitem__):
+        if added := st.multiselect("Controls", lacking, lacking, control_label):
             plan = plan_controls(home, study, (*study.request.controls, *added), machine_of(home))
             if show_failures([plan]) and confirmed(home, [plan], "Train controls"):
                 start(home, [plan], "layers")

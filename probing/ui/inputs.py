@@ -13,6 +13,7 @@ from probing.corpus.sentences import BOUNDARY
 from probing.corpus.sources import Treebank, is_release, open_treebank
 from probing.errors import InputError
 from probing.figures.spec.tables import Cell, Table
+from probing.methods.tasks import PARSING, TaskKind
 from probing.request import Source
 from probing.settings import user_path
 from probing.store.home import Home
@@ -25,32 +26,43 @@ from probing.ui.text import caption, literal, show_messages
 from probing.ui.view import buttons
 
 _UPLOAD, _DEMO, _FOLDER, _RELEASE = "Upload", "Demo", "Folder", "Universal Dependencies"
-_FORMATS = {
-    "ner": "A word and its IOB2 tag a line",
-    "nli": "TSV, CSV or JSON Lines of premise, hypothesis and label",
-}
 
 
-def ask_treebank(home: Home, task: str = "parsing") -> Treebank | None:
+def ask_treebank(home: Home, task: TaskKind = PARSING) -> Treebank | None:
     sources: dict[str, Callable[[], Source | None]] = {
         _UPLOAD: lambda: _uploaded(home, task),
         _DEMO: lambda: Source("demo"),
         _FOLDER: _folder,
         _RELEASE: _release,
     }
-    closed = [_FOLDER] * is_exposed() + [_DEMO, _RELEASE] * (task in _FORMATS)
-    ways, key = [way for way in sources if way not in closed], f"way-{task}".removesuffix("-parsing")
+    closed = [_FOLDER] * is_exposed() + [_DEMO, _RELEASE] * bool(task.suffixes)
+    ways, key = [way for way in sources if way not in closed], _key("way", task)
     source = sources[buttons("Where is it?", ways, default=_UPLOAD, key=key, label_visibility="collapsed")]()
     if source is None:
         return None
+    if source.path != "demo" and not is_release(source.path):
+        ask_encoding()
     with st.spinner("Reading…"):
-        return _opened(home, source, task, _stamps(source))
+        return _opened(home, source, task, chosen_encoding(), _stamps(source))
 
 
-def _uploaded(home: Home, task: str) -> Source | None:
+def ask_encoding() -> None:
+    hint = "Such as cp1254 or iso-8859-7. Name it only if the words look garbled."
+    st.text_input("Encoding", key="encoding", help=hint, placeholder="As found", width=180)
+
+
+def chosen_encoding() -> str | None:
+    return st.session_state.get("encoding", "").strip() or None
+
+
+def _key(stem: str, task: TaskKind) -> str:
+    return stem if task.trees else f"{stem}-{task.name}"
+
+
+def _uploaded(home: Home, task: TaskKind) -> Source | None:
     labels = {"train": "Train, or the only file", "dev": "Dev (optional)", "test": "Test (optional)"}
     hints = {
-        "train": f"{_FORMATS.get(task, 'CoNLL-U')}, also zipped or as a spreadsheet saved it. "
+        "train": f"{task.file_format}, also zipped or as a spreadsheet saved it. "
         "Without a dev file, it is split.",
         "dev": "The sentences that the models are compared on.",
         "test": "Scores the layers and weights that dev chose.",
@@ -59,7 +71,7 @@ def _uploaded(home: Home, task: str) -> Source | None:
     with st.container(horizontal=True):
         for split, label in labels.items():
             if file := st.file_uploader(
-                label, key=f"upload-{split}-{task}".removesuffix("-parsing"), help=hints[split], width=280
+                label, key=_key(f"upload-{split}", task), help=hints[split], width=280
             ):
                 paths[split] = saved_upload(home, file)
     return Source(paths["train"], paths.get("dev"), paths.get("test")) if "train" in paths else None
@@ -104,8 +116,8 @@ def _stamps(source: Source) -> tuple[object, ...]:
 
 
 @functools.lru_cache(maxsize=4)
-def _opened(home: Home, source: Source, task: str, _stamp: object) -> Treebank:
-    return open_treebank(source, home.downloads, task)
+def _opened(home: Home, source: Source, task: TaskKind, encoding: str | None, _stamp: object) -> Treebank:
+    return open_treebank(source, home.downloads, task.name, encoding=encoding)
 
 
 def show_treebank(treebank: Treebank) -> None:

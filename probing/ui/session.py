@@ -1,16 +1,17 @@
 """What every page starts from: its frame, the home, the warm worker, and the chosen study."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import streamlit as st
 
-from probing.analysis.results import METRICS, Results, load_results
+from probing.analysis.results import Results, load_results
 from probing.errors import TreeprobeError
 from probing.jobs.progress import study_progress
 from probing.jobs.service import Service
+from probing.methods.metrics import Metric
 from probing.settings import TRUST_VARIABLE, is_loopback
 from probing.store.home import Home, open_home
 from probing.store.records import Study
@@ -18,7 +19,7 @@ from probing.store.studies import list_studies
 from probing.ui import view
 from probing.ui.navigation import PAGES, ensure_menu, link
 from probing.ui.progress import show_progress
-from probing.ui.text import GLOSSARY, literal
+from probing.ui.text import explained, literal
 
 _NAME_ROOM = 20  # characters that the sidebar's select box shows
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
@@ -119,9 +120,12 @@ def choose_treebank(results: Results) -> str:
         return view.choose("Treebank", "treebank", results.treebanks)
 
 
-def choose_metric(options: tuple[str, ...]) -> str:
-    hint = "\n\n".join(GLOSSARY[metric] for metric in options)
-    return view.choose("Score", "metric", options, names=METRICS.__getitem__, widget=view.buttons, help=hint)
+def choose_metric(metrics: Sequence[Metric]) -> Metric:
+    known, hint = {metric.name: metric for metric in metrics}, "\n\n".join(map(explained, metrics))
+    labels = {metric.name: metric.label for metric in metrics}
+    return known[
+        view.choose("Score", "metric", list(known), names=labels.__getitem__, widget=view.buttons, help=hint)
+    ]
 
 
 def choose_split(results: Results, treebank: str, default: str, key: str = "split") -> str:

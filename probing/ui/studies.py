@@ -4,7 +4,6 @@ import streamlit as st
 
 from probing.analysis.wording import counted
 from probing.jobs.progress import delete, study_progress
-from probing.methods.downstream import TASK_NAMES
 from probing.store.archive import unpack
 from probing.store.home import Home
 from probing.store.records import Study
@@ -36,7 +35,7 @@ def _row(home: Home, study: Study) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             st.markdown(f"**{literal(study.name)}**")
-            kind = TASK_NAMES.get(request.task, f"{request.recipe} recipe")
+            kind = f"{request.recipe} recipe" if study.method.task.trees else study.method.task.label
             facts = f"{study.created[:10]} · {kind} · {counted(len(request.seeds), 'seed')}"
             caption(f"{facts} · {study_progress(home, study).summary}")
         if st.button("Open", key=f"open-{study.id}"):

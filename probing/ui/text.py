@@ -7,19 +7,15 @@ import streamlit as st
 
 from probing.corpus.sentences import Message
 from probing.figures.layout.typography import printable
+from probing.methods.metrics import Metric
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # After Markdown, Streamlit still turns :smile: and a lone -> into symbols. A word joiner stops it.
 _SHORTHANDS = re.compile(r":(?=[\w/+-]+:)|(?<![^\s])[-<>~](?=(?:->|[->=])(?:\s|$))")
 
-GLOSSARY = {
-    "las": "LAS: the share of words with the right head and the right relation.",
-    "uas": "UAS: the share of words with the right head.",
-    "uuas": "UUAS: the share of gold edges that the tree has, in either direction.",
-    "relacc": "RelAcc: the share of words with the right relation.",
-    "accuracy": "Accuracy: the share of words with the right tag, or of pairs with the right label.",
-    "f1": "F1: over entities, each right only with its exact span and type.",
-}
+
+def explained(metric: Metric) -> str:
+    return f"{metric.label}: {metric.meaning}."
 
 
 def literal(text: str) -> str:

@@ -37,7 +37,7 @@ def show_sentence(results: Results, shown: Runs, split: str) -> None:
     for number, result in enumerate(shown):
         show(trees.tree_diagram(results, result, index, split), "full", key=f"tree-{number}")
     first, sentence = shown[0], predicted[0].scored.sentences[index]
-    if first.run.training.method != "probe" or first.task.model.control == "neighbour":
+    if not first.task.method.distances:
         return
     hint = "The tree is the minimum spanning tree over the probe's distances. Showing them loads the model."
     if st.toggle("Distance matrices", key="distances", help=hint):

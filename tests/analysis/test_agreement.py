@@ -11,10 +11,12 @@ from probing.analysis.agreement.csv_pairs import csv_pairs
 from probing.analysis.agreement.ordering import agree
 from probing.analysis.agreement.pairs import exclude
 from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
-from probing.analysis.agreement.stored_pairs import stored_frozen_pairs, stored_pairs
+from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.analysis.results import load_results
 from probing.analysis.statistics.correlation import pearson, tau_p_value, weighted_tau
 from probing.errors import InputError
+from probing.methods.metrics import UUAS
+from probing.methods.table import FROZEN_PARSER
 from probing.store.home import open_home
 from tests.stored import make_study
 
@@ -112,16 +114,16 @@ def test_stored_probes_meet_parsers_of_the_same_sentences_and_model(home):
     assert not stored_pairs(home).points
     parsers = load_results(home, make_study(home, method="parser", models=2))
     make_study(home, method="parser", sentences=30)
-    pairs = stored_pairs(home, metric="uuas")
+    pairs = stored_pairs(home, metric=UUAS)
     assert [point.model for point in pairs.points] == ["org/model-1", "org/model-2"]
     for point in pairs.points:
         probe = fmean(result.run.scores["dev"]["uuas"] for result in probes.select(None, point.model, 2))
         parser = fmean(result.run.scores["dev"]["las"] for result in parsers.select(None, point.model))
         assert (point.predictor, point.parser) == pytest.approx((probe, parser))
     assert "No parser on the same sentences for org/model-3" in " ".join(pairs.notes)
-    assert not stored_frozen_pairs(home).points
+    assert not stored_pairs(home, FROZEN_PARSER).points
     make_study(home, method="frozen-parser", models=1)
-    assert len(stored_frozen_pairs(home).points) == 1
+    assert len(stored_pairs(home, FROZEN_PARSER).points) == 1
 
 
 def test_other_recipes_and_samples_are_named_and_not_mixed_in(home):

@@ -16,6 +16,7 @@ from probing.analysis.results import load_results, result_rows
 from probing.errors import InputError
 from probing.store.home import open_home
 from tests.stored import make_study
+from tests.training import plan
 
 BANK = "Treebank-1"
 
@@ -49,7 +50,7 @@ def test_scores_are_the_means_of_the_stored_runs(home):
 def test_close_models_share_a_rank(home):
     ranking = rank_models(made(home, quality=[0.7, 0.7, 0.3]), BANK)
     assert [entry.rank for entry in ranking.entries] == [1, 1, 3]
-    assert "too close to tell" in ranking.verdict
+    assert "not significantly different" in ranking.verdict
     assert ranking.entries[1].gap_low < 0 < ranking.entries[1].gap_high
 
 
@@ -155,7 +156,7 @@ def test_means_are_over_the_treebanks_that_every_model_finished(home):
     assert found.common == ("Treebank-1", "Treebank-2")
     assert [row.mean_rank for row in found.rows] == [1, 2, 3]
     best, second, _ = ([row.entries[name].score for name in found.common] for row in found.rows)
-    assert found.rows[1].mean_behind == pytest.approx(fmean(best) - fmean(second))
+    assert found.rows[1].mean_gap == pytest.approx(fmean(best) - fmean(second))
     assert "Treebank-3" in found.notes[0]
 
 
@@ -163,3 +164,9 @@ def test_importing_loads_no_heavy_library():
     heavy = "{'torch', 'streamlit', 'plotly', 'matplotlib', 'pandas', 'scipy'}"
     code = f"import sys, probing.figures.views.study; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_random_control_goes_with_its_own_model_whatever_the_names(home, model):
+    study = plan(home, f"a={model()}", f"a+uncased={model()}+uncased", f"ab={model()}", controls=("random",))
+    results = load_results(home, study)
+    assert [results.controlled(task).model.name for task in study.tasks] == ["a", "a+uncased", "ab"] * 2

@@ -7,13 +7,14 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from probing.analysis.errors.mistakes import by_arc_length, by_pieces, by_relation, confusion
+from probing.analysis.errors.mistakes import by_arc_length, by_relation, by_subwords, confusion
 from probing.analysis.errors.search import disagreement_counts, error_counts, find_sentences, most_first
 from probing.analysis.errors.words import predicted_of
 from probing.analysis.layers import layer_curves, relations_by_layer
 from probing.analysis.results import load_results
 from probing.corpus.scoring import evaluate
 from probing.errors import InputError
+from probing.methods.metrics import RELACC
 from probing.store.home import open_home
 from tests.stored import make_study
 
@@ -63,7 +64,7 @@ def test_a_layer_waits_for_all_its_seeds(results):
 
 
 def test_relations_by_layer_add_up_to_relacc(results):
-    found = relations_by_layer(results, BANK, MODEL)
+    found = relations_by_layer(results, BANK, MODEL, RELACC)
     [curve] = layer_curves(results, BANK, "relacc")
     expected = [score.mean for score in (*curve.layers.values(), curve.mix)]
     assert np.average(found.accuracy, axis=0, weights=found.words) == pytest.approx(expected)
@@ -71,7 +72,7 @@ def test_relations_by_layer_add_up_to_relacc(results):
 
 def test_groups_count_their_own_words(run):
     words = words_of(run)
-    pieces = np.arange(len(words)) % 7 + 1
+    subwords = np.arange(len(words)) % 7 + 1
     cases = [
         (by_relation([run]), "obj", [word for word in words if word[2] == "obj"]),
         (
@@ -79,7 +80,11 @@ def test_groups_count_their_own_words(run):
             "5–6",
             [word for word in words if word[1] and abs(word[0] - word[1]) in (5, 6)],
         ),
-        (by_pieces([run], pieces), "5+", [word for word, n in zip(words, pieces, strict=True) if n >= 5]),
+        (
+            by_subwords([run], subwords),
+            "5+",
+            [word for word, n in zip(words, subwords, strict=True) if n >= 5],
+        ),
     ]
     for groups, name, members in cases:
         group = next(group for group in groups if group.name == name)

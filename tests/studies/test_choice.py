@@ -10,16 +10,16 @@ from probing.analysis.agreement.ordering import is_clear, within
 from probing.analysis.agreement.pairs import Pair, by_treebank
 from probing.analysis.agreement.published import published_pairs
 from probing.analysis.choice.decision import decide, trial_of
-from probing.analysis.choice.expectation import calibrate, capacity, expectation, fit, held_out, one_way_loss
+from probing.analysis.choice.expectation import calibrate, capacity, causal_loss, expectation, fit, held_out
 from probing.analysis.choice.trust import size_warning, track_record
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
 from probing.figures.views.choice import choice_table
+from probing.jobs.trials import full_parser_command, plan_trial
 from probing.jobs.workers import measured_machine
 from probing.store.studies import save_study
 from probing.studies.estimates import cold_seconds
 from probing.studies.models import resolve_models
-from probing.studies.trials import full_parser_command, plan_trial
 from tests import tiny
 from tests.stored import make_study
 from tests.training import CPU, plan, work
@@ -111,14 +111,14 @@ def test_reading_one_way_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
             None,
             12,
             width,
-            one_way=one_way,
+            causal=one_way,
         )
         for probe, width, one_way in [(40, 768, False), (55, 384, False), (45, 1024, True)]
     ]
-    assert one_way_loss(fitted, points) == pytest.approx(9)
-    assert fitted.one_way > fitted.margin
-    assert expectation("English-EWT").one_way != fitted.one_way
-    assert expectation("English-EWT", "English-LinES").one_way == 0
+    assert causal_loss(fitted, points) == pytest.approx(9)
+    assert fitted.causal > fitted.margin
+    assert expectation("English-EWT").causal != fitted.causal
+    assert expectation("English-EWT", "English-LinES").causal == 0
 
     probes = probes_of(home, [0.6, 0.6])
     small, large = probes.study.tasks
@@ -126,8 +126,8 @@ def test_reading_one_way_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
     one_way = load_results(home, replace(probes.study, tasks=tasks))
     usual, choice = decide(probes, BANK), decide(one_way, BANK)
     assert (usual.chosen, choice.chosen) == (("org/model-2",), ("org/model-1",))
-    assert "left to right: org/model-2" in choice.notes[0]
-    assert f"left to right is put {fitted.one_way:.0f} lower" in choice_table(one_way, choice).caption
+    assert "causal: org/model-2" in choice.notes[0]
+    assert f"causal model is put {fitted.causal:.0f} lower" in choice_table(one_way, choice).caption
     assert "left to right" not in choice_table(probes, usual).caption
 
 
@@ -141,17 +141,16 @@ def test_parsers_overrule_the_estimate_and_set_its_level(home):
     assert choice.chosen == ("org/model-1", "org/model-3")
     assert best.estimate == pytest.approx(best.parser.score)
     assert (
-        f"org/model-3 was not fine-tuned, and is an estimated {-untuned.behind:.1f} LAS ahead"
-        in choice.verdict
+        f"org/model-3 was not fine-tuned, and is an estimated {-untuned.gap:.1f} LAS ahead" in choice.verdict
     )
     assert "Not ruled out, and not fine-tuned: org/model-3." in choice.notes
 
 
 def test_a_parser_that_falls_far_short_does_not_count_against_the_other_models(home):
     probes = probes_of(home, [0.8, 0.6, 0.6])
-    before = {each.model: each.behind for each in decide(probes, BANK).candidates}
+    before = {each.model: each.gap for each in decide(probes, BANK).candidates}
     trial = make_study(home, models=2, quality=[0.9, 0.3], method="parser", sentences=200)
-    after = {each.model: each.behind for each in decide(probes, BANK, load_results(home, trial)).candidates}
+    after = {each.model: each.gap for each in decide(probes, BANK, load_results(home, trial)).candidates}
     assert after["org/model-2"] > 20
     assert after["org/model-3"] == pytest.approx(before["org/model-3"] - before["org/model-1"])
 
@@ -167,7 +166,7 @@ def test_a_tie_is_named_and_a_smaller_model_offered(home):
     trial = make_study(home, models=2, quality=[0.995, 1.0], method="parser", sentences=200)
     choice = decide(probes, BANK, load_results(home, trial))
     assert (choice.chosen, choice.smaller) == (("org/model-2", "org/model-1"), "org/model-1")
-    assert "too close to tell" in choice.verdict
+    assert "no clear winner" in choice.verdict
 
 
 def test_a_budget_buys_contenders_then_seeds_but_never_a_short_run_and_is_kept(home, model):
@@ -199,7 +198,7 @@ def test_the_full_parser_of_a_small_treebank_gets_the_steps_of_a_trial(home, mod
 def test_the_default_budget_is_a_third_of_fine_tuning_all_unless_two_are_insisted_on(
     home, model, monkeypatch
 ):
-    monkeypatch.setattr("probing.studies.trials._LEAST_BUDGET", 0)
+    monkeypatch.setattr("probing.jobs.trials._LEAST_BUDGET", 0)
     study = plan(home, *(model(seed=seed) for seed in range(3)), recipe="robust", seeds=(1,))
     work(home, study)
     probes = load_results(home, study)
@@ -222,7 +221,7 @@ def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
     home, model, command, monkeypatch
 ):
     monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, _: work(home, study) and {})
-    monkeypatch.setattr("probing.studies.trials._STEPS", 1)
+    monkeypatch.setattr("probing.jobs.trials._STEPS", 1)
     words = [
         "choose",
         "demo",

@@ -140,9 +140,13 @@ def test_a_study_file_counts_paths_from_its_own_folder(tmp_path):
     ("text", "cause"),
     [
         ("sedes = [1]", "not a setting"),
-        ("seeds = 'x'", "wrong kind"),
+        ("seeds = 'x'", "under seeds: it must be a list of seeds"),
         ("models = [", "not valid TOML"),
-        ("treebanks = [3]", "wrong kind"),
+        ("treebanks = [3]", "under treebanks: it must be paths"),
+        ("[[treebanks]]\nname = 'a'", "tables that have a path"),
+        ("controls = 'shuffled'", "under controls: 'shuffled' is not a control"),
+        ("max-train = 1.5", "under max_train: it must be a whole number"),
+        ("keep_weights = 'no'", "under keep_weights: it must be true or false"),
     ],
 )
 def test_a_bad_study_file_is_refused_with_the_cause(tmp_path, text, cause):

@@ -104,7 +104,12 @@ def test_on_an_empty_home_each_page_says_what_to_do(home, name):
     [
         ("start", {}, 1, "Probes"),
         ("ranking", {}, 4, "org/model-1 is best"),
-        ("ranking", {"rule": "best", "metric": "uuas", "treebank": "Treebank-2"}, 4, "best on the others"),
+        (
+            "ranking",
+            {"rule": "best", "metric": "uuas", "treebank": "Treebank-2"},
+            4,
+            "selected by 5-fold cross-validation",
+        ),
         ("layers", {}, 1, "LAS by layer"),
         ("layers", {"show": "alpha"}, 3, "α"),
         ("layers", {"show": "relations"}, 1, "Treebank-1"),
@@ -212,7 +217,7 @@ def test_a_stopped_study_says_so_and_resumes(home, model):
 @pytest.mark.usefixtures("trained_at_once")
 def test_which_should_i_use_estimates_and_then_fine_tunes(home, model, monkeypatch):
     monkeypatch.setattr("probing.ui.choice.run_detached", work)
-    monkeypatch.setattr("probing.studies.trials._STEPS", 1)
+    monkeypatch.setattr("probing.jobs.trials._STEPS", 1)
     work(home, plan(home, model(), model(seed=1), max_train=20))
     app = visit("ranking")
     assert "probes alone put 57%" in text_of(app)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from probing.analysis.agreement.measured import Measured, measure, one_sample_each, seeds_text
 from probing.analysis.agreement.pairs import Pair, Pairs
 from probing.analysis.layers import spread
-from probing.analysis.results import check_metric
 from probing.analysis.wording import counted, listed
 from probing.corpus.formats.score_tables import ScoreRow, ScoreTable, number, read_table
 from probing.errors import InputError
+from probing.methods.metrics import LAS, Metric
+from probing.methods.table import DEPPROBE
 from probing.store.home import Home
 from probing.store.studies import list_studies
 
@@ -29,13 +30,17 @@ class _Setup:
         return f"{self.model} on {self.treebank} (line {self.rows[0].line})"
 
 
-def csv_pairs(data: bytes, name: str, home: Home | None = None, *, metric: str = "las") -> Pairs:
+def csv_pairs(
+    data: bytes, name: str, home: Home | None = None, *, metric: Metric = LAS, encoding: str | None = None
+) -> Pairs:
     """Needs the columns treebank, model and parser_las; also probe_las, unless a home supplies the probes.
 
     parser_std, probe_std, layers, dim and params_m are read if they are there. `metric` is the probe's.
     """
-    probe = f"probe_{check_metric(metric)}"
-    table = read_table(data, name, ("treebank", "model", "parser_las", *(() if home else (probe,))))
+    probe = f"probe_{metric.name}"
+    table = read_table(
+        data, name, ("treebank", "model", "parser_las", *(() if home else (probe,))), encoding=encoding
+    )
     given = [c for c in table.columns if c.startswith("probe_") and any(row[c] for row in table.rows)]
     if given and probe not in given:
         raise InputError(
@@ -51,8 +56,8 @@ def csv_pairs(data: bytes, name: str, home: Home | None = None, *, metric: str =
 
     points = []
     for setup, x, y in zip(setups, _scores(table, setups, probe, notes), parsers, strict=True):
-        blocks, width, size = (number(table, setup.rows[0], each) for each in ("layers", "dim", "params_m"))
-        shape = (round(blocks) if blocks else None, round(width) if width else None)
+        layers, hidden, size = (number(table, setup.rows[0], each) for each in ("layers", "dim", "params_m"))
+        shape = (round(layers) if layers else None, round(hidden) if hidden else None)
         points.append(
             Pair(setup.treebank, setup.model, x[0], y[0], x[1], y[1], *shape, size * 1e6 if size else None)
         )
@@ -121,11 +126,11 @@ def _joined(
     home: Home,
     name: str,
     parsers: list[tuple[_Setup, tuple[float, float | None]]],
-    metric: str,
+    metric: Metric,
     notes: list[str],
 ) -> Pairs:
     studies, unreadable = list_studies(home)
-    probes, problems = measure(home, studies[::-1], "probe")
+    probes, problems = measure(home, studies[::-1], DEPPROBE)
     options = []
     for setting in sorted({probe.setting for probe in probes}):
         wanted = [p for p in probes if p.setting == setting and any(_fit(s, p) for s, _ in parsers)]
@@ -137,10 +142,10 @@ def _joined(
     if not options:
         stored = listed(list(dict.fromkeys(probe.place for probe in probes)), 6) or "none"
         raise InputError(
-            f"{name} has no column probe_{metric}, and none of its rows names the treebank and model of a "
-            f"stored middle-layer probe (stored: {stored}). Add the column, or use those names."
+            f"{name} has no column probe_{metric.name}, and none of its rows names the treebank and model "
+            f"of a stored middle-layer probe (stored: {stored}). Add the column, or use those names."
         )
-    setting, found, dropped = options[0]
+    _, found, dropped = options[0]
     notes += unreadable + problems + dropped
     notes += [f"Left out {counted(len(other), 'probe')} of the {label}." for label, other, _ in options[1:]]
 
@@ -157,9 +162,10 @@ def _joined(
     if alone:
         notes.append(f"No stored middle-layer probe of its own for {listed(alone, 12)}.")
     split = listed(sorted({probe.task.dataset.split_name("dev") for probe in found.values()}))
+    used = list(found.values())
     description = (
-        f"Parser scores from {name}; middle-layer probes with the {setting} on {split}, "
-        f"{seeds_text(list(found.values()))}."
+        f"Parser scores from {name}; middle-layer probes ({used[0].hyperparameters}) on {split}, "
+        f"{seeds_text(used)}."
     )
     return Pairs(
         source="csv",

@@ -9,6 +9,8 @@ from probing.analysis.layers import Spread, spread
 from probing.analysis.wording import counted, listed
 from probing.errors import StoreError
 from probing.methods.layer_names import middle_layer
+from probing.methods.method import Method
+from probing.methods.metrics import Metric
 from probing.store.home import Home
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import load_run
@@ -31,8 +33,20 @@ class Measured:
     def place(self) -> str:
         return f"{self.model} on {self.task.dataset.name}"
 
-    def score(self, metric: str) -> Spread:
-        return spread([run.scores["dev"][metric] for run in self.runs])
+    @property
+    def hyperparameters(self) -> str:
+        """For captions, whose readers do not know a recipe by its name."""
+        method, training = self.task.method, self.task.training
+        if method.stacked:
+            probe = method.probe_recipe(training.recipe)
+            facts = [f"learning rate {probe.rate:g}", *["early stopping"] * bool(probe.patience)]
+            return ", ".join(facts + ["standardised vectors"] * probe.standardise)
+        recipe = method.tuning_recipe(training.recipe, training.epochs)
+        rate = recipe.encoder_rate if method.tunes else recipe.head_rate
+        return f"{counted(recipe.epochs, 'epoch')}, learning rate {rate:g}"
+
+    def score(self, metric: Metric) -> Spread:
+        return spread([run.scores["dev"][metric.name] for run in self.runs])
 
 
 def sentences_of(dataset: Dataset) -> Sentences:
@@ -40,17 +54,17 @@ def sentences_of(dataset: Dataset) -> Sentences:
     return (dataset.train.trees, dataset.dev.trees, dataset.folds)
 
 
-def measure(home: Home, studies: Sequence[Study], method: str) -> tuple[list[Measured], list[str]]:
+def measure(home: Home, studies: Sequence[Study], method: Method) -> tuple[list[Measured], list[str]]:
     """Probes count at the middle layer only. Also gives a message for each damaged run."""
     found: dict[tuple[object, ...], tuple[Task, dict[int, Run]]] = {}
     problems: dict[str, str] = {}
     for task in (task for study in studies for task in study.tasks):
-        if (task.training.task, task.training.method) != ("parsing", method) or task.model.control:
+        if task.method is not method or task.model.control:
             continue
         key = (sentences_of(task.dataset), task.model.identity, _setting(task))
         _, by_seed = found.setdefault(key, (task, {}))
         for planned in task.runs:
-            counts = method != "probe" or planned.layer == middle_layer(task.model.blocks)
+            counts = not method.layers or planned.layer == middle_layer(task.model.blocks)
             if counts and planned.seed not in by_seed and home.run(planned.id).exists():
                 try:
                     by_seed[planned.seed] = load_run(home, planned.id)

@@ -1,4 +1,4 @@
-"""How well a cheap score, such as the probe's, foretells the fine-tuned parser."""
+"""How well a cheap score, such as the probe's, predicts the fine-tuned parser."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from probing.analysis.wording import listed
+from probing.methods.method import Method
+from probing.methods.metrics import LAS, Metric
+from probing.methods.table import DEPPROBE
 
 
 @dataclass(frozen=True)
@@ -16,12 +19,12 @@ class Pair:
     parser: float
     predictor_std: float | None = None
     parser_std: float | None = None
-    blocks: int | None = None
-    width: int | None = None
+    layers: int | None = None
+    hidden_size: int | None = None
     parameters: float | None = None
     predictor_runs: tuple[str, ...] = ()  # ids, where the score comes from the store
     parser_runs: tuple[str, ...] = ()
-    one_way: bool = False
+    causal: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +32,8 @@ class Pairs:
     source: str  # published, stored or csv
     description: str  # where the scores come from, in sentences fit for a caption
     points: tuple[Pair, ...]
-    predictor: str = "probe"  # or "frozen parser"
-    metric: str = "las"  # of the predictor
+    predictor: Method = DEPPROBE
+    metric: Metric = LAS  # of the predictor
     left_out: tuple[Pair, ...] = ()  # by `exclude`
     notes: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()  # those that the stored runs offer, the one in use first

@@ -7,6 +7,7 @@ from importlib.resources import files
 from probing.analysis.agreement.csv_pairs import csv_pairs
 from probing.analysis.agreement.pairs import Pairs
 from probing.corpus.formats.score_tables import number, read_table
+from probing.methods.table import FROZEN_PARSER
 
 CREDIT = (
     "Published by Müller-Eberstein, van der Goot and Plank (Sort by Structure, NAACL 2022): "
@@ -43,4 +44,4 @@ def published_frozen_pairs() -> Pairs:
         )
         for row in table.rows
     )
-    return Pairs(source="published", description=CREDIT, points=points, predictor="frozen parser")
+    return Pairs(source="published", description=CREDIT, points=points, predictor=FROZEN_PARSER)

@@ -12,6 +12,7 @@ from probing.analysis.agreement.published import published_pairs
 from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.corpus.formats.unpack import load
 from probing.errors import InputError
+from probing.methods.table import DEPPROBE
 from probing.store.home import Home
 
 
@@ -22,21 +23,23 @@ def chosen_pairs(
     without: Sequence[str],
     metric: str,
     setting: int,
+    encoding: str | None,
 ) -> Pairs:
-    if published and (csv or metric != "las"):
+    score = DEPPROBE.metric(metric)
+    if published and (csv or score != published_pairs().metric):
         raise InputError("The published pairs stand alone, and have LAS only.")
     if published:
         pairs = published_pairs()
     elif csv:
-        pairs = csv_pairs(load(csv), Path(csv).name, home(), metric=metric)
+        pairs = csv_pairs(load(csv), Path(csv).name, home(), metric=score, encoding=encoding)
     else:
-        pairs = stored_pairs(home(), metric=metric)
+        pairs = stored_pairs(home(), metric=score)
     if setting != 1:
         if not 1 <= setting <= len(pairs.settings):
             raise InputError(
                 f"There is no setting {setting}: these pairs have {max(len(pairs.settings), 1)}."
             )
-        chosen = stored_pairs(home(), metric=metric, setting=pairs.settings[setting - 1])
+        chosen = stored_pairs(home(), metric=score, setting=pairs.settings[setting - 1])
         pairs = replace(chosen, settings=pairs.settings)
     for text in without:
         pairs = exclude(pairs, text)

@@ -2,9 +2,11 @@
 
 from probing.analysis.agreement.measured import Measured, measure, one_sample_each, seeds_text, sentences_of
 from probing.analysis.agreement.pairs import Pair, Pairs
-from probing.analysis.results import check_metric
 from probing.analysis.wording import counted, listed
 from probing.errors import InputError
+from probing.methods.method import Method
+from probing.methods.metrics import LAS, Metric
+from probing.methods.table import DEPPROBE, PARSER
 from probing.store.home import Home
 from probing.store.records import Study
 from probing.store.studies import list_studies
@@ -13,28 +15,23 @@ _Match = tuple[Measured, Measured]  # a predictor and its parser
 
 
 def stored_pairs(
-    home: Home, *, metric: str = "las", setting: str | None = None, study: Study | None = None
+    home: Home,
+    method: Method = DEPPROBE,
+    *,
+    metric: Metric = LAS,
+    setting: str | None = None,
+    study: Study | None = None,
 ) -> Pairs:
-    """Probes at the middle layer against parsers with the same sentences and model, on dev.
+    """The method, a probe at the middle layer, against parsers with the same sentences and model, on dev.
 
-    `metric` is the probe's. One setting of recipes and epochs is used: the one with most pairs, or one
+    `metric` is the method's. One setting of recipes and epochs is used: the one with most pairs, or one
     named from `Pairs.settings`. With `study`, only its treebanks, models and setting count, by its names.
     """
-    return _pairs(home, "probe", metric, setting, study)
-
-
-def stored_frozen_pairs(home: Home, *, setting: str | None = None, study: Study | None = None) -> Pairs:
-    """Parsers on frozen encoders against fine-tuned ones, matched as in `stored_pairs`."""
-    return _pairs(home, "frozen-parser", "las", setting, study)
-
-
-def _pairs(home: Home, method: str, metric: str, setting: str | None, study: Study | None) -> Pairs:
-    check_metric(metric)
-    name = method.replace("-", " ")
+    name = f"middle-layer {method.noun}" if method.layers else method.noun
     studies, notes = list_studies(home)
     sides = []
-    for side in (method, "parser"):
-        own = study is not None and study.request.method == side
+    for side in (method, PARSER):
+        own = study is not None and study.method is side
         # Oldest first, so that a new study renames no point.
         scores, problems = measure(home, ([study] if study else []) + ([] if own else studies[::-1]), side)
         if study is not None:
@@ -48,7 +45,7 @@ def _pairs(home: Home, method: str, metric: str, setting: str | None, study: Stu
     for predictor in predictors:
         for parser in parsers:
             if _key(predictor) == _key(parser):
-                label = f"{name} with the {predictor.setting}, parser with the {parser.setting}"
+                label = f"{method.noun} with the {predictor.setting}, parser with the {parser.setting}"
                 by_setting.setdefault(label, []).append((predictor, parser))
     if setting is not None and setting not in by_setting:
         raise InputError(f"No stored pairs have the setting {setting!r}.")
@@ -64,14 +61,14 @@ def _pairs(home: Home, method: str, metric: str, setting: str | None, study: Stu
     description = "No stored runs make a pair."
     if matches:
         split = listed(sorted({match[0].task.dataset.split_name("dev") for match in matches}))
-        layer = "middle-layer " if method == "probe" else ""
+        how = f"{name} ({matches[0][0].hyperparameters}) and parser ({matches[0][1].hyperparameters})"
         seeds = seeds_text([score for match in matches for score in match])
-        description = f"{listed(list(treebanks.values()), 6)}, {split}: {layer}{settings[0]}; {seeds}."
+        description = f"{listed(list(treebanks.values()), 6)}, {split}: {how}; {seeds}."
     return Pairs(
         source="stored",
         description=description,
         points=tuple(_pair(treebanks[match[0].sentences], match, metric, study) for match in matches),
-        predictor=name,
+        predictor=method,
         metric=metric,
         notes=tuple(notes),
         settings=tuple(settings),
@@ -82,9 +79,9 @@ def _key(score: Measured) -> tuple[object, ...]:
     return (score.sentences, score.task.model.identity)
 
 
-def _pair(treebank: str, match: _Match, metric: str, study: Study | None) -> Pair:
+def _pair(treebank: str, match: _Match, metric: Metric, study: Study | None) -> Pair:
     predictor, parser = match
-    x, y, model = predictor.score(metric), parser.score("las"), predictor.task.model
+    x, y, model = predictor.score(metric), parser.score(LAS), predictor.task.model
     name = predictor.model
     if study is not None:
         name = next(each.name for each in study.models if each.identity == model.identity)
@@ -96,8 +93,7 @@ def _pair(treebank: str, match: _Match, metric: str, study: Study | None) -> Pai
 
 def _unmatched(predictors: list[Measured], parsers: list[Measured], name: str) -> list[str]:
     notes = []
-    partner = "middle-layer probe" if name == "probe" else name
-    for scores, others, missing in ((predictors, parsers, "parser"), (parsers, predictors, partner)):
+    for scores, others, missing in ((predictors, parsers, "parser"), (parsers, predictors, name)):
         keys = set(map(_key, others))
         if alone := list(dict.fromkeys(score.place for score in scores if _key(score) not in keys)):
             notes.append(f"No {missing} on the same sentences for {listed(alone, 6)}.")

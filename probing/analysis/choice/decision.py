@@ -12,19 +12,19 @@ from probing.analysis.results import Results, load_results
 from probing.analysis.wording import counted, listed
 from probing.store.studies import list_studies
 
-_FAR_BEHIND = 10  # probe LAS
-_NEARLY, _SMALLER = 1.0, 0.7  # LAS behind the choice, and the share of its parameters
+_FAR_BELOW = 10  # probe LAS
+_NEARLY, _SMALLER = 1.0, 0.7  # Δ LAS to the choice, and the share of its parameters
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`behind` is parser LAS behind the first: measured if it has a parser, and otherwise estimated."""
+    """`gap` is its Δ LAS to the first parser: measured if it has a parser, and otherwise estimated."""
 
     model: str
     probe: Entry
     expected: float  # parser LAS, up to a constant
     contends: bool  # its estimate is within the margin, or its probe is the best
-    behind: float
+    gap: float
     low: float | None
     high: float | None
     parser: Entry | None = None
@@ -35,7 +35,7 @@ class Candidate:
 class Choice:
     treebank: str
     candidates: tuple[Candidate, ...]  # best first
-    chosen: tuple[str, ...]  # several where it is too close to tell
+    chosen: tuple[str, ...]  # several where there is no clear winner
     smaller: str | None
     verdict: str
     seconds: float  # of the runs that it rests on
@@ -68,7 +68,7 @@ def trial_of(probes: Results, treebank: str) -> Results | None:
 def can_choose(probes: Results, treebank: str) -> bool:
     tasks = [task for task in probes.tasks(treebank) if not task.model.control]
     middle = bool(tasks) and all(layers_for(task, "middle") for task in tasks)
-    return probes.study.request.is_depprobe and middle
+    return probes.method.calibrated and middle
 
 
 def decide(
@@ -77,7 +77,7 @@ def decide(
     """On dev: a test set is not for choosing. A trial counts once two of its parsers have finished."""
     fitted = fitted or expectation()
     ranking = rank_models(probes, treebank, rule="middle", split="dev")
-    notes = [note for note in ranking.notes if note.startswith("Left out")]
+    notes = ranking.left_out_notes
     if not ranking.entries:
         return Choice(treebank, (), (), None, ranking.verdict, 0.0, tuple(notes))
     candidates = _expected(probes, treebank, ranking.entries, fitted)
@@ -105,10 +105,10 @@ def decide(
                 f"{challenger.model}. Check that it knows the language, or fine-tune both."
             )
     untuned = [each.model for each in candidates if not each.parser]
-    if one_way := [model for model in untuned if probes.task(treebank, model).model.one_way]:
+    if causal := [model for model in untuned if probes.task(treebank, model).model.one_way]:
         notes.append(
-            f"Estimated {fitted.one_way:.0f} LAS lower for reading only from left to right: "
-            f"{listed(one_way, 6)}. That figure rests on two small models, on English."
+            f"Estimated {fitted.causal:.0f} LAS lower for being causal: "
+            f"{listed(causal, 6)}. That figure rests on two small models, on English."
         )
     chosen = [each.model for each in candidates if _may_be_best(each, fitted.error)]
     smaller = _smaller(candidates)
@@ -120,13 +120,13 @@ def decide(
 def _challenger(candidates: Sequence[Candidate]) -> Candidate | None:
     """The model with the best probe, if the leader probes so far below that it may not know the language."""
     best = max(candidates, key=lambda each: each.probe.score, default=None)
-    return best if best and best.probe.score - candidates[0].probe.score > _FAR_BEHIND else None
+    return best if best and best.probe.score - candidates[0].probe.score > _FAR_BELOW else None
 
 
 def _may_be_best(each: Candidate, error: float) -> bool:
     if each.parser:
-        return each.parser.rank == 1 or each.behind <= CLOSE
-    return each.behind <= error
+        return each.parser.rank == 1 or each.gap <= CLOSE
+    return each.gap <= error
 
 
 def _expected(
@@ -138,11 +138,9 @@ def _expected(
     ]
     candidates: list[Candidate] = []
     for entry, value in sorted(zip(entries, values, strict=True), key=lambda pair: -pair[1]):
-        behind, error = max(values) - value, fitted.error if candidates else 0.0
-        contends = behind <= fitted.margin or entry is entries[0]
-        candidates.append(
-            Candidate(entry.model, entry, value, contends, behind, behind - error, behind + error)
-        )
+        gap, error = max(values) - value, fitted.error if candidates else 0.0
+        contends = gap <= fitted.margin or entry is entries[0]
+        candidates.append(Candidate(entry.model, entry, value, contends, gap, gap - error, gap + error))
     return candidates
 
 
@@ -153,20 +151,18 @@ def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry], err
     placed = []
     for each in candidates:
         estimate = min(max(each.expected + level, 0.0), 100.0)
-        behind = parsers[0].score - estimate
-        low, high = behind - error, behind + error
-        new = replace(each, estimate=estimate, behind=behind, low=low, high=high)
+        gap = parsers[0].score - estimate
+        low, high = gap - error, gap + error
+        new = replace(each, estimate=estimate, gap=gap, low=low, high=high)
         if parser := tuned.get(each.model):
-            new = replace(
-                new, parser=parser, behind=parser.gap or 0.0, low=parser.gap_low, high=parser.gap_high
-            )
+            new = replace(new, parser=parser, gap=parser.gap or 0.0, low=parser.gap_low, high=parser.gap_high)
         placed.append(new)
-    return sorted(placed, key=lambda each: (each.model != parsers[0].model, each.behind))
+    return sorted(placed, key=lambda each: (each.model != parsers[0].model, each.gap))
 
 
 def _smaller(candidates: Sequence[Candidate]) -> Candidate | None:
     most = _SMALLER * candidates[0].probe.parameters
-    near = (each for each in candidates if 0 <= each.behind <= _NEARLY and each.probe.parameters <= most)
+    near = (each for each in candidates if 0 <= each.gap <= _NEARLY and each.probe.parameters <= most)
     return min(near, key=lambda each: each.probe.parameters, default=None)
 
 
@@ -174,13 +170,13 @@ def _verdict(candidates: Sequence[Candidate], chosen: Sequence[str]) -> str:
     if len(candidates) == 1:
         return f"{chosen[0]} is the only model with results."
     second = candidates[1]
-    if len(chosen) > 1 and round(second.behind, 1) < 0:
+    if len(chosen) > 1 and round(second.gap, 1) < 0:
         return (
-            f"{chosen[0]} has the best parser so far, but against {listed(chosen[1:], 3)} it is too close to "
-            f"tell: {second.model} was not fine-tuned, and is an estimated {-second.behind:.1f} LAS ahead."
+            f"{chosen[0]} has the best parser so far, but against {listed(chosen[1:], 3)} there is no clear "
+            f"winner: {second.model} was not fine-tuned, and is an estimated {-second.gap:.1f} LAS ahead."
         )
     if len(chosen) > 1:
-        return f"{chosen[0]} leads, but against {listed(chosen[1:], 3)} it is too close to tell."
+        return f"{chosen[0]} leads, but against {listed(chosen[1:], 3)} there is no clear winner."
     return f"Take {chosen[0]}: its parser is {_gap(second)} ahead of {second.model}'s."
 
 
@@ -188,11 +184,11 @@ def _offer(first: Candidate, smaller: Candidate | None) -> str:
     if smaller is None:
         return ""
     share = smaller.probe.parameters / first.probe.parameters
-    return f"{smaller.model} has {share:.0%} of the parameters, and is only {_gap(smaller)} behind."
+    return f"{smaller.model} has {share:.0%} of the parameters, and is only {_gap(smaller)} lower."
 
 
 def _gap(candidate: Candidate) -> str:
-    return f"{'' if candidate.parser else 'an estimated '}{candidate.behind:.1f} LAS"
+    return f"{'' if candidate.parser else 'an estimated '}{candidate.gap:.1f} LAS"
 
 
 def choice_rows(choice: Choice) -> list[dict[str, Any]]:
@@ -209,6 +205,6 @@ def choice_rows(choice: Choice) -> list[dict[str, Any]]:
             }
             | {"method": "parser" if each.parser else "probe", "runs": list(entry["runs"])}
             | {"probe": each.probe.score, "estimate": each.estimate, "dropped": not each.contends}
-            | {"gap": each.behind, "gap_low": each.low, "gap_high": each.high}
+            | {"gap": each.gap, "gap_low": each.low, "gap_high": each.high}
         )
     return rows

@@ -2,7 +2,7 @@
 
 The probe measures how well a model knows the language, and capacity what fine-tuning can add. Only
 differences inside a treebank are fitted, since a parser's level depends on the treebank more than on either.
-The published pairs give those two weights. They have no model that reads one way, so what that costs comes
+The published pairs give those two weights. They have no causal model, so what that costs comes
 from treeprobe's own study.
 """
 
@@ -25,14 +25,14 @@ _SAFETY = 1.5  # the margin, as a multiple of the furthest that a best parser ha
 Features = Callable[[Pair], Sequence[float]]
 
 
-def capacity(blocks: int, width: int) -> float:
-    return math.log2(blocks * width**2)
+def capacity(layers: int, hidden_size: int) -> float:
+    return math.log2(layers * hidden_size**2)
 
 
 def probe_and_capacity(point: Pair) -> tuple[float, float]:
-    assert point.blocks
-    assert point.width
-    return point.predictor, capacity(point.blocks, point.width)
+    assert point.layers
+    assert point.hidden_size
+    return point.predictor, capacity(point.layers, point.hidden_size)
 
 
 def fit(points: Sequence[Pair], features: Features = probe_and_capacity) -> np.ndarray:
@@ -59,11 +59,13 @@ class Expectation:
     per_capacity: float  # for twice the capacity
     error: float  # what the estimated gap of two models missed by at most, in LEVEL of the pairs
     margin: float  # a model expected to trail by more is not worth fine-tuning
-    one_way: float = 0.0  # what a model loses by reading only from left to right
+    causal: float = 0.0  # what a model loses by being causal
 
-    def of(self, probe: float, blocks: int, width: int, one_way: bool = False) -> float:
+    def of(self, probe: float, layers: int, hidden_size: int, causal: bool = False) -> float:
         """Up to a constant that all models on one treebank share."""
-        return self.per_probe * probe + self.per_capacity * capacity(blocks, width) - self.one_way * one_way
+        return (
+            self.per_probe * probe + self.per_capacity * capacity(layers, hidden_size) - self.causal * causal
+        )
 
 
 def trail_of_the_best(rivals: Sequence[Pair]) -> float:
@@ -81,17 +83,17 @@ def calibrate(points: Sequence[Pair]) -> Expectation:
     return Expectation(per_probe, per_capacity, float(np.quantile(misses, LEVEL)), _SAFETY * max(trails))
 
 
-def one_way_loss(fitted: Expectation, points: Sequence[Pair]) -> float:
-    """How much further one-way models fall short of their estimate than their rivals do."""
+def causal_loss(fitted: Expectation, points: Sequence[Pair]) -> float:
+    """How much further causal models fall short of their estimate than their rivals do."""
 
     def shortfall(point: Pair) -> float:
-        return fitted.of(point.predictor, point.blocks or 0, point.width or 0) - point.parser
+        return fitted.of(point.predictor, point.layers or 0, point.hidden_size or 0) - point.parser
 
     losses = [
-        shortfall(point) - fmean(shortfall(rival) for rival in rivals if not rival.one_way)
+        shortfall(point) - fmean(shortfall(rival) for rival in rivals if not rival.causal)
         for rivals in by_treebank(points).values()
         for point in rivals
-        if point.one_way
+        if point.causal
     ]
     return fmean(losses) if losses else 0.0
 
@@ -101,4 +103,4 @@ def expectation(*unseen: str) -> Expectation:
     """Fitted without the treebanks of these names."""
     fitted = calibrate([point for point in published_pairs().points if point.treebank not in unseen])
     own = [point for point in own_pairs().points if point.treebank not in unseen]
-    return replace(fitted, one_way=one_way_loss(fitted, own))
+    return replace(fitted, causal=causal_loss(fitted, own))

@@ -1,4 +1,4 @@
-"""What a run gets wrong: by relation, by arc length, by a word's pieces, and which labels it confuses.
+"""What a run gets wrong: by relation, by arc length, by a word's subwords, and which labels it confuses.
 
 Each function takes one or more runs on the same sentences, usually the seeds of one layer, and averages them.
 """
@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probing.analysis.errors.words import Predicted, Scored
+from probing.methods.metrics import LAS, RELACC, UAS
 
 _ARC_LENGTHS = {"root": 0, "1": 1, "2": 2, "3": 3, "4": 4, "5–6": 5, "7–9": 7, "10+": 10}  # from which length
-_PIECES = ("1", "2", "3", "4", "5+")
+_SUBWORDS = ("1", "2", "3", "4", "5+")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Group:
     """Percentages of the group's words. `las`, `wrong_head` and `wrong_label` add up to 100."""
 
     name: str
+    order: int  # its place among all possible groups
     words: int
     las: float
     uas: float
@@ -64,12 +66,12 @@ def by_arc_length(runs: Sequence[Predicted]) -> list[Group]:
     return list(_groups(runs, bins, list(_ARC_LENGTHS)).values())
 
 
-def by_pieces(runs: Sequence[Predicted], pieces: ArrayLike) -> list[Group]:
-    """`pieces` holds the number of pieces of each word of the split, in order."""
-    counts = np.asarray(pieces, np.int64)
+def by_subwords(runs: Sequence[Predicted], subwords: ArrayLike) -> list[Group]:
+    """`subwords` holds the number of subwords of each word of the split, in order."""
+    counts = np.asarray(subwords, np.int64)
     if counts.shape != runs[0].heads.shape:
-        raise ValueError("pieces must be flat, with one entry for each word")
-    return list(_groups(runs, counts.clip(1, len(_PIECES)) - 1, _PIECES).values())
+        raise ValueError("subwords must be flat, with one entry for each word")
+    return list(_groups(runs, counts.clip(1, len(_SUBWORDS)) - 1, _SUBWORDS).values())
 
 
 def confusion(runs: Sequence[Predicted]) -> Confusion:
@@ -91,11 +93,11 @@ def _groups(runs: Sequence[Predicted], members: np.ndarray, names: Sequence[str]
     """The groups that have words, by their number in `members` [words]."""
     sizes = np.bincount(members)
     right = [
-        np.bincount(members, np.mean([run.right(metric) for run in runs], axis=0))
-        for metric in ("las", "uas", "relacc")
+        np.bincount(members, np.mean([run.hits(metric) for run in runs], axis=0))
+        for metric in (LAS, UAS, RELACC)
     ]
     return {
-        at: Group(names[at], size, *(100 * float(each[at]) / size for each in right))
+        at: Group(names[at], at, size, *(100 * float(each[at]) / size for each in right))
         for at, size in enumerate(sizes.tolist())
         if size
     }

@@ -6,6 +6,7 @@ import numpy as np
 
 from probing.analysis.errors.words import Predicted, Scored
 from probing.corpus.sentences import Sentence, comment_in
+from probing.methods.metrics import LAS
 
 
 def find_sentences(
@@ -34,7 +35,7 @@ def find_sentences(
 
 def error_counts(run: Predicted) -> np.ndarray:
     """Words with a wrong head or relation: [sentences]."""
-    return run.scored.per_sentence(~run.right("las"))
+    return run.scored.per_sentence(~run.hits(LAS))
 
 
 def disagreement_counts(one: Predicted, other: Predicted) -> np.ndarray:

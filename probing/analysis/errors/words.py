@@ -8,8 +8,10 @@ import numpy as np
 from probing.analysis.predictions import heads_of, labels_of
 from probing.analysis.results import Result
 from probing.corpus.gold import ROOT, Gold, gold_of, label_set
+from probing.corpus.scoring import TreePair
 from probing.corpus.sentences import Sentence
 from probing.errors import InputError
+from probing.methods.metrics import Metric
 from probing.store.home import Home
 from probing.store.records import Part
 from probing.store.treebanks import load_sentences
@@ -35,13 +37,14 @@ class Predicted:
     heads: np.ndarray  # [words]
     labels: np.ndarray  # [words] places in `relations`
 
-    def right(self, metric: str) -> np.ndarray:
-        """Which words count as right: [words]."""
-        heads, labels = self.heads == self.scored.gold.heads, self.labels == self.scored.gold.labels
-        by_metric = {"las": heads & labels, "uas": heads, "relacc": labels}
-        if metric not in by_metric:
-            raise InputError(f"{metric!r} is not a score of single words. Choose from las, uas, relacc.")
-        return by_metric[metric]
+    def hits(self, metric: Metric) -> np.ndarray:
+        """What each word adds to the metric, which for most is whether it is right: [words]."""
+        if not (metric.by_word and metric.hits.of_words):
+            raise InputError(f"{metric.name!r} is not a score of single words.")
+        gold = self.scored.gold
+        names = np.array(["", *self.relations[1:]], object)  # the root is one class, whatever its name
+        trees = TreePair(gold.lengths, gold.heads, names[gold.labels], self.heads, names[self.labels])
+        return metric.hits.of_words(trees)
 
     def tree(self, index: int) -> tuple[tuple[int, ...], tuple[str, ...]]:
         """The heads and relations predicted for one sentence, counted from 0."""

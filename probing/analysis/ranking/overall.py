@@ -7,6 +7,7 @@ from probing.analysis.ranking.ranks import Entry, Ranking, rank_models
 from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results
 from probing.analysis.wording import listed
+from probing.methods.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,13 @@ class OverallRow:
     model: str
     entries: dict[str, Entry]  # by treebank
     mean_rank: float | None  # these two are over `Overall.common`
-    mean_behind: float | None
+    mean_gap: float | None
 
 
 @dataclass(frozen=True)
 class Overall:
     rule: str
-    metric: str
+    metric: Metric
     rankings: tuple[Ranking, ...]
     common: tuple[str, ...]  # the treebanks that every compared model finished
     rows: tuple[OverallRow, ...]  # best first
@@ -34,7 +35,7 @@ def overall(
 
     Ranks and gaps are those of each treebank's ranking, among all the models that it has.
     """
-    rule, metric = resolve_rule(results, rule), results.metric(metric)
+    rule = resolve_rule(results, rule)
     split = None if split == "test" else split  # which means test wherever a treebank has one
     rankings = tuple(
         rank_models(results, name, rule=rule, metric=metric, split=split) for name in results.treebanks
@@ -54,7 +55,7 @@ def overall(
             rows.append(OverallRow(model, entries, rank, fmean(entries[name].gap or 0 for name in common)))
         elif entries:
             rows.append(OverallRow(model, entries, None, None))
-    rows.sort(key=lambda row: (row.mean_rank is None, row.mean_rank, row.mean_behind))
+    rows.sort(key=lambda row: (row.mean_rank is None, row.mean_rank, row.mean_gap))
 
     notes = []
     if compared and (open_ones := [name for name in results.treebanks if name not in common]):
@@ -63,4 +64,4 @@ def overall(
         notes.append(f"No means for models that were not tried on every treebank: {listed(partial)}.")
     if absent := [model for model in found if not found[model]]:
         notes.append(f"No scores yet for {listed(absent)}.")
-    return Overall(rule, metric, rankings, common, tuple(rows), tuple(notes))
+    return Overall(rule, results.method.metric(metric), rankings, common, tuple(rows), tuple(notes))

@@ -4,22 +4,23 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, Literal
 
 from probing.analysis.ranking.rules import layers_for, resolve_rule, rule_name
-from probing.analysis.ranking.standing import Standing, hits, out_of, score_of, standing_of
-from probing.analysis.results import METRICS, Results
+from probing.analysis.ranking.standing import Standing, merit_samples, standing_of
+from probing.analysis.results import Results
 from probing.analysis.statistics import bootstrap
 from probing.analysis.wording import listed
 from probing.errors import StoreError
 from probing.methods.layer_names import Layer
+from probing.methods.metrics import Metric
 
 _FEW_SENTENCES = 30
 
 
 @dataclass(frozen=True)
 class Entry:
-    """Intervals are 95%, and None where there are too few sentences. A gap is points behind the leader."""
+    """Intervals are 95%, and None with too few sentences. A gap is by how much the leader is better."""
 
     model: str
     layer: Layer
@@ -39,15 +40,43 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    model: str
+    reason: Literal["unreadable", "unfinished", "no layer", "refused"]
+    error: str = ""
+
+
+@dataclass(frozen=True)
 class Ranking:
     treebank: str
     split: str  # as shown: dev, test or 5-fold
     rule: str
-    metric: str
-    verdict: str
-    notes: tuple[str, ...]
+    metric: Metric
     entries: tuple[Entry, ...]  # best first
     controls: tuple[Entry, ...]
+    left_out: tuple[LeftOut, ...]
+    cautions: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        return _verdict(self.entries, self.metric)
+
+    @property
+    def left_out_notes(self) -> list[str]:
+        notes = [f"Left out {each.model}: {each.error}" for each in self.left_out if each.error]
+        reasons = {
+            "unfinished": "with runs unfinished or damaged",
+            "no layer": f"with no run for the rule “{rule_name(self.rule)}”",
+            "refused": "refused before training",
+        }
+        for reason, why in reasons.items():
+            if names := list(dict.fromkeys(each.model for each in self.left_out if each.reason == reason)):
+                notes.append(f"Left out, {why}: {listed(names)}.")
+        return notes
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.left_out_notes, *self.cautions)
 
 
 def rank_models(
@@ -59,118 +88,107 @@ def rank_models(
     split: str | None = None,
 ) -> Ranking:
     """`rule` is middle, best, mix or a layer's number; `split` is test where there is one, else dev."""
-    return _ranking(results, treebank, rule, results.metric(metric), split)
+    return _ranking(results, treebank, rule, results.method.metric(metric), split)
 
 
 @functools.lru_cache(maxsize=128)
-def _ranking(results: Results, treebank: str, rule: str | None, metric: str, split: str | None) -> Ranking:
+def _ranking(results: Results, treebank: str, rule: str | None, metric: Metric, split: str | None) -> Ranking:
     dataset, split = results.dataset(treebank), results.split(treebank, split)
     chosen = resolve_rule(results, rule)
-    standings, notes = _gather(results, treebank, chosen, metric, split)
-    asked = results.study.request.rank_by
+    standings, left_out = _gather(results, treebank, chosen, metric, split)
+    asked, notes = results.study.request.rank_by, []
     if rule is None and asked not in (None, chosen):
         notes.append(f"The study has no runs to rank by {asked!r}, so it is ranked by {rule_name(chosen)}.")
 
     def mean(standing: Standing) -> float:
-        return round(fmean(score_of(counts, metric) for counts in standing.counts), 9)
+        return round(metric.sign * fmean(standing.by_seed[metric.name]), 9)
 
     standings.sort(key=lambda each: (bool(each.task.model.control), -mean(each)))
     ranked = sum(not each.task.model.control for each in standings)
-    entries = _entries(standings, ranked, metric, results.metrics)
+    entries = _entries(standings, ranked, metric)
     return Ranking(
         treebank=treebank,
         split=dataset.split_name(split),
         rule=chosen,
         metric=metric,
-        verdict=_verdict(entries[:ranked], "accuracy" if metric == "accuracy" else METRICS[metric]),
-        notes=(*notes, *_cautions(standings[:ranked], split), *_out_of_order(entries[:ranked])),
+        left_out=tuple(left_out),
+        cautions=(*notes, *_cautions(standings[:ranked], split), *_out_of_order(entries[:ranked])),
         entries=tuple(entries[:ranked]),
         controls=tuple(entries[ranked:]),
     )
 
 
-def ranking_rows(results: Results) -> list[dict[str, Any]]:
+def ranking_rows(
+    results: Results, rule: str | None = None, metric: str | None = None
+) -> list[dict[str, Any]]:
     """The ranked models, best first, for each treebank in turn."""
-    rankings = (rank_models(results, treebank) for treebank in results.treebanks)
-    return [entry_row(ranking, entry) for ranking in rankings for entry in ranking.entries]
+    rankings = (rank_models(results, name, rule=rule, metric=metric) for name in results.treebanks)
+    return [_entry_row(ranking, entry) for ranking in rankings for entry in ranking.entries]
 
 
-def entry_row(ranking: Ranking, entry: Entry) -> dict[str, Any]:
+def _entry_row(ranking: Ranking, entry: Entry) -> dict[str, Any]:
     plain = ("model", "layer", "score", "low", "high", "rank", "std", "gap", "gap_low", "gap_high")
     return {key: getattr(entry, key) for key in plain} | {
         "treebank": ranking.treebank,
         "split": ranking.split,
         "rule": ranking.rule,
-        "metric": ranking.metric,
+        "metric": ranking.metric.name,
         "seeds": list(entry.seeds),
         "runs": list(entry.runs),
     }
 
 
 def _gather(
-    results: Results, treebank: str, rule: str, metric: str, split: str
-) -> tuple[list[Standing], list[str]]:
-    """The models that can be compared, and notes that name the others."""
-    standings, notes, lacking, unfinished = [], [], [], []
+    results: Results, treebank: str, rule: str, metric: Metric, split: str
+) -> tuple[list[Standing], list[LeftOut]]:
+    """The models that can be compared, and the others."""
+    standings, left_out = [], []
     for task in results.tasks(treebank):
-        if not layers_for(task, rule):
-            lacking.append(task.model.name)
-            continue
         try:
-            standing = standing_of(results, task, rule, metric, split)
+            if standing := standing_of(results, task, rule, metric, split):
+                standings.append(standing)
+            else:
+                left_out.append(LeftOut(task.label, "unfinished" if layers_for(task, rule) else "no layer"))
         except StoreError as error:
-            notes.append(f"Left out {task.model.name}: {error}")
-            continue
-        if standing is None:
-            unfinished.append(task.model.name)
-        else:
-            standings.append(standing)
-    refused = [failure.model for failure in results.study.failed if failure.treebank in (None, treebank)]
-    reasons = {
-        "with runs unfinished or damaged": unfinished,
-        f"with no run for the rule “{rule_name(rule)}”": lacking,
-        "refused before training": list(dict.fromkeys(refused)),
-    }
-    return standings, notes + [
-        f"Left out, {why}: {listed(names)}." for why, names in reasons.items() if names
-    ]
+            left_out.append(LeftOut(task.label, "unreadable", str(error)))
+    refused = (failure for failure in results.study.failed if failure.treebank in (None, treebank))
+    return standings, left_out + [LeftOut(failure.model, "refused") for failure in refused]
 
 
-def _entries(standings: Sequence[Standing], ranked: int, metric: str, metrics: Sequence[str]) -> list[Entry]:
+def _entries(standings: Sequence[Standing], ranked: int, metric: Metric) -> list[Entry]:
     """The first `ranked` standings are models, best first; the rest are controls."""
     if not standings:
         return []
-    counts = [each.candidates for each in standings]
-    samples = bootstrap.resample([hits(each, metric) for each in counts], out_of(counts, metric))
+    samples = merit_samples([each.terms for each in standings], metric)
     enough = samples[0].sentences >= bootstrap.MIN_SENTENCES
     places = bootstrap.ranks(samples[:ranked]) if enough else [1] * ranked
+    least, most = metric.bounds
 
-    def interval(sample: bootstrap.Sample, floor: float) -> tuple[float | None, float | None]:
+    def interval(sample: bootstrap.Sample, sign: int, floor: float, cap: float) -> Sequence[float | None]:
         if not enough:
             return None, None
-        low, high = bootstrap.estimate(sample).interval()
-        return max(low, floor), min(high, 100.0)
+        low, high = sorted(sign * end for end in bootstrap.estimate(sample).interval())
+        return max(low, floor), min(high, cap)
 
     entries = []
     for at, (standing, sample) in enumerate(zip(standings, samples, strict=True)):
-        by_seed = [{name: score_of(each, name) for name in metrics} for each in standing.counts]
-        means = {name: fmean(each[name] for each in by_seed) for name in metrics}
-        low, high = interval(sample, 0.0)
-        gap_low, gap_high = interval(samples[0] - sample, -100.0) if ranked else (None, None)
+        means = {name: fmean(values) for name, values in standing.by_seed.items()}
+        low, high = interval(sample, metric.sign, least, most)
+        gaps = interval(samples[0] - sample, 1, least - most, most - least) if ranked else (None, None)
         runs = [result.run for result in standing.trained]
         entries.append(
             Entry(
                 model=standing.task.model.name,
                 layer=standing.layer,
-                score=means[metric],
-                std=stdev(each[metric] for each in by_seed) if len(by_seed) > 1 else None,
+                score=means[metric.name],
+                std=stdev(standing.by_seed[metric.name]) if len(standing.seeds) > 1 else None,
                 seeds=standing.seeds,
                 low=low,
                 high=high,
                 rank=places[at] if at < ranked else None,
                 gap=fmean(samples[0].observed) - fmean(sample.observed) if ranked else None,
-                gap_low=gap_low,
-                gap_high=gap_high,
+                gap_low=gaps[0],
+                gap_high=gaps[1],
                 scores=means,
                 parameters=runs[0].parameters,
                 seconds=max(run.embedding_seconds for run in runs) + sum(run.seconds for run in runs),
@@ -180,20 +198,20 @@ def _entries(standings: Sequence[Standing], ranked: int, metric: str, metrics: S
     return entries
 
 
-def _verdict(entries: Sequence[Entry], metric: str) -> str:
+def _verdict(entries: Sequence[Entry], metric: Metric) -> str:
     if not entries:
         return "No model has finished yet."
     leader, *others = entries
-    score = f"{leader.score:.1f} {metric}"
+    score = f"{metric.text(leader.score)} {metric.noun}"
     if not others:
         return f"{leader.model} scores {score}, with no other model to compare it with."
     if tied := [entry.model for entry in others if entry.rank == 1]:
         names = listed(tied) if len(tied) <= 3 else f"{len(tied)} other models"
-        return f"{leader.model} scores highest, {score}, but against {names} it is too close to tell."
+        return f"{leader.model} scores best, {score}, but is not significantly different from {names}."
     second = others[0]
+    gap, low, high = (metric.text(each or 0) for each in (second.gap, second.gap_low, second.gap_high))
     return (
-        f"{leader.model} is best with {score}, {second.gap:.1f} ahead of {second.model} "
-        f"(95% interval {second.gap_low:.1f} to {second.gap_high:.1f})."
+        f"{leader.model} is best with {score}, {gap} ahead of {second.model} (95% interval {low} to {high})."
     )
 
 
@@ -203,7 +221,7 @@ def _out_of_order(entries: Sequence[Entry]) -> list[str]:
     if not (names := [each.model for at, each in enumerate(entries) if places[at] < max(places[: at + 1])]):
         return []
     return [
-        "Ranked above a higher score only for being less certain, which more seeds or sentences would "
+        "Ranked above a better score only for being less certain, which more seeds or sentences would "
         f"settle: {listed(names, 6)}."
     ]
 
@@ -212,24 +230,23 @@ def _cautions(standings: Sequence[Standing], split: str) -> list[str]:
     if not standings:
         return []
     notes = []
-    seeds, sentences, _ = standings[0].counts.shape
+    seeds, sentences = standings[0].terms.shape[2:]
     if sentences < bootstrap.MIN_SENTENCES:
         notes.append(f"Intervals and tests need at least {bootstrap.MIN_SENTENCES} scored sentences.")
     elif sentences < _FEW_SENTENCES:
         notes.append(f"With only {sentences} scored sentences the intervals are rough.")
     if seeds == 1:
-        notes.append("With one seed, intervals and ranks allow for the choice of sentences but not of seed.")
+        notes.append("With one seed, intervals and ranks exclude seed variance.")
     elif seeds == 2:
         notes.append("Two seeds say little about seed noise, so intervals and ranks are rough.")
     if any(len(each.trained) > len(each.seeds) for each in standings):
         notes.append(
-            "Each best layer was chosen on dev and scored on test."
+            "Each best layer was selected on dev and scored on test."
             if split == "test"
-            else f"Each of {bootstrap.PARTS} parts of the sentences is scored at the layer that is best on "
-            "the others, so a score can lie below the peak of its layer curve. The layer named is the best "
-            "on all."
+            else f"The best layer is selected by {bootstrap.PARTS}-fold cross-validation, so a score can be "
+            "worse than the peak of its layer curve. The layer named is the best on all sentences."
         )
-    if len({each.task.training.precision for each in standings if each.task.model.blocks}) > 1:
+    if len({each.task.training.precision for each in standings if each.task.method.needs_encoder}) > 1:
         precisions = (f"{each.task.model.name} in {each.task.training.precision}" for each in standings)
         notes.append(f"Precision differs: {listed(list(precisions))}.")
     return notes

@@ -15,7 +15,7 @@ def rule_name(rule: str) -> str:
 def layers_for(task: Task, rule: str) -> list[Layer]:
     """The planned layers that a rule needs; none if the rule does not apply to this model."""
     planned = list(dict.fromkeys(run.layer for run in task.runs))
-    if task.model.control == "neighbour":
+    if not task.method.needs_encoder and task.model.control:
         return planned
     if rule == "best":
         return [*sorted(layer for layer in planned if layer != "mix")]
@@ -24,7 +24,7 @@ def layers_for(task: Task, rule: str) -> list[Layer]:
 
 def rules_of(results: Results) -> tuple[str, ...]:
     """The rules that apply to every model of the study. Parsers have only `last`."""
-    if results.study.request.method != "probe":
+    if not results.method.layers:
         return ("last",)
     tasks = [task for task in results.study.tasks if not task.model.control]
     if not tasks:

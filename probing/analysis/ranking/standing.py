@@ -1,20 +1,17 @@
-"""What stands for one model under a layer rule: its runs, and their counts for each sentence."""
+"""What stands for one model under a layer rule: its runs, and their scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from probing.analysis.predictions import counts_of
+from probing.analysis.predictions import stacked_terms
 from probing.analysis.ranking.rules import layers_for
 from probing.analysis.results import Result, Results
-from probing.analysis.statistics.bootstrap import cross_fit
-from probing.corpus.scoring import COUNTS, scores
-from probing.corpus.tag_scoring import tag_score
+from probing.analysis.statistics import bootstrap
 from probing.methods.layer_names import Layer
+from probing.methods.metrics import Metric
 from probing.store.records import Task
-
-_HITS = {"las": "labelled", "uas": "heads", "uuas": "edges", "relacc": "relations"}
 
 
 @dataclass(frozen=True)
@@ -22,53 +19,48 @@ class Standing:
     task: Task
     layer: Layer
     seeds: tuple[int, ...]
-    counts: np.ndarray  # [seeds, sentences, 5]
-    candidates: np.ndarray  # [layers, seeds, sentences, 5], which `counts` are cross-fitted from
-    scored: tuple[Result, ...]  # the runs that `counts` come from
+    terms: np.ndarray  # of the metric that ranks: [2, layers, seeds, sentences]
+    by_seed: dict[str, list[float]]  # every metric, with each sentence at its cross-fitted layer
+    scored: tuple[Result, ...]  # the runs that those come from
     trained: tuple[Result, ...]  # all that the rule needed
 
 
-def hits(counts: np.ndarray, metric: str) -> np.ndarray:
-    return counts[..., COUNTS.index(_HITS[metric]) if metric in _HITS else 1]
-
-
-def totals(counts: np.ndarray, metric: str) -> np.ndarray:
-    """What the hits are out of: words, for UUAS edges, and in other tasks gold plus predicted items."""
-    return counts[..., 0] - int(metric == "uuas")
-
-
-def out_of(counts: Sequence[np.ndarray], metric: str) -> np.ndarray | list[np.ndarray]:
-    """For `bootstrap.resample`, from each model's [layers, seeds, sentences, …]. Only F1's differ by run."""
-    return [totals(each, metric) for each in counts] if metric == "f1" else totals(counts[0][0, 0], metric)
-
-
-def score_of(counts: np.ndarray, metric: str) -> float:
-    return scores(counts)[metric] if metric in _HITS else tag_score(counts)
-
-
-def best_layer(runs: Sequence[Result], metric: str) -> Layer:
-    """The layer with the highest mean dev score; of equals, the first."""
+def best_layer(runs: Sequence[Result], metric: Metric) -> Layer:
+    """The layer with the best mean dev score; of equals, the first."""
     by_layer: dict[Layer, list[float]] = {}
     for result in runs:
-        by_layer.setdefault(result.run.layer, []).append(result.run.scores["dev"][metric])
+        by_layer.setdefault(result.run.layer, []).append(metric.sign * result.run.scores["dev"][metric.name])
     return max(by_layer, key=lambda layer: round(sum(by_layer[layer]) / len(by_layer[layer]), 9))
 
 
-def standing_of(results: Results, task: Task, rule: str, metric: str, split: str) -> Standing | None:
+def merit_samples(terms: Sequence[np.ndarray], metric: Metric) -> list[bootstrap.Sample]:
+    """From each model's [2, layers, seeds, sentences]. Scores are signed, so that higher is better."""
+    totals = terms[0][1, 0, 0]
+    shared = all((each[1] == totals).all() for each in terms)  # those of F1 differ by run
+    hits = [metric.sign * metric.scale / 100 * each[0] for each in terms]
+    return bootstrap.resample(hits, totals if shared else [each[1] for each in terms])
+
+
+def standing_of(results: Results, task: Task, rule: str, metric: Metric, split: str) -> Standing | None:
     """None until every run that the rule needs has finished. Damaged predictions raise."""
     layers = layers_for(task, rule)
     seeds = sorted({run.seed for run in task.runs})
     found = {(r.run.layer, r.run.seed): r for r in results.select(task.dataset.name, task.model.name)}
     if not layers or any((layer, seed) not in found for layer in layers for seed in seeds):
         return None
+
+    def terms_at(some: Sequence[Layer], wanted: Metric) -> np.ndarray:
+        return stacked_terms(results.home, [[found[at, s].run for s in seeds] for at in some], split, wanted)
+
     trained = tuple(found[layer, seed] for layer in layers for seed in seeds)
     layer = best_layer(trained, metric)
     candidates = layers if split == "dev" else [layer]
-    # [layers, seeds, sentences, 5]
-    counts = np.array(
-        [[counts_of(results.home, found[at, s].run, split) for s in seeds] for at in candidates]
-    )
-    chosen = cross_fit(hits(counts, metric), totals(counts, metric))  # [sentences]
-    picked = np.take_along_axis(counts, chosen[None, None, :, None], axis=0)[0]
-    scored = tuple(found[candidates[at], seed] for at in np.unique(chosen) for seed in seeds)
-    return Standing(task, layer, tuple(seeds), picked, counts, scored, trained)
+    terms = terms_at(candidates, metric)
+    places, chosen = np.unique(bootstrap.cross_fit(metric.sign * terms[0], terms[1]), return_inverse=True)
+    used = [candidates[at] for at in places]
+    by_seed = {}
+    for each in results.method.metrics:
+        picked = np.take_along_axis(terms_at(used, each), chosen[None, None, None], axis=1)[:, 0]
+        by_seed[each.name] = list(map(each.ratio, *picked))  # from [2, seeds, sentences]
+    scored = tuple(found[at, seed] for at in used for seed in seeds)
+    return Standing(task, layer, tuple(seeds), terms, by_seed, scored, trained)

@@ -1,8 +1,8 @@
 """Tables as plain data, and their cells as text for the screen."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 MISSING = "–"
 
@@ -34,6 +34,7 @@ class Table:
     caption: str = ""
     decimals: int = 1
     rules: Sequence[int] = ()
+    csv_names: Mapping[str, str] = field(default_factory=dict)  # of the columns that a CSV calls otherwise
 
 
 def number_text(value: float, decimals: int) -> str:

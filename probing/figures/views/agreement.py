@@ -7,7 +7,6 @@ import numpy as np
 from probing.analysis.agreement.ordering import MIN_POINTS, Agreement, Within, agree
 from probing.analysis.agreement.pairs import Pair, Pairs
 from probing.analysis.agreement.published import MULTILINGUAL
-from probing.analysis.results import METRICS
 from probing.analysis.wording import listed
 from probing.figures.spec.charts import Point, ScatterChart, Trend
 from probing.figures.spec.tables import Cell, Score, Table
@@ -55,9 +54,9 @@ def agreement_scatter(pairs: Pairs, slots: Mapping[str, int] | None = None) -> S
     if found.pearson is not None:
         caption.append(f"Over {found.n} points, ρ = {found.pearson:.2f} and τw = {found.tau_w:.2f}.")
     return ScatterChart(
-        name=file_name(pairs.predictor, pairs.metric, "against-parser", pairs.source),
-        title=f"{pairs.predictor.capitalize()} against fine-tuned parser",
-        x_label=f"{pairs.predictor.capitalize()} {METRICS[pairs.metric]}",
+        name=file_name(pairs.predictor.noun, pairs.metric.name, "against-parser", pairs.source),
+        title=f"{pairs.predictor.noun.capitalize()} against fine-tuned parser",
+        x_label=f"{pairs.predictor.noun.capitalize()} {pairs.metric.label}",
         y_label="Fine-tuned parser LAS",
         caption=" ".join([*caption, pairs.description]),
         points=points,
@@ -68,14 +67,14 @@ def agreement_scatter(pairs: Pairs, slots: Mapping[str, int] | None = None) -> S
 def agreement_table(pairs: Pairs) -> Table:
     """The predictor beside the baseline of taking the bigger model."""
     found = agree(pairs)
-    name = f"{pairs.predictor.capitalize()} {METRICS[pairs.metric]}"
+    name = f"{pairs.predictor.noun.capitalize()} {pairs.metric.label}"
     rows: list[list[Cell]] = [[name, found.n, *_pooled(found), *within_cells(found.within)]]
     if found.by_size:
         rows.append(["Bigger model", found.n, None, None, None, None, *within_cells(found.by_size)])
     left_out = f" Left out: {_left_out(pairs)}." if pairs.left_out else ""
     return Table(
-        name=file_name("agreement", pairs.predictor, pairs.metric, pairs.source),
-        title=f"How well the {pairs.predictor} foretells the fine-tuned parser",
+        name=file_name("agreement", pairs.predictor.noun, pairs.metric.name, pairs.source),
+        title=f"How well the {pairs.predictor.noun} predicts the fine-tuned parser",
         caption=(
             "Pooled over treebanks: Pearson's ρ, the weighted Kendall τw, its two-sided permutation p, and "
             "(τw + 1) / 2. Inside each treebank: pairs of models in the parser's order, treebanks whose best "

@@ -7,10 +7,9 @@ from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import Result, Results
 from probing.analysis.wording import counted, listed
 from probing.figures.spec.tables import Cell, Score
-from probing.methods.downstream import METHOD_NAMES, TASK_NAMES
+from probing.methods.metrics import Metric
 from probing.store.files import digest
 
-_METHODS = {"probe": "DepProbe", "parser": "fine-tuned parser", "frozen-parser": "parser on a frozen encoder"}
 _LONGEST = 48  # characters of one part of a file name
 
 
@@ -31,20 +30,20 @@ def spread_text(rows: Sequence[Sequence[Cell]]) -> str:
 
 
 def training(results: Results, seeds: Sequence[int] | None = None) -> str:
-    task, text = results.study.request.task, method_text(results, seeds)
-    return text if task == "parsing" else f"{TASK_NAMES[task]}, {text}"
+    task, text = results.method.task, method_text(results, seeds)
+    return text if task.trees else f"{task.label}, {text}"
 
 
 def method_text(results: Results, seeds: Sequence[int] | None = None) -> str:
-    request = results.study.request
+    """The other hyperparameters are given once, in the methods paragraph."""
+    request, method = results.study.request, results.method
     seeds = request.seeds if seeds is None else seeds
-    epochs = f" for {counted(request.epochs, 'epoch')}" if request.epochs else ""
+    text = method.label
+    if request.epochs:
+        limit = "at most " if method.tuning_recipe(request.recipe).patience else ""
+        text += f" for {limit}{counted(request.epochs, 'epoch')}"
     named = f"seed{'s' if len(seeds) > 1 else ''} {listed([str(seed) for seed in seeds])}"
-    if request.task != "parsing":
-        limit = f" for at most {counted(request.epochs, 'epoch')}" if request.epochs else ""
-        searched = ", with a grid search" * request.search
-        return f"{METHOD_NAMES[request.method]}{limit}{searched}, {named}"
-    return f"{_METHODS[request.method]} with the {request.recipe} recipe{epochs}, {named}"
+    return f"{text}{', with a grid search' * request.search}, {named}"
 
 
 def source(results: Results, treebank: str, split: str, seeds: Sequence[int] | None = None) -> str:
@@ -55,7 +54,7 @@ def source(results: Results, treebank: str, split: str, seeds: Sequence[int] | N
 def data_text(results: Results, treebank: str, split: str) -> str:
     dataset = results.dataset(treebank)
     scored = dataset.scored.get(split, dataset.dev)
-    sizes = counted(scored.sentences, "pair" if results.study.request.task == "nli" else "sentence")
+    sizes = counted(scored.sentences, results.method.task.unit)
     if not dataset.folds:
         sizes += f"; trained on {dataset.train.sentences:,}"
     return f"{treebank}, {dataset.split_name(split)} ({sizes})"
@@ -67,10 +66,10 @@ def source_of_runs(results: Results, runs: Sequence[Result], split: str) -> str:
 
 def subject(result: Result) -> str:
     """A run's model, with its layer if it is a probe."""
-    if result.run.training.method != "probe" or result.task.model.control == "neighbour":
-        return result.model
+    if not result.task.method.layers:
+        return result.task.label
     return f"{result.model}, {rule_name(str(result.run.layer))}"
 
 
-def score_axis(results: Results, treebank: str, split: str, score: str) -> str:
-    return f"{score} ({results.dataset(treebank).split_name(split)})"
+def score_axis(results: Results, treebank: str, split: str, metric: Metric) -> str:
+    return f"{metric.label} ({results.dataset(treebank).split_name(split)})"

@@ -16,20 +16,20 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
             millions(each.probe.parameters),
             each.probe.score,
             *([each.estimate, _parser(each)] if tuned else []),
-            Score(each.behind, bold=each.model in choice.chosen),
+            Score(each.gap, bold=each.model in choice.chosen),
             _span(each) if place else None,
             "fine-tuned" if each.parser else "estimated" if each.contends else "dropped",
         ]
         for place, each in enumerate(choice.candidates)
     ]
-    one_way = any(probes.task(choice.treebank, each.model).model.one_way for each in choice.candidates)
+    causal = any(probes.task(choice.treebank, each.model).model.one_way for each in choice.candidates)
     caption = [
-        f"Behind: parser LAS behind the first, bold for the choice. Without a parser it is estimated as "
-        f"{fitted.per_probe:.2f} × probe LAS + {fitted.per_capacity:.1f} × log2(blocks × width²), fitted on "
-        f"the published pairs, with an {LEVEL:.0%} interval.",
+        "Δ LAS is the gap to the first model's parser, bold for the choice. Without a parser, LAS is "
+        f"estimated as {fitted.per_probe:.2f} × probe LAS + {fitted.per_capacity:.1f} × log2(layers × hidden "
+        f"size²), fitted on the published pairs, with an {LEVEL:.0%} interval.",
         "Those are full treebanks and models that know the language; elsewhere it may miss by more.",
-        *([f"A model that reads only from left to right is put {fitted.one_way:.0f} lower."] * one_way),
-        f"Over {fitted.margin:.1f} behind, a model is dropped, unless its probe is the best.",
+        *([f"A causal model is put {fitted.causal:.0f} lower."] * causal),
+        f"With Δ LAS over {fitted.margin:.1f}, a model is dropped, unless its probe is the best.",
         source(probes, choice.treebank, "dev"),
     ]
     if trial and tuned:
@@ -41,9 +41,10 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
         columns=[
             *("Model", "Params (M)", "Probe"),
             *(("Estimate", "Parser") if tuned else ()),
-            *("Behind", "Interval", "Evidence"),
+            *("Δ LAS", "Interval", "Evidence"),
         ],
         rows=rows,
+        csv_names={"Δ LAS": "Behind"},
     )
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection
 
-from probing.analysis.layers import Curve, finished_layers, layer_curves, relations_by_layer
-from probing.analysis.results import METRICS, Results
+from probing.analysis.layers import Curve, finished_layers, layer_curves, relations_by_layer, word_metrics
+from probing.analysis.results import Results
 from probing.analysis.statistics.ties import near_best
 from probing.errors import InputError, StoreError
 from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
 from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.captions import file_name, score_axis, source, spread_text
 from probing.methods.layer_names import Layer
+from probing.methods.metrics import Metric
 
 Models = Collection[str] | None  # None stands for all
 
@@ -27,12 +28,11 @@ def layer_chart(
     split: str = "dev",
 ) -> LineChart:
     """`relative` puts depth from 0 to 1 on the x axis, which lines up models of different depths."""
-    metric, lines, references = results.metric(metric), [], []
+    score, lines, references = results.method.metric(metric), [], []
     for curve in _curves(results, treebank, metric, split, models, controls):
-        model, twin = curve.model, results.trained_twin(curve.model)
-        style = results.slot((twin or model).name)
-        if model.control == "neighbour":
-            references += [Reference(model.name, score.mean, style) for score in curve.layers.values()]
+        model, style = curve.model, results.slot(results.controlled(curve.task).model.name)
+        if not curve.task.method.needs_encoder:
+            references += [Reference(curve.task.label, each.mean, style) for each in curve.layers.values()]
             continue
         if mix and curve.mix and not model.control:
             references.append(Reference("layer mix", curve.mix.mean, style, model.name))
@@ -40,30 +40,30 @@ def layer_chart(
             continue
         layers, scores = list(curve.layers), curve.layers.values()
         ringed = curve.best if best and len(layers) > 1 and not model.control else None
-        banded = any(score.std is not None for score in scores)
+        banded = any(each.std is not None for each in scores)
         lines.append(
             Line(
                 label=model.name,
                 x=[layer / max(model.blocks, 1) for layer in layers] if relative else layers,
-                y=[score.mean for score in scores],
+                y=[each.mean for each in scores],
                 style=style,
-                low=[score.low for score in scores] if banded else None,
-                high=[score.high for score in scores] if banded else None,
+                low=[each.low for each in scores] if banded else None,
+                high=[each.high for each in scores] if banded else None,
                 best=None if ringed is None else layers.index(ringed),
                 muted=bool(model.control),
             )
         )
     axis = "depth" if relative else "layer"
-    caption = f"{METRICS[metric]} by {'relative ' * relative}{axis}, where 0 is the embedding output."
+    caption = f"{score.label} by {'relative ' * relative}{axis}, where 0 is the embedding output."
     if any(line.low for line in lines):
         caption += " Lines are means over seeds, and bands span the lowest to the highest seed."
     if any(line.best is not None for line in lines):
         caption += f" Rings mark the best layer on {results.dataset(treebank).split_name('dev')}."
     return LineChart(
-        name=file_name(f"{metric}-by-{axis}", treebank, split),
-        title=f"{METRICS[metric]} by {axis} on {treebank}",
-        x_label="Relative depth (layer / blocks)" if relative else "Layer",
-        y_label=score_axis(results, treebank, split, METRICS[metric]),
+        name=file_name(f"{score.name}-by-{axis}", treebank, split),
+        title=f"{score.label} by {axis} on {treebank}",
+        x_label="Relative depth (layer / layers)" if relative else "Layer",
+        y_label=score_axis(results, treebank, split, score),
         caption=f"{caption} {source(results, treebank, split)}",
         lines=lines,
         references=references,
@@ -73,24 +73,25 @@ def layer_chart(
 def layer_table(
     results: Results, treebank: str, metric: str | None = None, *, models: Models = None, split: str = "dev"
 ) -> Table:
-    metric = results.metric(metric)
+    score = results.method.metric(metric)
     curves = _curves(results, treebank, metric, split, models, controls=False)
     numbers = sorted({layer for curve in curves for layer in curve.layers})
-    columns = [_column(results, treebank, curve, metric, split) for curve in curves]
+    columns = [_column(results, curve, score, split) for curve in curves]
     layers: list[Layer] = [*numbers]
     if any(curve.mix for curve in curves):
         layers.append("mix")
     rows: list[list[Cell]] = [[str(layer), *(column.get(layer) for column in columns)] for layer in layers]
     return Table(
-        name=file_name("layer-table", treebank, split, metric),
-        title=f"{METRICS[metric]} by layer on {treebank}",
+        name=file_name("layer-table", treebank, split, score.name),
+        title=f"{score.label} by layer on {treebank}",
         caption=(
-            f"{METRICS[metric]} by layer{spread_text(rows)}. Bold: each model's best "
+            f"{score.label} by layer{spread_text(rows)}. Bold: each model's best "
             "layer, and those whose gap to it has zero in its 95% interval. "
             f"{source(results, treebank, split)}"
         ),
         columns=["Layer", *(curve.model.name for curve in curves)],
         rows=rows,
+        decimals=score.decimals,
         rules=[len(numbers)] if 0 < len(numbers) < len(layers) else [],
     )
 
@@ -124,7 +125,7 @@ def alpha_heatmap(
     results: Results, treebank: str, part: str = "structure", *, models: Models = None
 ) -> Heatmap:
     """`part` is structure or relations."""
-    curves = [c for c in _curves(results, treebank, "las", "dev", models, controls=False) if part in c.alpha]
+    curves = [c for c in _curves(results, treebank, None, "dev", models, controls=False) if part in c.alpha]
     weights = [[100 * each.mean for each in curve.alpha[part]] for curve in curves]
     width = max(map(len, weights), default=0)
     uneven = " Deeper models spread their weight over more layers." * (len(set(map(len, weights))) > 1)
@@ -154,38 +155,38 @@ def relation_heatmap(
     results: Results,
     treebank: str,
     model: str,
-    metric: str = "relacc",
+    metric: str | None = None,
     *,
     most: int | None = 20,
     split: str = "dev",
 ) -> Heatmap:
-    """The `most` commonest relations by layer. `metric` is relacc, las or uas."""
-    found = relations_by_layer(results, treebank, model, metric, split)
+    """The `most` commonest relations by layer. `metric` is one of `word_metrics`."""
+    score = results.method.metric(metric) if metric else word_metrics(results.method)[0]
+    found = relations_by_layer(results, treebank, model, score, split)
     labels = [f"{name} ({words:,})" for name, words in zip(found.relations, found.words, strict=True)][:most]
     shown = (
         "each gold relation" if len(labels) == len(found.words) else f"the {most} commonest gold relations"
     )
     return Heatmap(
-        name=file_name("relations-by-layer", treebank, split, metric, model),
+        name=file_name("relations-by-layer", treebank, split, score.name, model),
         title=f"Relations by layer in {model}",
         x_label="Layer",
         y_label="Gold relation (words)",
         caption=(
-            f"{METRICS[metric]} of {model} for {shown}, as a mean over seeds. "
-            f"{source(results, treebank, split)}"
+            f"{score.label} of {model} for {shown}, as a mean over seeds. {source(results, treebank, split)}"
         ),
         row_labels=labels,
         column_labels=[str(layer) for layer in found.layers],
         values=found.accuracy[:most].tolist(),
-        value_label=METRICS[metric],
-        value_range=(0, 100),
+        value_label=score.label,
+        value_range=score.bounds,
         show_values=True,
-        decimals=0,
+        decimals=max(score.decimals - 1, 0),
     )
 
 
 def _curves(
-    results: Results, treebank: str, metric: str, split: str, models: Models, controls: bool
+    results: Results, treebank: str, metric: str | None, split: str, models: Models, controls: bool
 ) -> list[Curve]:
     """A random-weights control comes and goes with its model."""
     return [
@@ -193,13 +194,13 @@ def _curves(
         for curve in layer_curves(results, treebank, metric, split)
         if controls or not curve.model.control
         if models is None
-        or curve.model.control == "neighbour"
-        or (results.trained_twin(curve.model) or curve.model).name in models
+        or not curve.task.method.needs_encoder
+        or results.controlled(curve.task).model.name in models
     ]
 
 
-def _column(results: Results, treebank: str, curve: Curve, metric: str, split: str) -> dict[Layer, Score]:
-    finished = finished_layers(results, results.task(treebank, curve.model.name))
+def _column(results: Results, curve: Curve, metric: Metric, split: str) -> dict[Layer, Score]:
+    finished = finished_layers(results, curve.task)
     rivals = [[result.run for result in finished[layer]] for layer in curve.layers]
     try:
         bold = near_best(results.home, rivals, metric, split)

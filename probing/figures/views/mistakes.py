@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from probing.analysis.errors.mistakes import Group, by_arc_length, by_pieces, by_relation, confusion
+from probing.analysis.errors.mistakes import Group, by_arc_length, by_relation, by_subwords, confusion
 from probing.analysis.errors.words import Predicted, predicted_of
-from probing.analysis.results import METRICS, Result, Results
+from probing.analysis.results import Result, Results
 from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart
 from probing.figures.views.captions import file_name, score_axis, source_of_runs, subject
+from probing.methods.metrics import LAS
 
 Runs = Sequence[Result]
 
@@ -34,36 +35,38 @@ def relation_errors(results: Results, runs: Runs, *, most: int | None = 15, spli
     )
 
 
-def arc_length_chart(
-    results: Results, models: Sequence[Runs], metric: str = "las", *, split: str = "dev"
-) -> LineChart:
-    """A line for each model. `metric` is las, uas or relacc."""
+def arc_length_chart(results: Results, models: Sequence[Runs], *, split: str = "dev") -> LineChart:
+    """A line for each model."""
     groups = [
-        [g for g in by_arc_length(_predicted(results, runs, split)) if g.name != "root"] for runs in models
+        [g for g in by_arc_length(_predicted(results, runs, split)) if g.order]  # the first has the roots
+        for runs in models
     ]
     sizes = "; ".join(f"{group.name}: {group.words:,}" for group in groups[0])
     about = f"by the distance from a word to its gold head, roots left out. Words at each length: {sizes}."
-    return _lines(results, models, groups, metric, split, "arc length", "Arc length (words)", about)
+    return _lines(results, models, groups, split, "arc length", "arc length", "Arc length (words)", about)
 
 
-def pieces_chart(
+def subwords_chart(
     results: Results,
     models: Sequence[Runs],
-    pieces: Sequence[ArrayLike],
-    metric: str = "las",
+    subwords: Sequence[ArrayLike],
     *,
     split: str = "dev",
 ) -> LineChart:
-    """`pieces` gives, for each model, the number of pieces of each word of the split."""
+    """`subwords` gives, for each model, the number of subwords of each word of the split."""
     groups = [
-        [group for group in by_pieces(_predicted(results, runs, split), counts) if group.words >= _FEW_WORDS]
-        for runs, counts in zip(models, pieces, strict=True)
+        [
+            group
+            for group in by_subwords(_predicted(results, runs, split), counts)
+            if group.words >= _FEW_WORDS
+        ]
+        for runs, counts in zip(models, subwords, strict=True)
     ]
     about = (
-        "by the number of pieces into which each model's tokenizer cuts a word. "
+        "by the number of subwords into which each model's tokenizer cuts a word. "
         f"Points with fewer than {_FEW_WORDS} words are left out."
     )
-    return _lines(results, models, groups, metric, split, "pieces", "Pieces of the word", about)
+    return _lines(results, models, groups, split, "pieces", "subwords", "Subwords of the word", about)
 
 
 def confusion_matrix(results: Results, runs: Runs, *, most: int | None = 15, split: str = "dev") -> Heatmap:
@@ -108,28 +111,29 @@ def _lines(
     results: Results,
     models: Sequence[Runs],
     groups: Sequence[Sequence[Group]],
-    metric: str,
     split: str,
+    stem: str,
     topic: str,
     x_label: str,
     about: str,
 ) -> LineChart:
     treebank = models[0][0].treebank
-    names = {group.name for each in groups for group in each}
-    categories = sorted(names, key=lambda name: int(name.rstrip("+").partition("–")[0]))
+    categories = [
+        name for _, name in sorted({(group.order, group.name) for each in groups for group in each})
+    ]
     lines: list[Line] = []
     for runs, each in zip(models, groups, strict=True):
-        scores = {group.name: getattr(group, metric) for group in each}
+        scores = {group.name: group.las for group in each}
         values = [scores.get(name) for name in categories]
         slot = results.slot(runs[0].model)
         again = any(line.style == slot for line in lines)  # another layer of the same model
         lines.append(Line(subject(runs[0]), categories, values, slot, muted=again))
     origin = source_of_runs(results, [result for runs in models for result in runs], split)
     return LineChart(
-        name=file_name(f"{metric} by {topic}", treebank, split),
-        title=f"{METRICS[metric]} by {topic} on {treebank}",
+        name=file_name(LAS.name, "by", stem, treebank, split),
+        title=f"LAS by {topic} on {treebank}",
         x_label=x_label,
-        y_label=score_axis(results, treebank, split, METRICS[metric]),
-        caption=f"{METRICS[metric]} {about} {origin}",
+        y_label=score_axis(results, treebank, split, LAS),
+        caption=f"LAS {about} {origin}",
         lines=lines,
     )

@@ -3,54 +3,58 @@
 from collections.abc import Sequence
 
 from probing.analysis.agreement.pairs import Pair, Pairs, by_treebank
-from probing.analysis.results import METRICS
 from probing.analysis.statistics.ties import unbeaten
 from probing.errors import StoreError
 from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.captions import file_name, spread_text
 from probing.figures.views.ranking import millions
+from probing.methods.metrics import LAS, Metric
 from probing.store.home import Home
 from probing.store.runs import load_run
 
-_TESTED = "the best, and those too close to tell from it in Holm-corrected paired tests"
+_TESTED = "the best, and those not significantly different from it in Holm-corrected paired tests"
+_Side = tuple[float, float | None, tuple[str, ...]]  # mean, deviation and runs
 
 
 def treebank_tables(pairs: Pairs, home: Home | None = None) -> list[Table]:
     """One table a treebank. With the home of stored pairs, bold also marks those tied with the best."""
     tables = []
     for treebank, points in by_treebank(pairs.points).items():
-        parsers, parsers_tested = _scores(points, "parser", "las", home)
-        probes, probes_tested = _scores(points, "predictor", pairs.metric, home)
+        parsers, parsers_tested = _scores(
+            [(p.parser, p.parser_std, p.parser_runs) for p in points], LAS, home
+        )
+        probes, probes_tested = _scores(_predictors(points), pairs.metric, home)
         rows: list[list[Cell]] = [
-            [point.model, point.blocks, point.width, millions(point.parameters), parser, probe]
+            [point.model, point.layers, point.hidden_size, millions(point.parameters), parser, probe]
             for point, parser, probe in zip(points, parsers, probes, strict=True)
         ]
         bold = _TESTED if parsers_tested and probes_tested else "the highest"
         if probes_tested and not parsers_tested:
-            bold = f"the highest parser; of the {pairs.predictor}s, {_TESTED}"
-        predictor = f"{pairs.predictor.capitalize()} {METRICS[pairs.metric]}"
+            bold = f"the highest parser; of the {pairs.predictor.noun}s, {_TESTED}"
+        predictor = f"{pairs.predictor.noun.capitalize()} {pairs.metric.label}"
         tables.append(
             Table(
-                name=file_name(pairs.predictor, pairs.metric, "and-parser", pairs.source, treebank),
-                title=f"Parser and {pairs.predictor} on {treebank}",
+                name=file_name(pairs.predictor.noun, pairs.metric.name, "and-parser", pairs.source, treebank),
+                title=f"Parser and {pairs.predictor.noun} on {treebank}",
                 caption=(
-                    f"The fine-tuned parser and the {pairs.predictor} on {treebank}{spread_text(rows)}. "
+                    f"The fine-tuned parser and the {pairs.predictor.noun} on {treebank}{spread_text(rows)}. "
                     f"Bold: {bold}. {pairs.description}"
                 ),
-                columns=["Model", "Layers", "Width", "Params (M)", "Parser LAS", predictor],
+                columns=["Model", "Layers", "Hidden size", "Params (M)", "Parser LAS", predictor],
                 rows=rows,
+                csv_names={"Hidden size": "Width"},
             )
         )
     return tables
 
 
 def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
-    """Model × treebank, from `published_frozen_pairs` or `stored_frozen_pairs`."""
+    """Model × treebank, from pairs whose predictor is the frozen parser."""
     treebanks = by_treebank(pairs.points)
     cells: dict[tuple[str, str], Score] = {}
     tested = []
     for treebank, points in treebanks.items():
-        scores, with_tests = _scores(points, "predictor", "las", home)
+        scores, with_tests = _scores(_predictors(points), pairs.metric, home)
         cells |= {(point.model, treebank): score for point, score in zip(points, scores, strict=True)}
         tested.append(with_tests)
     models = dict.fromkeys(point.model for point in pairs.points)
@@ -68,14 +72,12 @@ def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
     )
 
 
-def _scores(points: Sequence[Pair], side: str, metric: str, home: Home | None) -> tuple[list[Score], bool]:
+def _predictors(points: Sequence[Pair]) -> list[_Side]:
+    return [(point.predictor, point.predictor_std, point.predictor_runs) for point in points]
+
+
+def _scores(sides: Sequence[_Side], metric: Metric, home: Home | None) -> tuple[list[Score], bool]:
     """One side's cells, and whether their bold rests on tests, which need stored predictions."""
-    sides = [
-        (p.parser, p.parser_std, p.parser_runs)
-        if side == "parser"
-        else (p.predictor, p.predictor_std, p.predictor_runs)
-        for p in points
-    ]
     tied = None
     if home is not None and all(ids for _, _, ids in sides):
         try:

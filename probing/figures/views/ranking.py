@@ -5,13 +5,13 @@ from collections.abc import Callable
 from probing.analysis.ranking.overall import Overall
 from probing.analysis.ranking.ranks import Entry, Ranking
 from probing.analysis.ranking.rules import rule_name
-from probing.analysis.results import METRICS, Results
+from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
 from probing.figures.spec.charts import Interval, IntervalChart, Point, ScatterChart
 from probing.figures.spec.tables import Cell, Score, Table, number_text
 from probing.figures.views.captions import file_name, source, spread_text, training
 
-BOLD = "Bold: the best, and those too close to tell from it in Holm-corrected paired tests."
+BOLD = "Bold: the best, and those not significantly different from it in Holm-corrected paired tests."
 _INTERVALS = "95% intervals over sentences and seeds"
 
 
@@ -24,7 +24,12 @@ def ranking_chart(results: Results, ranking: Ranking, *, controls: bool = True) 
         caption=_caption(results, ranking, f", with {_intervals(ranking)}."),
         intervals=[
             Interval(
-                each.model, each.score, each.low, each.high, results.slot(each.model), _note(ranking, each)
+                results.task(ranking.treebank, each.model).label,
+                each.score,
+                each.low,
+                each.high,
+                results.slot(each.model),
+                _note(ranking, each),
             )
             for each in entries
         ],
@@ -34,13 +39,13 @@ def ranking_chart(results: Results, ranking: Ranking, *, controls: bool = True) 
 def gap_chart(results: Results, ranking: Ranking) -> IntervalChart:
     leader = ranking.entries[0].model if ranking.entries else "the leader"
     about = (
-        f", as points behind {leader}, with paired {_intervals(ranking)}. Each interval is for one "
+        f", as the gap to {leader}, with paired {_intervals(ranking)}. Each interval is for one "
         "comparison; ranks correct for making many, so a model whose interval misses zero can share rank 1."
     )
     return IntervalChart(
         name=_name("gaps", ranking),
         title=f"Gap to the leader on {ranking.treebank}",
-        x_label=f"{METRICS[ranking.metric]} behind the leader ({ranking.split})",
+        x_label=f"Δ {ranking.metric.label} to the leader ({ranking.split})",
         caption=_caption(results, ranking, about),
         intervals=[
             Interval(e.model, e.gap or 0.0, e.gap_low, e.gap_high, results.slot(e.model), _note(ranking, e))
@@ -63,61 +68,65 @@ def time_chart(results: Results, ranking: Ranking) -> ScatterChart:
 
 
 def ranking_table(results: Results, ranking: Ranking, *, controls: bool = True) -> Table:
-    others = [metric for metric in results.metrics if metric != ranking.metric]
+    others = [metric for metric in results.method.metrics if metric != ranking.metric]
     below = ranking.controls if controls else ()
-    layered = ranking.rule != "last"
+    layered, gap = bool(results.method.layers), f"Δ {ranking.metric.label}"
     rows: list[list[Cell]] = [
         [
             entry.rank,
-            entry.model,
+            results.task(ranking.treebank, entry.model).label,
             *([str(entry.layer) if entry.parameters else None] if layered else []),
             _score(entry),
-            _span(entry.low, entry.high),
+            _span(entry, ranking.metric.decimals),
             entry.gap,
-            *(entry.scores[metric] for metric in others),
+            *(Score(entry.scores[metric.name], decimals=metric.decimals) for metric in others),
             millions(entry.parameters),
         ]
         for entry in ranking.entries + below
     ]
-    about = f"{spread_text(rows)}, with {_intervals(ranking)}. {BOLD}"
+    about = f"{spread_text(rows)}, with {_intervals(ranking)}. {gap} is the gap to the best. {BOLD}"
     return Table(
         name=_name("ranking-table", ranking),
         title=f"Ranking on {ranking.treebank}",
         caption=_caption(results, ranking, about + (" Controls are not ranked." if below else "")),
         columns=[
             *("Rank", "Model", *(["Layer"] if layered else [])),
-            *(METRICS[ranking.metric], "95% interval", "Behind"),
-            *(METRICS[metric] for metric in others),
+            *(ranking.metric.label, "95% interval", gap),
+            *(metric.label for metric in others),
             "Params (M)",
         ],
         rows=rows,
+        decimals=ranking.metric.decimals,
+        csv_names={gap: "Behind"},
         rules=[len(ranking.entries)] if below and ranking.entries else [],
     )
 
 
 def overall_table(results: Results, overall: Overall) -> Table:
-    metric, treebanks = METRICS[overall.metric], [ranking.treebank for ranking in overall.rankings]
+    metric, treebanks = overall.metric.label, [ranking.treebank for ranking in overall.rankings]
     splits = listed([f"{ranking.treebank} {ranking.split}" for ranking in overall.rankings])
     rows: list[list[Cell]] = [
         [
             row.model,
             *(_score(row.entries[name]) if name in row.entries else None for name in treebanks),
             row.mean_rank,
-            row.mean_behind,
+            row.mean_gap,
         ]
         for row in overall.rows
     ]
     caption = (
         f"{metric} {_where(overall.rule)}{spread_text(rows)}. {BOLD} Mean rank "
-        f"and mean {metric} behind the best are over {counted(len(overall.common), 'treebank')}. "
+        f"and mean Δ {metric} to the best are over {counted(len(overall.common), 'treebank')}. "
         f"{splits}; {training(results)}."
     )
     return Table(
-        name=file_name("treebanks", overall.metric, overall.rule),
+        name=file_name("treebanks", overall.metric.name, overall.rule),
         title="Models across treebanks",
         caption=" ".join([caption, *overall.notes]),
-        columns=["Model", *treebanks, "Mean rank", "Mean behind"],
+        columns=["Model", *treebanks, "Mean rank", f"Mean Δ {metric}"],
         rows=rows,
+        decimals=overall.metric.decimals,
+        csv_names={f"Mean Δ {metric}": "Mean behind"},
     )
 
 
@@ -145,11 +154,11 @@ def _cost_chart(
 
 
 def _name(kind: str, ranking: Ranking) -> str:
-    return file_name(kind, ranking.treebank, ranking.split, ranking.metric, ranking.rule)
+    return file_name(kind, ranking.treebank, ranking.split, ranking.metric.name, ranking.rule)
 
 
 def _axis(ranking: Ranking) -> str:
-    return f"{METRICS[ranking.metric]} ({ranking.split})"
+    return f"{ranking.metric.label} ({ranking.split})"
 
 
 def _intervals(ranking: Ranking) -> str:
@@ -165,7 +174,7 @@ def _where(rule: str) -> str:
 
 def _caption(results: Results, ranking: Ranking, about: str) -> str:
     origin = source(results, ranking.treebank, ranking.split)
-    return " ".join([f"{METRICS[ranking.metric]} {_where(ranking.rule)}{about}", origin, *ranking.notes])
+    return " ".join([f"{ranking.metric.label} {_where(ranking.rule)}{about}", origin, *ranking.notes])
 
 
 def _note(ranking: Ranking, entry: Entry) -> str:
@@ -177,8 +186,9 @@ def _score(entry: Entry) -> Score:
     return Score(entry.score, entry.std, bold=entry.rank == 1)
 
 
-def _span(low: float | None, high: float | None) -> str | None:
-    return None if low is None or high is None else f"{number_text(low, 1)}–{number_text(high, 1)}"
+def _span(entry: Entry, decimals: int) -> str | None:
+    ends = [number_text(end, decimals) for end in (entry.low, entry.high) if end is not None]
+    return "–".join(ends) or None
 
 
 def _half_width(entry: Entry) -> float | None:

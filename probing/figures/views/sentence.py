@@ -10,6 +10,7 @@ from probing.corpus.sentences import Sentence
 from probing.figures.spec.charts import Heatmap
 from probing.figures.spec.trees import Arcs, TreeDiagram
 from probing.figures.views.captions import file_name, source_of_runs, subject
+from probing.methods.metrics import LAS
 
 
 def tree_diagram(results: Results, result: Result, index: int, split: str = "dev") -> TreeDiagram:
@@ -17,7 +18,7 @@ def tree_diagram(results: Results, result: Result, index: int, split: str = "dev
     predicted = predicted_of(results.home, result, split)
     arcs, sentence, run = Arcs(*predicted.tree(index)), predicted.scored.sentences[index], result.run
     start = predicted.scored.gold.starts[index]
-    right = int(predicted.right("las")[start : start + len(sentence)].sum())
+    right = int(predicted.hits(LAS)[start : start + len(sentence)].sum())
     known_as = f" ({sentence.sent_id})" if sentence.sent_id else ""
     return TreeDiagram(
         name=file_name("tree", result.treebank, split, index + 1, result.model, run.layer, run.seed),

@@ -10,7 +10,7 @@ from probing.figures.views.captions import file_name
 from probing.store.tokens import TokenReport
 
 Reports = Mapping[str, TokenReport]
-_MOST_PIECES = 6
+_MOST_SUBWORDS = 6
 
 
 def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
@@ -21,10 +21,17 @@ def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
         name=file_name("tokens", treebank, split),
         title="Fragmentation",
         caption=(
-            "A word is unknown if any of its pieces is. The last column is the share of the vocabulary "
+            "A word is unknown if any of its subwords is. The last column is the share of the vocabulary "
             f"written in the treebank's script. {treebank}, {split}: {len(first.counts):,} words."
         ),
-        columns=["Model", "Pieces a word", "Unknown words", "Unknown (%)", "Vocabulary", f"In {script} (%)"],
+        columns=[
+            "Model",
+            "Subwords per word",
+            "Unknown words",
+            "Unknown (%)",
+            "Vocabulary",
+            f"In {script} (%)",
+        ],
         rows=[
             [
                 *(model, Score(r.pieces_per_word, bold=len(reports) > 1 and r.pieces_per_word == fewest)),
@@ -33,21 +40,22 @@ def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
             for model, r in reports.items()
         ],
         decimals=2,
+        csv_names={"Subwords per word": "Pieces a word"},
     )
 
 
-def pieces_distribution(reports: Reports, slots: Mapping[str, int], treebank: str, split: str) -> BarChart:
+def subword_distribution(reports: Reports, slots: Mapping[str, int], treebank: str, split: str) -> BarChart:
     def shares(report: TokenReport) -> list[float]:
-        counts = np.bincount(np.minimum(report.counts, _MOST_PIECES), minlength=_MOST_PIECES + 1)[1:]
+        counts = np.bincount(np.minimum(report.counts, _MOST_SUBWORDS), minlength=_MOST_SUBWORDS + 1)[1:]
         return (100 * counts / counts.sum()).tolist()
 
     return BarChart(
         name=file_name("pieces", treebank, split),
-        title="Pieces a word",
-        x_label="Pieces",
+        title="Subwords per word",
+        x_label="Subwords",
         y_label="Share of words (%)",
-        caption=f"How many pieces each tokenizer makes of a word. {treebank}, {split}.",
-        categories=[*map(str, range(1, _MOST_PIECES)), f"{_MOST_PIECES}+"],
+        caption=f"How many subwords each tokenizer makes of a word. {treebank}, {split}.",
+        categories=[*map(str, range(1, _MOST_SUBWORDS)), f"{_MOST_SUBWORDS}+"],
         series=[Bars(model, shares(report), slots[model]) for model, report in reports.items()],
     )
 
@@ -57,6 +65,7 @@ def broken_words_table(model: str, report: TokenReport, treebank: str, split: st
         name=file_name("broken-words", treebank, split, model),
         title="The most broken words",
         caption=f"As {model} splits them; words of letters come first. {treebank}, {split}.",
-        columns=["Word", "Occurrences", "Pieces", "Split"],
+        columns=["Word", "Occurrences", "Subwords", "Split"],
         rows=[[w.word, w.occurrences, len(w.pieces), " · ".join(w.pieces)] for w in report.most_broken],
+        csv_names={"Subwords": "Pieces"},
     )

@@ -42,7 +42,7 @@ def test_every_item_of_an_export_is_named_and_says_where_it_comes_from(results):
     assert sum(isinstance(item, Chart) for item in items) == 16
     for item in items:
         assert re.fullmatch("[a-z0-9][a-z0-9_-]*", item.name)
-        assert all(word in item.caption for word in (BANK, "dev", "paper recipe", "seed")), item.name
+        assert all(word in item.caption for word in (BANK, "dev", "seed")), item.name
         if isinstance(item, Chart):
             assert item.x_label
             assert item.rows()
@@ -101,7 +101,7 @@ def test_curves_hold_the_stored_scores_and_controls_follow_their_model(results):
     ]
     assert (line.x, line.y, line.best) == ([0, 0.25, 0.5, 0.75, 1], means, 2)
     assert (line.style, control.style, control.muted) == (2, 2, True)
-    assert [reference.label for reference in chart.references] == ["layer mix", "Next word"]
+    assert [reference.label for reference in chart.references] == ["layer mix", "adjacent-word baseline"]
     assert not layers.layer_chart(results, BANK, mix=False, controls=False).references
 
 
@@ -116,7 +116,7 @@ def test_rows_of_weights_and_confusions_add_up(results):
 def test_models_with_other_tokenizers_share_one_axis_of_pieces(results):
     words = np.arange(results.dataset(BANK).dev.words)
     models = [results.select(BANK, name, 1) for name in NAMES[:2]]
-    whole, cut = mistakes.pieces_chart(results, models, [words * 0 + 1, words % 9 + 1]).lines
+    whole, cut = mistakes.subwords_chart(results, models, [words * 0 + 1, words % 9 + 1]).lines
     assert whole.x == cut.x == ["1", "2", "3", "4", "5+"]
     assert whole.y == [pytest.approx(fmean(r.run.scores["dev"]["las"] for r in models[0])), *[None] * 4]
 

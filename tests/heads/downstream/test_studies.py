@@ -16,6 +16,7 @@ from probing.errors import InputError
 from probing.export import methods
 from probing.export.data import prediction_files
 from probing.figures.views.study import study_items
+from probing.methods.table import method_named
 from probing.store.archive import pack, unpack
 from probing.store.home import open_home
 from probing.store.studies import find_study
@@ -63,7 +64,7 @@ def test_it_learns_is_scored_as_predicted_and_can_be_exported_and_moved(
     pack(home, study, file := io.BytesIO())
     unpack(other := open_home(tmp_path / "other"), file, "packed")
     (comparison,) = comparisons(other).values()
-    assert rows_of(other, comparison)[0][0].methods[method].entry.score == answer["ranking"][0]["score"]
+    assert rows_of(other, comparison)[0][0].methods[study.method].entry.score == answer["ranking"][0]["score"]
 
 
 def test_a_search_takes_the_lowest_dev_loss(command, tmp_path, monkeypatch):
@@ -125,7 +126,9 @@ def test_a_column_of_the_comparison_has_one_setting(home, model, command):
     full = command(*words, "--model", model(seed=1), "--epochs", 2)[1]
     short = command(*words, "--epochs", 1)[1]
     rows, notes = rows_of(home, *comparisons(home).values())
-    assert [row.methods["probe"].entry.score for row in rows] == [row["score"] for row in full["ranking"]]
+    assert [row.methods[method_named("upos", "probe")].entry.score for row in rows] == [
+        row["score"] for row in full["ranking"]
+    ]
     assert short["study"] in notes[-1]
 
 
@@ -134,7 +137,7 @@ def test_a_later_study_with_fewer_seeds_does_not_hide_an_earlier_one(home, model
     for seeds in ("1,2", "3"):
         command(*words, "--seeds", seeds)
     (row,), notes = rows_of(home, *comparisons(home).values())
-    assert row.methods["probe"].entry.seeds == (1, 2)
+    assert row.methods[method_named("upos", "probe")].entry.seeds == (1, 2)
     assert any("Two seeds" in note for note in notes)
 
 

@@ -2,77 +2,93 @@
 
 from collections.abc import Mapping, Sequence
 
-from probing.analysis.agreement.side_by_side import Comparison, Identity, Row, Standing, foretelling
+from probing.analysis.agreement.side_by_side import (
+    Comparison,
+    Identity,
+    MethodScore,
+    ModelRow,
+    merits,
+    prediction,
+)
 from probing.analysis.choice.expectation import capacity
 from probing.analysis.errors.classes import class_scores
 from probing.analysis.layers import Spread
 from probing.analysis.ranking.rules import rule_name
-from probing.analysis.results import METRICS, Results
+from probing.analysis.results import Results
 from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.agreement import within_cells
 from probing.figures.views.captions import data_text, file_name, method_text, spread_text
-from probing.methods.downstream import TASK_NAMES, metric_of
-
-_COLUMNS = {"probe": "Task probe", "finetune": "Fine-tuned", "baseline": "Baseline"}
+from probing.methods.table import methods_of
+from probing.methods.tasks import TaskKind
 
 
 def side_by_side_table(
     comparison: Comparison,
-    rows: Sequence[Row],
-    pieces: Mapping[str, float],
+    rows: Sequence[ModelRow],
+    subwords: Mapping[str, float],
     parsing: Mapping[Identity, Spread],
     parsing_name: str,
 ) -> Table:
-    """`pieces` is by the model's name."""
+    """`subwords` is by the model's name."""
+    task, methods = comparison.task, methods_of(comparison.task)
 
-    def cells(row: Row) -> list[Cell]:
-        probe, fragmentation = parsing.get(row.model.identity), pieces.get(row.model.name)
-        found = (row.methods.get(method) for method in _COLUMNS)
+    def cells(row: ModelRow) -> list[Cell]:
+        probe, fragmentation = parsing.get(row.model.identity), subwords.get(row.model.name)
+        found = (row.methods.get(method) for method in methods)
         return [
             *(row.model.name, fragmentation and Score(fragmentation, decimals=2)),
             Score(probe.mean, probe.std) if probe else None,
             *(Score(each.entry.score, each.entry.std) if each else None for each in found),
         ]
 
-    standings = [row.methods[method] for method in _COLUMNS for row in rows if method in row.methods]
+    standings = [row.methods[method] for method in methods for row in rows if method in row.methods]
     body = [cells(row) for row in rows]
-    caption = [f"{METRICS[metric_of(comparison.task)]}{spread_text(body)}.", _origin(standings)]
-    if comparison.task == "nli":
+    caption = [f"{methods[0].metric().label}{spread_text(body)}.", _origin(standings)]
+    if task.pairs:
         caption.append("A word is what stands between spaces.")
     if parsing_name:
         caption.append(f"The parsing probe is middle-layer LAS on {parsing_name}.")
-    encoders = sum(bool(row.model.blocks) for row in rows)
+    encoders = sum(row.is_encoder for row in rows)
     return Table(
-        name=file_name("side-by-side", comparison.task, comparison.dataset.name),
-        title=f"{_title(comparison.task)} on {comparison.dataset.name}",
+        name=file_name("side-by-side", task.name, comparison.dataset.name),
+        title=f"{_title(task)} on {comparison.dataset.name}",
         caption=" ".join(caption),
-        columns=["Model", "Pieces a word", "Parsing probe", *_COLUMNS.values()],
+        columns=[
+            "Model",
+            "Subwords per word",
+            "Parsing probe",
+            *(method.noun.capitalize() for method in methods),
+        ],
         rows=body,
+        csv_names={"Subwords per word": "Pieces a word"},
         rules=[encoders] if 0 < encoders < len(rows) else [],
     )
 
 
-def foretelling_table(
-    comparison: Comparison, rows: list[Row], pieces: Mapping[str, float], parsing: Mapping[Identity, Spread]
+def prediction_table(
+    comparison: Comparison,
+    rows: list[ModelRow],
+    subwords: Mapping[str, float],
+    parsing: Mapping[Identity, Spread],
 ) -> Table:
-    models = [row.model for row in rows if row.model.blocks]
+    models = [row.model for row in rows if row.is_encoder]
     measures = {
-        "Fewer pieces a word": {name: -value for name, value in pieces.items()},
+        "Fewer subwords per word": {name: -value for name, value in subwords.items()},
         "Capacity": {model.name: capacity(model.blocks, model.width) for model in models},
         "Parsing probe": {m.name: parsing[m.identity].mean for m in models if m.identity in parsing},
-        "Task probe": {r.model.name: r.methods["probe"].entry.score for r in rows if "probe" in r.methods},
+        "Task probe": merits(rows, lambda method: method.embeds),
     }
     return Table(
-        name=file_name("foretelling", comparison.task, comparison.dataset.name),
-        title="How well each cheap measure foretells the fine-tuned order",
+        name=file_name("foretelling", comparison.task.name, comparison.dataset.name),
+        title="How well each cheap measure predicts the fine-tuned order",
         caption="Over the models that have both; a tie counts half. A few models prove little.",
         columns=["Measure", "Pairs right", "Best picked", "Points lost"],
-        rows=[[name, *within_cells(foretelling(rows, values))] for name, values in measures.items()],
+        rows=[[name, *within_cells(prediction(rows, values))] for name, values in measures.items()],
         decimals=2,
     )
 
 
-def class_table(standings: Sequence[Standing], names: Sequence[str] = ()) -> Table:
+def class_table(standings: Sequence[MethodScore], names: Sequence[str] = ()) -> Table:
     """A column for each, by default under its study's name for it. All are of one task and its sentences."""
     first, columns = standings[0], []
     for each in standings:
@@ -97,7 +113,7 @@ def settings_notes(results: Results) -> list[str]:
         settings, place = dict(result.run.settings), f"{result.model} on {result.treebank}"
         if (share := settings.pop("vector_coverage", None)) is not None:
             notes.append(f"The baseline's vectors cover {share:.1f}% of the words of {result.treebank}.")
-        elif result.run.training.method == "baseline":
+        elif not (result.task.method.needs_encoder or result.task.model.control):
             notes.append("The baseline was given no word vectors, and learnt its own.")
         if settings:
             chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in settings.items())
@@ -105,17 +121,17 @@ def settings_notes(results: Results) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _title(task: str) -> str:
-    return TASK_NAMES[task][0].upper() + TASK_NAMES[task][1:]
+def _title(task: TaskKind) -> str:
+    return task.label[0].upper() + task.label[1:]
 
 
-def _origin(standings: Sequence[Standing]) -> str:
+def _origin(standings: Sequence[MethodScore]) -> str:
     """The task and the sentences, which all share, and each way of training once."""
     results, treebank = standings[0].results, standings[0].ranking.treebank
     data = data_text(results, treebank, results.split(treebank))
     methods = dict.fromkeys(
         method_text(each.results)
-        + ("" if each.ranking.rule == "last" else f", {rule_name(each.ranking.rule)}")
+        + (f", {rule_name(each.ranking.rule)}" if each.results.method.layers else "")
         for each in standings
     )
-    return f"{_title(results.study.request.task)} on {data}: {'; '.join(methods)}."
+    return f"{_title(results.method.task)} on {data}: {'; '.join(methods)}."

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from probing.analysis.choice.decision import Choice
 from probing.analysis.results import Results
 from probing.analysis.wording import counted
-from probing.methods.recipes import parser_recipe
+from probing.methods.table import PARSER
 from probing.request import SEEDS, Request
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
 from probing.store.files import digest
@@ -18,7 +18,7 @@ from probing.studies.estimates import cold_seconds, duration_text
 from probing.studies.follow_up import ChangedError, middle_probes, plan_after
 from probing.studies.planning import Plan
 
-_RECIPE = parser_recipe("parser", "robust", None)
+_RECIPE = PARSER.tuning_recipe("robust")
 _STEPS = 378  # six epochs of 1,000 sentences. Three mislead, because some good models start slowly.
 _LEAST_BUDGET, _USUAL_SHARE = 600, 1 / 3  # seconds, and of what fine-tuning every model would take
 
@@ -98,7 +98,7 @@ def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
     asked = middle_probes([probes.task(treebank, model) for model in models])
     return replace(
         asked,
-        method="parser",
+        method=PARSER.name,
         recipe="robust",
         max_train=asked.max_train or CHOICE_TRAIN,
         max_dev=asked.max_dev or CHOICE_DEV,
