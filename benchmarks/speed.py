@@ -16,7 +16,7 @@ from probing.jobs.service import Service
 from probing.store.home import open_home
 from probing.store.machine import remembered_machine
 from probing.store.treebanks import load_sentences
-from probing.studies.estimates import flops_a_piece, probe_flops_a_word
+from probing.studies.estimates import flops_a_piece
 
 TARGETS = {"fp32": (8, 60), "bf16": (18, 120)}  # times the peer's speed: one probe, and a sweep
 SPECIAL_PIECES = 2
@@ -38,7 +38,10 @@ def account(root: Path, measured: Measured) -> str:
             max(r.embedding_seconds for r in runs),
             pieces * flops_a_piece(first.model) * max(int(r.layer) for r in runs),
         ),
-        "training": (sum(run.seconds for run in runs), words * probe_flops_a_word(first.model)),
+        "training": (
+            sum(run.seconds for run in runs),
+            words * 4 * first.method.head_weights(first.model.width),
+        ),
     }
     stages["all"] = (measured.seconds, sum(flops for _, flops in stages.values()))
     print(f"  {device.name}, {first.training.precision}, {rate / 1e9:.0f} GFLOP/s measured")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from probing.corpus.sentences import Sentence
-from probing.methods.downstream import USUAL_TASK_EPOCHS, grid, task_recipe
-from probing.methods.recipes import FOLDS, PROBE_BATCH, PROBE_RANK, PROBE_RECIPES, USUAL_EPOCHS, parser_recipe
+from probing.methods.recipes import FOLDS, PROBE_BATCH
 from probing.store.embeddings import bytes_needed, entries_of, layers_needed, read_manifest
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
@@ -18,15 +17,16 @@ from probing.store.treebanks import load_sentences
 
 Sentences = dict[Part, Sequence[Sentence]]
 
-_LABELS = 37
 _START_SECONDS, _LOAD_SECONDS = 3.0, 5.0  # a worker; transformers and a model
 # The share of the measured matrix rate that each kind of work reaches, and what a step costs besides.
 _ENCODER_SHARE, _PROBE_SHARE, _TUNING_SHARE = 0.75, 0.45, 0.55
 _STEP_SECONDS = 0.0012
-_CPU_BYTES_A_SECOND, _GPU_BYTES_A_SECOND = 8e9, 300e9
+# On a GPU, the host's time in units of its smallest launch. CUDA replays a probe's step as one graph.
+_PROBE_LAUNCHES, _LANE_LAUNCHES, _HEAD_LAUNCHES, _LAYER_LAUNCHES = 70, 15, 300, 120
+_CPU_BYTES_A_SECOND, _DISK_BYTES_A_SECOND = 8e9, 0.7e9
+_GPU_BYTES_A_FLOP = 0.05  # memory bandwidth against the rate in fp32, which is alike from a T4 to an H100
 _USUAL_PIECES_A_WORD = 1.8
 _CHECKPOINTS = 6  # copies of the weights on disk: with AdamW's two moments, in the old and the new file
-_BASELINE_WEIGHTS = {"upos": 1_700_000, "ner": 1_700_000, "nli": 200_000}
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,6 @@ def flops_a_piece(model: Model) -> int:
     return 8 * model.width**2 + 4 * model.width * model.inner_width
 
 
-def probe_flops_a_word(model: Model) -> int:
-    """Of one training step: both maps forward, and their gradients."""
-    return 4 * model.width * (PROBE_RANK + _LABELS)
-
-
 def _cost(
     home: Home,
     task: Task,
@@ -89,80 +84,83 @@ def _cost(
     unsaved: Sentences,
     cached: bool = True,
 ) -> Cost:
-    if not runs or task.model.control == "neighbour":
+    method, layers = task.method, layers_needed(task, runs)
+    if not runs or not method.recipes:
         return Cost(_START_SECONDS if runs else 0.0)
-    rate, layers = device.rate(task.training.precision) * 1e9, layers_needed(task, runs)
-    bandwidth = _CPU_BYTES_A_SECOND if device.kind == "cpu" else _GPU_BYTES_A_SECOND
-    block_words = 0.0
+    layer_words = 0.0
     for key, part in entries_of(task).items():
         manifest = read_manifest(home, key) if cached else None
-        block_words += part.words * max(
+        layer_words += part.words * max(
             (n + 0.1 for n in layers if not (manifest and manifest.has(n))), default=0
         )
-    encodes = bool(block_words) or task.training.method in ("parser", "finetune")
+    encodes = bool(layer_words) or method.tunes
     word_flops = _pieces_a_word(home, task, unsaved) * flops_a_piece(task.model) if encodes else 0.0
-    if task.training.task != "parsing":
-        training, size = _other_task(task, len(runs), word_flops, rate, bandwidth)
-    elif task.training.method == "probe":
-        training = _probes(task, runs, rate, bandwidth)
-        size = (
-            len(runs) * (PROBE_RANK + _LABELS) * task.model.width * 4 * (FOLDS if task.dataset.folds else 1)
-        )
-    else:
-        training, size = _parsers(task, len(runs), word_flops, rate, bandwidth)
+    training, size = (
+        _probes(task, runs, device) if method.stacked else _tuning(task, len(runs), word_flops, device)
+    )
+    written = bytes_needed(home, task, layers)
+    embedding = layer_words * word_flops / (device.rate(task.training.precision) * 1e9 * _ENCODER_SHARE)
     return Cost(
         _START_SECONDS + (_LOAD_SECONDS if encodes else 0),
-        block_words * word_flops / (rate * _ENCODER_SHARE),
+        embedding + (written / _DISK_BYTES_A_SECOND if layer_words else 0),
         training,
-        size + bytes_needed(home, task, layers),
+        size + written,
     )
 
 
-def _probes(task: Task, runs: Sequence[PlannedRun], rate: float, bandwidth: float) -> float:
-    dataset, recipe = task.dataset, PROBE_RECIPES[task.training.recipe]
+def _bandwidth(device: Device) -> float:
+    return _CPU_BYTES_A_SECOND if device.kind == "cpu" else _GPU_BYTES_A_FLOP * device.rate("fp32") * 1e9
+
+
+def _probes(task: Task, runs: Sequence[PlannedRun], device: Device) -> tuple[float, int]:
+    dataset, method, on_cpu = task.dataset, task.method, device.kind == "cpu"
+    recipe, weights = method.probe_recipe(task.training.recipe), method.head_weights(task.model.width)
     rounds, share = (FOLDS, 1 - 1 / FOLDS) if dataset.folds else (1, 1.0)
     sentences = math.ceil(dataset.train.sentences * share)
     small = sentences < 40 * PROBE_BATCH  # few steps an epoch: dev loss goes on falling for longer
-    epochs = USUAL_EPOCHS if recipe.patience and not small else recipe.epochs_for(sentences)
+    epochs = method.usual_epochs if recipe.patience and not small else recipe.epochs_for(sentences)
     words = dataset.train.words * share + (dataset.dev.words / rounds / 2 if recipe.patience else 0)
-    probe = words * probe_flops_a_word(task.model) / (rate * _PROBE_SHARE)
-    mix = 1.5 * probe + 3 * words * (task.model.blocks + 1) * task.model.width * 4 / bandwidth
-    stacks = len({(run.seed, run.layer == "mix") for run in runs})
-    work = sum(mix if run.layer == "mix" else probe for run in runs)
-    return rounds * epochs * (work + stacks * math.ceil(sentences / PROBE_BATCH) * _STEP_SECONDS)
+    probe = (
+        words
+        * 4
+        * weights
+        / (device.rate(task.training.precision if on_cpu else "fp32") * 1e9 * _PROBE_SHARE)
+    )
+    mix = 1.5 * probe + 3 * words * (task.model.blocks + 1) * task.model.width * 4 / _bandwidth(device)
+    work = rounds * sum(mix if run.layer == "mix" else probe for run in runs)
+    lanes = rounds * len({(run.seed, run.layer == "mix") for run in runs})
+    steps = math.ceil(sentences / PROBE_BATCH)
+    if on_cpu:
+        epoch = work + steps * lanes * _STEP_SECONDS
+    else:  # the host lays out every lane's batch, and launches one stack, while the GPU works
+        launches = len({run.layer == "mix" for run in runs}) * (
+            0 if device.kind == "cuda" else _PROBE_LAUNCHES
+        )
+        epoch = max(work, steps * (lanes * _LANE_LAUNCHES + launches) * device.launch_seconds)
+    return epochs * epoch, len(runs) * rounds * weights * 4
 
 
-def _parsers(task: Task, runs: int, word_flops: float, rate: float, bandwidth: float) -> tuple[float, int]:
-    model, training, train = task.model, task.training, task.dataset.train
-    recipe = parser_recipe(training.method, training.recipe, training.epochs)
-    weights = 3 * model.width**2 + 512 * model.width + _LABELS * 256**2
-    flops = 2.0 * weights + word_flops * model.blocks * (training.method == "parser")
-    if training.method == "parser":
-        weights += model.blocks * flops_a_piece(model) // 2
-    words = 3 * recipe.epochs * train.words + sum(part.words for part in task.dataset.scored.values())
-    updates = recipe.epochs * math.ceil(train.sentences / recipe.batch) * weights * 4 * 6 / bandwidth
-    kept = runs if training.keep_weights or training.method != "parser" else 0
-    return runs * (words * flops / (rate * _TUNING_SHARE) + updates), weights * 4 * (kept + _CHECKPOINTS)
-
-
-def _other_task(task: Task, runs: int, word_flops: float, rate: float, bandwidth: float) -> tuple[float, int]:
-    """Rough, since nobody knows when dev loss will stall."""
-    model, training, data = task.model, task.training, task.dataset
-    recipe = task_recipe(training.method, training.epochs)
-    weights, step_seconds = _LABELS * model.width, _STEP_SECONDS
-    flops = 2.0 * weights
-    if training.method == "finetune":
-        weights, flops = model.blocks * flops_a_piece(model) // 2, word_flops * model.blocks
-    elif training.method == "baseline":
-        weights, step_seconds = _BASELINE_WEIGHTS[training.task], 10 * _STEP_SECONDS
-        flops = 2.0 * weights
+def _tuning(task: Task, runs: int, word_flops: float, device: Device) -> tuple[float, int]:
+    """Rough under a recipe that waits for dev loss to stall, since nobody knows when it will."""
+    model, training, method, data = task.model, task.training, task.method, task.dataset
+    recipe = method.tuning_recipe(training.recipe, training.epochs)
+    weights, layers = method.head_weights(model.width), model.blocks * method.tunes
+    word = (2.0 * weights + word_flops * layers) / (device.rate(training.precision) * 1e9 * _TUNING_SHARE)
+    weights += layers * flops_a_piece(model) // 2
     steps = math.ceil(data.train.sentences / recipe.batch)
-    epoch = (3 * data.train.words + data.dev.words) * flops / (rate * _TUNING_SHARE)
-    epoch += steps * (step_seconds + weights * 4 * 6 / bandwidth)
-    trainings = runs + (len(grid(training.task, training.method)) if training.search else 0)
-    scoring = sum(part.words for part in data.scored.values()) * flops / (rate * _TUNING_SHARE)
-    seconds = trainings * min(recipe.epochs, USUAL_TASK_EPOCHS[training.method]) * epoch + runs * scoring
-    return seconds, 0 if training.method == "probe" else weights * 4 * (2 + _CHECKPOINTS)
+    epoch = (3 * data.train.words + data.dev.words * bool(recipe.patience)) * word
+    epoch += steps * weights * 4 * 6 / _bandwidth(device)
+    if device.kind == "cpu":
+        epoch += steps * method.step_cost * _STEP_SECONDS
+    else:  # a batch of sentences seldom keeps a GPU busy for as long as its launches take
+        launches = method.step_cost * _HEAD_LAUNCHES + layers * _LAYER_LAUNCHES
+        epoch = max(epoch, steps * launches * device.launch_seconds)
+        epoch += weights * 4 * 3 / _DISK_BYTES_A_SECOND  # its checkpoint
+    epochs = min(recipe.epochs, method.usual_epochs) if recipe.patience else recipe.epochs
+    trainings = runs + len(method.grid_points()) * training.search
+    scoring = sum(part.words for part in data.scored.values()) * word
+    kept = runs if training.keep_weights or not method.tunes else 0
+    return trainings * epochs * epoch + runs * scoring, weights * 4 * (kept + _CHECKPOINTS)
 
 
 def _pieces_a_word(home: Home, task: Task, unsaved: Sentences) -> float:

@@ -98,12 +98,7 @@ def tune(
             # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
             with CpuDropout() if encoder and arithmetic.on_cpu else arithmetic.tensor_cores():
                 total += _backward(summed_loss, numbers, per_epoch / predictions, optimiser, scaler)
-            if recipe.clip:
-                scaler.unscale_(optimiser)
-                nn.utils.clip_grad_norm_(parameters.values(), recipe.clip)
-            scaler.step(optimiser)
-            scaler.update()
-            optimiser.zero_grad()
+            _update(parameters, optimiser, scaler, recipe.clip)
             report((step + 1) / (expected * per_epoch))
         on_dev = [dev_loss()] if dev_loss else []
         state.history.append([total.item() / predictions, time.perf_counter() - began, *on_dev])
@@ -144,3 +139,17 @@ def _backward(
                 raise
         optimiser.zero_grad()
         parts = min(2 * parts, len(numbers))
+
+
+def _update(
+    parameters: dict[str, nn.Parameter],
+    optimiser: torch.optim.Optimizer,
+    scaler: torch.GradScaler,
+    clip: float | None,
+) -> None:
+    if clip:
+        scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(parameters.values(), clip)
+    scaler.step(optimiser)
+    scaler.update()
+    optimiser.zero_grad()

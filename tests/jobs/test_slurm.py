@@ -80,3 +80,21 @@ def test_a_baseline_has_no_model_to_fetch(command):
     flags = ["--task", "upos", "--method", "baseline", "--epochs", 1, "--memory", "1G"]
     status, answer = command("downstream", *words()[1:], *flags)
     assert (status, len(answer["results"])) == (0, 2)
+
+
+def test_account_qos_and_other_options_reach_sbatch_and_a_gpu_that_is_held_must_be_used(home, model, command):
+    flags = ["--account", "my lab", "--qos", "normal", "--gpu-type", "old", "--sbatch", "comment=it's $HOME"]
+    status, answer = command(*words(model()), *flags, "--sbatch=--no-requeue", "--sbatch", "mem-per-cpu=1G")
+    (job,) = read_attempt(home, answer["study"]).jobs
+    shown = subprocess.run(["scontrol", "show", "job", job], capture_output=True, text=True).stdout
+    (script,) = home.study(answer["study"]).glob("slurm/*_submission.sh")
+    assert "#SBATCH --qos=normal" in script.read_text()  # a cluster without accounting forgets it
+    wanted = ("Account=my lab", "gres:gpu:old:1", "Comment=it's $HOME", "Requeue=0", "MinMemoryCPU=1G")
+    assert [each for each in wanted if each not in shown] == []
+    assert (status, "holds a GPU, and would not use it" in answer["failed"][0]["error"]) == (1, True)
+
+
+@pytest.mark.parametrize("option", ["array=0-9", "-C a100", "comment=a\nrm x"])
+def test_an_option_that_sbatch_should_not_get_is_refused(model, command, option):
+    status, answer = command(*words(model()), f"--sbatch={option}")
+    assert (status, "sbatch" in answer["error"] or "line break" in answer["error"]) == (2, True)

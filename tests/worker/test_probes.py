@@ -21,7 +21,9 @@ from tests.training import las, plan, remember_cpu, train, work
 
 def test_one_pass_serves_every_layer_seed_recipe_and_the_mix(home, model, monkeypatch):
     loads, load = [], embedding.load_encoder
-    monkeypatch.setattr(embedding, "load_encoder", lambda *args, **more: loads.append(1) or load(*args, **more))
+    monkeypatch.setattr(
+        embedding, "load_encoder", lambda *args, **more: loads.append(1) or load(*args, **more)
+    )
     runs = train(home, model(), layers="all,mix", seeds=(1, 2), max_train=32)
     assert [(run.layer, run.seed) for run in runs] == [(n, s) for n in (0, 1, 2, 3, "mix") for s in (1, 2)]
     train(home, model(), seeds=(3,), max_train=32)
