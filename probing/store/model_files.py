@@ -150,7 +150,7 @@ def adapter_folder(home: Home, location: Location) -> Path:
 
 
 def fetch_model(home: Home, model: Model) -> None:
-    """Afterwards it loads without a network."""
+    """Afterwards it loads without a network, unless it brings code of its own."""
     tokenizer_folder(home, model.tokenizer)
     weight_files(home, model.base or model.weights)
     if model.base:

@@ -36,6 +36,7 @@ _PARTICULAR = {
     "deepseek_v2": _LATENT,
     "deepseek_v3": _LATENT,
     "falcon_h1": _MAMBA | {"mamba_d_ssm": 64},
+    "funnel": {"block_sizes": [1, 1], "architectures": ["FunnelModel"]},
     "gemma4_text": {"vocab_size_per_layer_input": 512, "hidden_size_per_layer_input": 8},
     "gpt_neo": {"attention_types": [[["global", "local", "global"], 1]]},
     "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1},
