@@ -1,4 +1,4 @@
-"""Measures every predictor, and the parser that judges them, on the pairs of choice.toml.
+"""Measures every predictor, and the reference parser, on the pairs of choice.toml.
 
     python -m benchmarks.choice_study [STAGE or MEASURE …] [--only TEXT] [--treebanks FOLDER] [--precision P]
 
@@ -38,7 +38,7 @@ from probing.studies.estimates import cold_seconds
 from probing.studies.planning import plan_study, store_plan
 from probing.studies.study_file import read_study_file
 
-OTHER_SEEDS = SEEDS[1:]  # for whatever fine-tunes in order to predict: the judge has the first
+OTHER_SEEDS = SEEDS[1:]  # for whatever fine-tunes in order to predict: the reference parser has the first
 NOMINAL = Device("cpu", "nominal", 1, {"fp32": 100.0})  # costs are counted operations, on no real machine
 SHARED = {"English-EWT": "EN-EWT", "Korean-GSD": "KO-GSD"}  # treebanks that the paper has too
 STAGES = {

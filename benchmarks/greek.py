@@ -38,7 +38,7 @@ def sampled(file: Path, end: str, size: int) -> Path:
     return save_upload(open_home(), file.name, "".join(item + end for item in items).encode())
 
 
-def pieces_a_word(run: Run) -> float:
+def subwords_per_word(run: Run) -> float:
     home = open_home()
     with Service(home) as service:
         forms = [sentence.forms for sentence in load_sentences(home, run.dataset.dev)]
@@ -60,7 +60,7 @@ def main() -> int:
         "ner": (options.elner, entities | {"max_dev": 250}),
         "nli": (options.xnli / "xnli-el-test.tsv", pairs | {"max_dev": 250}),  # of a held-out tenth
     }
-    print("| Task | Train, dev, test | Method | Model | Pieces a word | Score | Epochs | Seconds |")
+    print("| Task | Train, dev, test | Method | Model | Subwords per word | Score | Epochs | Seconds |")
     print("|---|--:|---|---|--:|--:|--:|--:|")
     for (task, (path, settings)), (method, name) in product(data.items(), ROWS):
         if options.only not in (key := f"{task} {method} {name}".strip()):
@@ -73,7 +73,7 @@ def main() -> int:
         scores[key] = entry.score
         cells = [
             *(task, ", ".join(f"{part.sentences:,}" for part in run.dataset.parts.values()), method, name),
-            f"{pieces_a_word(run):.2f}" if name else "",
+            f"{subwords_per_word(run):.2f}" if name else "",
             f"{entry.score:.1f} ({entry.low:.1f}–{entry.high:.1f})",
             *(str(run.epochs), f"{run.seconds + run.embedding_seconds:,.0f}"),
         ]

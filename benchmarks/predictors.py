@@ -15,7 +15,7 @@ from benchmarks.choice_study import CHECK, unseen
 from benchmarks.measuring import Targets
 from probing.analysis.agreement.ordering import Within, is_clear, within
 from probing.analysis.agreement.own_study import Measure, own_measures
-from probing.analysis.agreement.pairs import Pair, by_treebank
+from probing.analysis.agreement.points import Pair, by_treebank
 from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
 from probing.analysis.choice.expectation import (
     capacity,
@@ -37,7 +37,7 @@ NAMES = {
     "robust-best": "Probe, robust recipe, best layer",
     "robust-mix": "Probe, robust recipe, mix",
     "h-score": "H-score of the relations, middle layer",
-    "pieces": "Fewer pieces a word",
+    "pieces": "Fewer subwords per word",
     "frozen": "Frozen parser",
     "tuned-1": "Fine-tuning for 1 epoch",
     "tuned-3": "Fine-tuning for 3 epochs",
@@ -98,16 +98,16 @@ def own_rows(measures: dict[str, list[Measure]]) -> Iterator[Row]:
     for key in ("paper-middle", "paper-mix", "robust-middle", "robust-best", "frozen"):
         if key in fittable:
             yield f"{NAMES[key]}, and capacity", held_out(found[key][0], probe_and_capacity), found[key][1]
-    pieces = {(m.pair.treebank, m.pair.model): m.pair.predictor for m in measures.get("pieces", ())}
+    subwords = {(m.pair.treebank, m.pair.model): m.pair.predictor for m in measures.get("pieces", ())}
 
-    def with_pieces(point: Pair) -> tuple[float, ...]:
-        return *probe_and_capacity(point), np.log2(pieces[point.treebank, point.model])
+    def with_subwords(point: Pair) -> tuple[float, ...]:
+        return *probe_and_capacity(point), np.log2(subwords[point.treebank, point.model])
 
     for key in ("paper-middle", "robust-middle"):
         if key in fittable:
             yield (
-                f"{NAMES[key]}, capacity and log pieces",
-                held_out(found[key][0], with_pieces),
+                f"{NAMES[key]}, capacity and log subwords",
+                held_out(found[key][0], with_subwords),
                 found[key][1],
             )
 
@@ -172,9 +172,7 @@ def main() -> int:
     for name, rivals in by_treebank(probed).items():
         print(f"{name}: being causal costs {unseen(name).causal:.1f} LAS, as fitted on the others")
         trail = trail_of_the_best(rivals)
-        targets.check(
-            f"{name}: the best parser's estimate behind the first", trail, most=expectation().margin
-        )
+        targets.check(f"{name}: the best parser's estimated Δ LAS", trail, most=expectation().margin)
     for key in NAMES:
         if (count := len(measures.get(key, ()))) < PAIRS:
             targets.check(f"Pairs with {key}", count, least=PAIRS)

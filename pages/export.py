@@ -4,10 +4,10 @@ import io
 
 import streamlit as st
 
-from probing.export import methods
+from probing.export import methods_text
 from probing.export.bundle import bundle
 from probing.figures.views.captions import file_name
-from probing.figures.views.study import study_items
+from probing.figures.views.contents import study_items
 from probing.store import archive
 from probing.ui import view
 from probing.ui.figures import WIDTHS, short_names, show
@@ -18,15 +18,14 @@ with page("export", "What goes into my paper?") as home:
     results = chosen_results(home)
     study, stem = results.study, file_name(results.study.name)
 
+    labels = list(dict.fromkeys(task.label for task in study.tasks))
     with st.expander("Short model names, for every figure and table"):
-        for model in study.models:
-            short = st.text_input(
-                literal(model.name), short_names().get(model.name, ""), key=f"short-{model.name}"
-            )
-            short_names().pop(model.name, None)
-            if short.strip():
-                short_names()[model.name] = short.strip()
-    names = {model.name: short_names()[model.name] for model in study.models if model.name in short_names()}
+        for label in labels:
+            short = st.text_input(literal(label), short_names().get(label, ""), key=f"short-{label}").strip()
+            short_names().pop(label, None)
+            if short:
+                short_names()[label] = short
+    names = {label: short_names()[label] for label in labels if label in short_names()}
 
     st.header("The whole study", anchor=False)
     st.write("Figures, tables, all runs as CSV, predictions, provenance, a methods paragraph and its BibTeX.")
@@ -65,11 +64,11 @@ with page("export", "What goes into my paper?") as home:
         show(*items[view.choose("Which", "item", list(items), names=lambda n: f"{items[n][0].title} ({n})")])
 
     st.header("Methods", anchor=False)
-    paragraph = methods.paragraph(results)
+    paragraph = methods_text.paragraph(results)
     texts = {
-        "Text": (methods.as_text(paragraph), None),
-        "LaTeX": (methods.as_latex(paragraph), "latex"),
-        "BibTeX": (methods.as_bibtex(paragraph), None),
+        "Text": (methods_text.as_text(paragraph), None),
+        "LaTeX": (methods_text.as_latex(paragraph), "latex"),
+        "BibTeX": (methods_text.as_bibtex(paragraph), None),
         "Command": (study.request.command(), "bash"),
     }
     for tab, (text, language) in zip(st.tabs(list(texts)), texts.values(), strict=True):

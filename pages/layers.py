@@ -3,7 +3,7 @@
 import streamlit as st
 
 from probing.analysis.layers import layer_curves, word_metrics
-from probing.figures.views import layers as views
+from probing.figures.views.layers import alpha_bars, alpha_heatmap, layer_chart, layer_table, relation_heatmap
 from probing.request import OPTIONS
 from probing.ui import view
 from probing.ui.figures import show
@@ -37,7 +37,7 @@ with page("layers", "Where does each model keep syntax?") as home:
             st.info("This study has one layer a model. For curves, start a study with the layers `all`.")
         if models:
             show(
-                views.layer_chart(
+                layer_chart(
                     results,
                     treebank,
                     metric,
@@ -48,7 +48,7 @@ with page("layers", "Where does each model keep syntax?") as home:
                 )
             )
             if view.choose("The numbers as a table", "table", [False, True], widget=view.switch):
-                show(views.layer_table(results, treebank, metric, models=models, split=split), "full")
+                show(layer_table(results, treebank, metric, models=models, split=split), "full")
         if OPTIONS["controls"].takes(method):
             offer_controls(results)
     elif shown == "alpha":
@@ -57,11 +57,11 @@ with page("layers", "Where does each model keep syntax?") as home:
             raise nothing(
                 "α weights come from the layer mix, and this study has none yet. Ask for the layers all,mix."
             )
-        show(views.alpha_bars(results, treebank, view.choose("Model", "model", mixed)))
+        show(alpha_bars(results, treebank, view.choose("Model", "model", mixed)))
         for part in next(curve.alpha for curve in curves if curve.alpha):
-            show(views.alpha_heatmap(results, treebank, part), "full")
+            show(alpha_heatmap(results, treebank, part), "full")
     else:
         with st.container(horizontal=True, gap="medium"):
             model = view.choose("Model", "model", names)
             metric, split = choose_metric(word_metrics(method)).name, choose_split(results, treebank, "dev")
-        show(views.relation_heatmap(results, treebank, model, metric, most=None, split=split), "full")
+        show(relation_heatmap(results, treebank, model, metric, most=None, split=split), "full")

@@ -5,7 +5,14 @@ import streamlit as st
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
-from probing.figures.views import ranking as views
+from probing.figures.views.ranking import (
+    gap_chart,
+    overall_table,
+    ranking_chart,
+    ranking_table,
+    size_chart,
+    time_chart,
+)
 from probing.ui import view
 from probing.ui.choice import offer_choice
 from probing.ui.figures import show
@@ -33,19 +40,17 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
     for warning in results.warnings:
         st.warning(literal(warning), icon=":material/warning:")
     if ranking.entries:
-        show(views.ranking_table(results, ranking), "full")
+        show(ranking_table(results, ranking), "full")
         offer_choice(results, ranking)
-        show(views.ranking_chart(results, ranking))
+        show(ranking_chart(results, ranking))
     if len(ranking.entries) > 1:
-        show(views.gap_chart(results, ranking))
-        for column, chart in zip(
-            st.columns(2, gap="medium"), (views.size_chart, views.time_chart), strict=True
-        ):
+        show(gap_chart(results, ranking))
+        for column, chart in zip(st.columns(2, gap="medium"), (size_chart, time_chart), strict=True):
             with column:
                 show(chart(results, ranking))
     if len(results.treebanks) > 1:
         across = overall(results, rule, metric, split if results.dataset(treebank).test else None)
-        show(views.overall_table(results, across), "full")
+        show(overall_table(results, across), "full")
         for note in across.notes:
             caption(note)
     if ranking.entries and results.method.calibrated:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from probing.methods.metrics import LAS
 from probing.ui import view
 from probing.ui.sentences import choose_runs
 from probing.ui.session import choose_split, choose_treebank, chosen_results, nothing, page
@@ -18,7 +19,8 @@ with page("trees", "What does it get right and wrong?") as home:
     names = list(labels)
     if not names:
         raise nothing(f"No run on {treebank} has finished yet.", "ranking", "Go to the ranking")
-    shown = view.choose("Show", "show", list(VIEWS), names=VIEWS.__getitem__, widget=view.tabs)
+    offered = [name for name in VIEWS if name != "errors" or LAS in results.method.metrics]
+    shown = view.choose("Show", "show", offered, names=VIEWS.__getitem__, widget=view.tabs)
 
     left, right = st.columns(2, gap="medium")
     with left:

@@ -89,6 +89,11 @@ class Results:
             and seed in (None, result.run.seed)
         ]
 
+    def has_curves(self, treebank: str) -> bool:
+        """Whether some model has finished runs at several layers."""
+        found = {(result.model, result.run.layer) for result in self.select(treebank)}
+        return len(found) > len({model for model, _ in found})
+
     def slot(self, model: str) -> int:
         """A model's place among the study's models, which fixes its colour. Controls count down from -1."""
         if model in (slots := self.study.slots):

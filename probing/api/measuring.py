@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from probing import options
-from probing.analysis.agreement.sources import chosen_pairs, report_of
+from probing.analysis.agreement.requested import chosen_pairs, report_of
 from probing.api.values import (
     Place,
     Sentences,

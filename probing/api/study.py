@@ -12,7 +12,7 @@ from probing.errors import InputError
 from probing.export.bundle import bundle
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
-from probing.figures.views.study import study_items
+from probing.figures.views.contents import study_items
 from probing.jobs.progress import failures_of
 from probing.settings import user_path
 from probing.store import records

@@ -8,7 +8,7 @@ from probing.analysis.agreement.side_by_side import MethodScore
 from probing.analysis.choice.trust import size_warning, track_record
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
-from probing.analysis.results import Results, load_results, result_rows
+from probing.analysis.results import load_results, result_rows
 from probing.cli.output import say, show_table, warn
 from probing.corpus.sentences import Message
 from probing.figures.views.layers import layer_table
@@ -33,7 +33,7 @@ def report(
             say(arguments)
             if ranked.entries:
                 show_table(arguments, ranking_table(results, ranked))
-            if _has_layers(results, ranked.treebank) and not arguments.json:
+            if results.has_curves(ranked.treebank) and not arguments.json:
                 show_table(arguments, layer_table(results, ranked.treebank))
             if not study.method.task.trees and ranked.entries and not arguments.json:
                 show_table(
@@ -64,10 +64,3 @@ def report(
         "failed": [asdict(failure) for failure in failed],
         "messages": [{"treebank": treebank} | asdict(message) for treebank, message in messages],
     }
-
-
-def _has_layers(results: Results, treebank: str) -> bool:
-    return any(
-        len({r.run.layer for r in results.select(treebank, t.model.name)}) > 1
-        for t in results.tasks(treebank)
-    )

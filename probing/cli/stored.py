@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from probing.analysis.agreement.sources import chosen_pairs, report_of
+from probing.analysis.agreement.requested import chosen_pairs, report_of
 from probing.analysis.results import load_results
 from probing.cli.output import say, show_table, warn
 from probing.cli.reporting import report

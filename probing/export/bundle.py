@@ -11,7 +11,7 @@ from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.results import Results
 from probing.errors import InputError, TreeprobeError
-from probing.export import data, methods
+from probing.export import data, methods_text
 from probing.figures.rendering import (
     Item,
     csv_text,
@@ -24,7 +24,7 @@ from probing.figures.rendering import (
 )
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
-from probing.figures.views.study import Width, study_items
+from probing.figures.views.contents import Width, study_items
 from probing.options import check_one_of
 from probing.store.archive import write_zip
 from probing.store.files import write_bytes, write_output
@@ -55,14 +55,16 @@ def bundle(results: Results, names: Mapping[str, str] | None = None, width: str 
     """`names` shortens models in figures and tables. Without `width`, each takes the one that suits it."""
     if not results.runs:
         raise InputError(f"{results.study.name} has no finished run to export.")
-    if strangers := sorted(set(names or ()) - {model.name for model in results.study.models}):
+    labels = {name: task.label for task in results.study.tasks for name in (task.model.name, task.label)}
+    if strangers := sorted(set(names or ()) - set(labels)):
         raise InputError(f"{results.study.name} has no model {strangers[0]!r} to give a short name.")
     if width is not None:
         check_one_of("width", width, get_args(Width))
+    names = {labels[name]: short for name, short in (names or {}).items()}
     files: dict[str, bytes] = {}
     notes, shown = list(results.problems), []
     for whole, suited in study_items(results):
-        item = relabel(whole, None, names or {})
+        item = relabel(whole, None, names)
         path = f"{_folder(item)}/{item.name}"
         try:
             rendered = render_all(item, width or suited, _PLOTLY)
@@ -74,14 +76,14 @@ def bundle(results: Results, names: Mapping[str, str] | None = None, width: str 
         files |= {f"{path}.{suffix}": content for suffix, content in rendered.items()}
     files[f"figures/{_PLOTLY}"] = plotly_js_bytes()
     files |= {f"predictions/{name}": content for name, content in data.prediction_files(results)}
-    paragraph = methods.paragraph(results)
+    paragraph = methods_text.paragraph(results)
     ranking = [{k: v for k, v in row.items() if not isinstance(v, list)} for row in ranking_rows(results)]
     tables = {"runs": data.run_rows(results), "ranking": ranking, "alpha": data.alpha_rows(results)}
     texts = {f"data/{name}.csv": csv_text(rows) for name, rows in tables.items() if rows} | {
         "all.tex": latex_document(shown),
-        "methods.tex": methods.as_latex(paragraph),
-        "methods.txt": methods.as_text(paragraph),
-        "references.bib": methods.as_bibtex(paragraph),
+        "methods.tex": methods_text.as_latex(paragraph),
+        "methods.txt": methods_text.as_text(paragraph),
+        "references.bib": methods_text.as_bibtex(paragraph),
         "provenance.json": json.dumps(data.provenance(results), indent=1, ensure_ascii=False) + "\n",
         "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
     }

@@ -8,26 +8,26 @@ Layer = int | Literal["mix"]
 LAYER_WORDS = ("middle", "all", "mix")
 
 
-def middle_layer(blocks: int) -> int:
-    return (blocks + 1) // 2
+def middle_layer(depth: int) -> int:
+    return (depth + 1) // 2
 
 
-def layer_of(rule: str, blocks: int) -> Layer | None:
+def layer_of(rule: str, depth: int) -> Layer | None:
     """The one layer that a layer rule names, if it names one."""
-    named: dict[str, Layer] = {"middle": middle_layer(blocks), "last": blocks, "mix": "mix"}
+    named: dict[str, Layer] = {"middle": middle_layer(depth), "last": depth, "mix": "mix"}
     return int(rule) if rule.isdecimal() else named.get(rule)
 
 
-def resolve_layers(text: str, blocks: int) -> tuple[Layer, ...]:
+def resolve_layers(text: str, depth: int) -> tuple[Layer, ...]:
     """The layers that `middle`, `all`, `mix` and numbers stand for in a model of this depth."""
     words = layer_words(text)
     numbers = {int(word) for word in words if word.isdecimal()}
-    if numbers and max(numbers) > blocks:
-        raise InputError(f"has layers 0 to {blocks}, so no layer {max(numbers)}.")
+    if numbers and max(numbers) > depth:
+        raise InputError(f"has layers 0 to {depth}, so no layer {max(numbers)}.")
     if "middle" in words:
-        numbers.add(middle_layer(blocks))
+        numbers.add(middle_layer(depth))
     if "all" in words:
-        numbers.update(range(blocks + 1))
+        numbers.update(range(depth + 1))
     layers: tuple[Layer, ...] = tuple(sorted(numbers))
     return (*layers, "mix") if "mix" in words else layers
 

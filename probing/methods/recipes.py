@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-RECIPES = ("paper", "robust")
-
 FOLDS = 5
 PROBE_RANK = 128
 PROBE_BATCH = 32  # sentences

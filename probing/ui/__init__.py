@@ -1,1 +1,1 @@
-"""Streamlit pieces that pages share."""
+"""What the dashboard's pages share."""

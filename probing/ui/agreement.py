@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import streamlit as st
 
 from probing.analysis.agreement.ordering import agree
-from probing.analysis.agreement.pairs import Pairs, without
+from probing.analysis.agreement.points import Pairs, without
 from probing.figures.views.agreement import agreement_scatter, agreement_table
 from probing.ui.figures import show
 from probing.ui.text import caption

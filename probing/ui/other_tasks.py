@@ -4,8 +4,13 @@ import streamlit as st
 
 from probing.analysis.agreement.side_by_side import Comparison, parsing_probes, rows_of, tuned_first
 from probing.analysis.results import load_results
-from probing.figures.views import other_tasks as views
 from probing.figures.views.layers import layer_chart
+from probing.figures.views.other_tasks import (
+    class_table,
+    prediction_table,
+    settings_notes,
+    side_by_side_table,
+)
 from probing.jobs.progress import study_progress
 from probing.jobs.tokens import token_reports
 from probing.methods.table import methods_of
@@ -45,18 +50,18 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
     probes = parsing_probes(home, comparison.dataset.name)
     names = [name for name, scores in probes.items() if any(model.identity in scores for model in encoders)]
     name = view.choose("Parsing probes from", "probes", names, widget=view.wide) if names else ""
-    show(views.side_by_side_table(comparison, rows, subwords, probes.get(name, {}), name), "full")
+    show(side_by_side_table(comparison, rows, subwords, probes.get(name, {}), name), "full")
     if encoders and not names:
         st.caption("These models have no parsing probe at the middle layer yet. New study trains them.")
     found = {m: [row.methods[m] for row in rows if m in row.methods] for m in tuned_first(comparison.task)}
     used = {each.results: each.ranking.treebank for some in found.values() for each in some}
-    for note in notes + [note for results in used for note in views.settings_notes(results)]:
+    for note in notes + [note for results in used for note in settings_notes(results)]:
         caption(note)
     show_messages(comparison.dataset.messages)
     if any(method.tunes and len(some) > 1 for method, some in found.items()):
-        show(views.prediction_table(comparison, rows, subwords, probes.get(name, {})), "full")
+        show(prediction_table(comparison, rows, subwords, probes.get(name, {})), "full")
     for results, treebank in used.items():
-        if results.method.layers and len({result.run.layer for result in results.select(treebank)}) > 1:
+        if results.has_curves(treebank):
             show(layer_chart(results, treebank), key=f"layers-{results.study.id}")
     present = {method.name: method for method, some in found.items() if some}
     method = present[
@@ -64,7 +69,7 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
             "Classes of the", "method", list(present), names=lambda m: present[m].label, widget=view.buttons
         )
     ]
-    show(views.class_table(found[method], [r.model.name for r in rows if method in r.methods]), "full")
+    show(class_table(found[method], [r.model.name for r in rows if method in r.methods]), "full")
 
 
 def ask_and_start(home: Home) -> None:

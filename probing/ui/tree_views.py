@@ -10,8 +10,8 @@ from probing.analysis.results import Result, Results
 from probing.corpus.formats.typed import split_typed
 from probing.figures.spec.trees import Arcs, TreeDiagram
 from probing.figures.views import mistakes
-from probing.figures.views import sentence as trees
 from probing.figures.views.captions import file_name, subject
+from probing.figures.views.sentence import distance_heatmaps, tree_diagram
 from probing.jobs.service import Service
 from probing.ui.figures import show
 from probing.ui.sentences import choose_sentence
@@ -35,7 +35,7 @@ def show_sentence(results: Results, shown: Runs, split: str) -> None:
     predicted = [predicted_of(results.home, result, split) for result in shown]
     index = choose_sentence(predicted)
     for number, result in enumerate(shown):
-        show(trees.tree_diagram(results, result, index, split), "full", key=f"tree-{number}")
+        show(tree_diagram(results, result, index, split), "full", key=f"tree-{number}")
     first, sentence = shown[0], predicted[0].scored.sentences[index]
     if not first.task.method.distances:
         return
@@ -43,7 +43,7 @@ def show_sentence(results: Results, shown: Runs, split: str) -> None:
     if st.toggle("Distance matrices", key="distances", help=hint):
         with st.spinner(_LOADING):
             distances = _distances(service(results.home), first.run.id, sentence.forms)
-        charts = trees.distance_heatmaps(results, first, sentence, distances, split)
+        charts = distance_heatmaps(results, first, sentence, distances, split)
         for number, (column, chart) in enumerate(zip(st.columns(2), charts, strict=True)):
             with column:
                 show(chart, key=f"distances-{number}")

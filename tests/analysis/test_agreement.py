@@ -9,7 +9,7 @@ from scipy import stats
 
 from probing.analysis.agreement.csv_pairs import csv_pairs
 from probing.analysis.agreement.ordering import agree
-from probing.analysis.agreement.pairs import exclude
+from probing.analysis.agreement.points import exclude
 from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
 from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.analysis.results import load_results

@@ -14,7 +14,7 @@ import pytest
 from probing.analysis.results import load_results
 from probing.corpus.scoring import evaluate_files
 from probing.errors import TreeprobeError
-from probing.export import methods
+from probing.export import methods_text
 from probing.export.bundle import bundle
 from probing.request import Source
 from probing.store.home import open_home
@@ -117,11 +117,13 @@ def test_a_missing_font_costs_only_the_pictures(home, monkeypatch):
     ],
 )
 def test_the_methods_paragraph_follows_the_settings(home, settings, said, unsaid):
-    paragraph = methods.paragraph(load_results(home, make_study(home, names=["a_b"], **settings)))
-    text, latex = methods.as_text(paragraph), methods.as_latex(paragraph)
+    paragraph = methods_text.paragraph(load_results(home, make_study(home, names=["a_b"], **settings)))
+    text, latex = methods_text.as_text(paragraph), methods_text.as_latex(paragraph)
     assert [phrase for phrase in said if phrase not in text] == []
     assert (unsaid in text, "a_b" in latex) == (False, False)
-    assert re.findall(r"citep\{(.*?)\}", latex) == re.findall(r"@\w+\{(.*),", methods.as_bibtex(paragraph))
+    assert re.findall(r"citep\{(.*?)\}", latex) == re.findall(
+        r"@\w+\{(.*),", methods_text.as_bibtex(paragraph)
+    )
 
 
 def test_the_repeat_command_gives_the_same_scores_in_an_empty_home(

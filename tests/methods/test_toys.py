@@ -97,7 +97,8 @@ def test_the_export_has_them(home, command, study, tmp_path, monkeypatch):
         "probing.export.bundle.render_all", lambda item, *_: {"csv": render(item, "csv", "full")}
     )
     out = tmp_path / "out"
-    assert command("export", study.id, "--out", out)[0] == 0
+    assert command("export", study.id, "--out", out, "--short-name", "Adjacent=Next word")[0] == 0
+    assert ",Adjacent," in next(out.glob("tables/ranking-table-*.csv")).read_text("utf-8")
     rows = list(csv.DictReader((out / "data" / "runs.csv").read_text("utf-8").splitlines()))
     assert float(rows[0]["head_offset"]) == pytest.approx(
         plain_offset(home, load_results(home, study).runs[0])

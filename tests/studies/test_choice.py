@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from probing.analysis.agreement.ordering import is_clear, within
-from probing.analysis.agreement.pairs import Pair, by_treebank
+from probing.analysis.agreement.points import Pair, by_treebank
 from probing.analysis.agreement.published import published_pairs
 from probing.analysis.choice.decision import decide, trial_of
 from probing.analysis.choice.expectation import calibrate, capacity, causal_loss, expectation, fit, held_out

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from probing.analysis.agreement.measured import Measured, measure, one_sample_each, seeds_text
-from probing.analysis.agreement.pairs import Pair, Pairs
+from probing.analysis.agreement.points import Pair, Pairs
 from probing.analysis.layers import spread
 from probing.analysis.wording import counted, listed
 from probing.corpus.formats.score_tables import ScoreRow, ScoreTable, number, read_table

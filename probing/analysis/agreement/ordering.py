@@ -6,7 +6,7 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from probing.analysis.agreement.pairs import Pair, Pairs, by_treebank
+from probing.analysis.agreement.points import Pair, Pairs, by_treebank
 from probing.analysis.statistics.correlation import pearson, tau_p_value, weighted_tau
 
 MIN_POINTS = 4

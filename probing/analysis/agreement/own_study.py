@@ -4,7 +4,7 @@ import csv
 import functools
 from dataclasses import dataclass, replace
 
-from probing.analysis.agreement.pairs import Pair, Pairs
+from probing.analysis.agreement.points import Pair, Pairs
 from probing.corpus.sources import DATA
 from probing.methods.metrics import LAS, UUAS, Metric
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.resources import files
 
 from probing.analysis.agreement.csv_pairs import csv_pairs
-from probing.analysis.agreement.pairs import Pairs
+from probing.analysis.agreement.points import Pairs
 from probing.corpus.formats.score_tables import number, read_table
 from probing.methods.table import FROZEN_PARSER
 

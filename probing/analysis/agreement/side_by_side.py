@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from probing.analysis.agreement.measured import Measured, distinct_names, measure
 from probing.analysis.agreement.ordering import Within, within
-from probing.analysis.agreement.pairs import Pair
+from probing.analysis.agreement.points import Pair
 from probing.analysis.layers import Spread
-from probing.analysis.ranking.ranks import Entry, Ranking, rank_models
+from probing.analysis.ranking.ranks import RankedModel, Ranking, rank_models
 from probing.analysis.results import Results, load_results
 from probing.methods.method import Method
 from probing.methods.metrics import LAS
@@ -26,7 +26,7 @@ Identity = tuple[object, ...]
 class MethodScore:
     results: Results
     ranking: Ranking
-    entry: Entry
+    entry: RankedModel
 
     @property
     def model(self) -> Model:

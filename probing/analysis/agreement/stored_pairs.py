@@ -1,7 +1,7 @@
 """Pairs from the user's own runs, over all studies of a home."""
 
 from probing.analysis.agreement.measured import Measured, measure, one_sample_each, seeds_text, sentences_of
-from probing.analysis.agreement.pairs import Pair, Pairs
+from probing.analysis.agreement.points import Pair, Pairs
 from probing.analysis.wording import counted, listed
 from probing.errors import InputError
 from probing.methods.method import Method

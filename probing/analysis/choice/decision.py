@@ -6,7 +6,7 @@ from typing import Any
 
 from probing.analysis.agreement.ordering import CLOSE
 from probing.analysis.choice.expectation import Expectation, expectation
-from probing.analysis.ranking.ranks import Entry, rank_models
+from probing.analysis.ranking.ranks import RankedModel, rank_models
 from probing.analysis.ranking.rules import layers_for
 from probing.analysis.results import Results, load_results
 from probing.analysis.wording import counted, listed
@@ -21,13 +21,13 @@ class Candidate:
     """`gap` is its Δ LAS to the first parser: measured if it has a parser, and otherwise estimated."""
 
     model: str
-    probe: Entry
+    probe: RankedModel
     expected: float  # parser LAS, up to a constant
     contends: bool  # its estimate is within the margin, or its probe is the best
     gap: float
     low: float | None
     high: float | None
-    parser: Entry | None = None
+    parser: RankedModel | None = None
     estimate: float | None = None  # `expected`, at the level of the best parser
 
 
@@ -130,7 +130,7 @@ def _may_be_best(each: Candidate, error: float) -> bool:
 
 
 def _expected(
-    probes: Results, treebank: str, entries: Sequence[Entry], fitted: Expectation
+    probes: Results, treebank: str, entries: Sequence[RankedModel], fitted: Expectation
 ) -> list[Candidate]:
     models = [probes.task(treebank, entry.model).model for entry in entries]
     values = [
@@ -144,7 +144,9 @@ def _expected(
     return candidates
 
 
-def _with_parsers(candidates: Sequence[Candidate], parsers: Sequence[Entry], error: float) -> list[Candidate]:
+def _with_parsers(
+    candidates: Sequence[Candidate], parsers: Sequence[RankedModel], error: float
+) -> list[Candidate]:
     tuned = {entry.model: entry for entry in parsers}
     # From the best alone: a model of the wrong language falls far short, and would drag a mean with it.
     level = parsers[0].score - next(each.expected for each in candidates if each.model == parsers[0].model)

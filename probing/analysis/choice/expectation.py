@@ -16,7 +16,7 @@ from statistics import fmean
 import numpy as np
 
 from probing.analysis.agreement.own_study import own_pairs
-from probing.analysis.agreement.pairs import Pair, by_treebank
+from probing.analysis.agreement.points import Pair, by_treebank
 from probing.analysis.agreement.published import published_pairs
 
 LEVEL = 0.8  # of an estimate's interval; nine treebanks say little about rarer errors

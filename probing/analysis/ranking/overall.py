@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from probing.analysis.ranking.ranks import Entry, Ranking, rank_models
+from probing.analysis.ranking.ranks import RankedModel, Ranking, rank_models
 from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results
 from probing.analysis.wording import listed
@@ -13,7 +13,7 @@ from probing.methods.metrics import Metric
 @dataclass(frozen=True)
 class OverallRow:
     model: str
-    entries: dict[str, Entry]  # by treebank
+    entries: dict[str, RankedModel]  # by treebank
     mean_rank: float | None  # these two are over `Overall.common`
     mean_gap: float | None
 
@@ -40,7 +40,7 @@ def overall(
     rankings = tuple(
         rank_models(results, name, rule=rule, metric=metric, split=split) for name in results.treebanks
     )
-    found: dict[str, dict[str, Entry]] = {m.name: {} for m in results.study.models if not m.control}
+    found: dict[str, dict[str, RankedModel]] = {m.name: {} for m in results.study.models if not m.control}
     for ranking in rankings:
         for entry in ranking.entries:
             found[entry.model][ranking.treebank] = entry

@@ -19,7 +19,7 @@ _FEW_SENTENCES = 30
 
 
 @dataclass(frozen=True)
-class Entry:
+class RankedModel:
     """Intervals are 95%, and None with too few sentences. A gap is by how much the leader is better."""
 
     model: str
@@ -52,8 +52,8 @@ class Ranking:
     split: str  # as shown: dev, test or 5-fold
     rule: str
     metric: Metric
-    entries: tuple[Entry, ...]  # best first
-    controls: tuple[Entry, ...]
+    entries: tuple[RankedModel, ...]  # best first
+    controls: tuple[RankedModel, ...]
     left_out: tuple[LeftOut, ...]
     cautions: tuple[str, ...]
 
@@ -126,7 +126,7 @@ def ranking_rows(
     return [_entry_row(ranking, entry) for ranking in rankings for entry in ranking.entries]
 
 
-def _entry_row(ranking: Ranking, entry: Entry) -> dict[str, Any]:
+def _entry_row(ranking: Ranking, entry: RankedModel) -> dict[str, Any]:
     plain = ("model", "layer", "score", "low", "high", "rank", "std", "gap", "gap_low", "gap_high")
     return {key: getattr(entry, key) for key in plain} | {
         "treebank": ranking.treebank,
@@ -155,7 +155,7 @@ def _gather(
     return standings, left_out + [LeftOut(failure.model, "refused") for failure in refused]
 
 
-def _entries(standings: Sequence[Standing], ranked: int, metric: Metric) -> list[Entry]:
+def _entries(standings: Sequence[Standing], ranked: int, metric: Metric) -> list[RankedModel]:
     """The first `ranked` standings are models, best first; the rest are controls."""
     if not standings:
         return []
@@ -177,7 +177,7 @@ def _entries(standings: Sequence[Standing], ranked: int, metric: Metric) -> list
         gaps = interval(samples[0] - sample, 1, least - most, most - least) if ranked else (None, None)
         runs = [result.run for result in standing.trained]
         entries.append(
-            Entry(
+            RankedModel(
                 model=standing.task.model.name,
                 layer=standing.layer,
                 score=means[metric.name],
@@ -198,7 +198,7 @@ def _entries(standings: Sequence[Standing], ranked: int, metric: Metric) -> list
     return entries
 
 
-def _verdict(entries: Sequence[Entry], metric: Metric) -> str:
+def _verdict(entries: Sequence[RankedModel], metric: Metric) -> str:
     if not entries:
         return "No model has finished yet."
     leader, *others = entries
@@ -215,7 +215,7 @@ def _verdict(entries: Sequence[Entry], metric: Metric) -> str:
     )
 
 
-def _out_of_order(entries: Sequence[Entry]) -> list[str]:
+def _out_of_order(entries: Sequence[RankedModel]) -> list[str]:
     """A score that is uncertain enough is beaten by few, however low it is."""
     places = [entry.rank or 0 for entry in entries]
     if not (names := [each.model for at, each in enumerate(entries) if places[at] < max(places[: at + 1])]):

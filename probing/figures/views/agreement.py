@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from probing.analysis.agreement.ordering import MIN_POINTS, Agreement, Within, agree
-from probing.analysis.agreement.pairs import Pair, Pairs
+from probing.analysis.agreement.points import Pair, Pairs
 from probing.analysis.agreement.published import MULTILINGUAL
 from probing.analysis.wording import listed
 from probing.figures.spec.charts import Point, ScatterChart, Trend

@@ -22,8 +22,6 @@ def layer_chart(
     *,
     models: Models = None,
     relative: bool = False,
-    best: bool = True,
-    mix: bool = True,
     controls: bool = True,
     split: str = "dev",
 ) -> LineChart:
@@ -34,12 +32,12 @@ def layer_chart(
         if not curve.task.method.needs_encoder:
             references += [Reference(curve.task.label, each.mean, style) for each in curve.layers.values()]
             continue
-        if mix and curve.mix and not model.control:
+        if curve.mix and not model.control:
             references.append(Reference("layer mix", curve.mix.mean, style, model.name))
         if not curve.layers:
             continue
         layers, scores = list(curve.layers), curve.layers.values()
-        ringed = curve.best if best and len(layers) > 1 and not model.control else None
+        ringed = curve.best if len(layers) > 1 and not model.control else None
         banded = any(each.std is not None for each in scores)
         lines.append(
             Line(
@@ -62,7 +60,7 @@ def layer_chart(
     return LineChart(
         name=file_name(f"{score.name}-by-{axis}", treebank, split),
         title=f"{score.label} by {axis} on {treebank}",
-        x_label="Relative depth (layer / layers)" if relative else "Layer",
+        x_label="Relative depth (layer / number of layers)" if relative else "Layer",
         y_label=score_axis(results, treebank, split, score),
         caption=f"{caption} {source(results, treebank, split)}",
         lines=lines,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from probing.analysis.agreement.pairs import Pair, Pairs, by_treebank
+from probing.analysis.agreement.points import Pair, Pairs, by_treebank
 from probing.analysis.statistics.ties import unbeaten
 from probing.errors import StoreError
 from probing.figures.spec.tables import Cell, Score, Table

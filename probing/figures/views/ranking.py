@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from probing.analysis.ranking.overall import Overall
-from probing.analysis.ranking.ranks import Entry, Ranking
+from probing.analysis.ranking.ranks import RankedModel, Ranking
 from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
@@ -15,8 +15,8 @@ BOLD = "Bold: the best, and those not significantly different from it in Holm-co
 _INTERVALS = "95% intervals over sentences and seeds"
 
 
-def ranking_chart(results: Results, ranking: Ranking, *, controls: bool = True) -> IntervalChart:
-    entries = ranking.entries + (ranking.controls if controls else ())
+def ranking_chart(results: Results, ranking: Ranking) -> IntervalChart:
+    entries = ranking.entries + ranking.controls
     return IntervalChart(
         name=_name("ranking", ranking),
         title=f"Ranking on {ranking.treebank}",
@@ -67,9 +67,8 @@ def time_chart(results: Results, ranking: Ranking) -> ScatterChart:
     return _cost_chart(results, ranking, "time", "Time (seconds)", lambda entry: entry.seconds, about)
 
 
-def ranking_table(results: Results, ranking: Ranking, *, controls: bool = True) -> Table:
+def ranking_table(results: Results, ranking: Ranking) -> Table:
     others = [metric for metric in results.method.metrics if metric != ranking.metric]
-    below = ranking.controls if controls else ()
     layered, gap = bool(results.method.layers), f"Δ {ranking.metric.label}"
     rows: list[list[Cell]] = [
         [
@@ -82,13 +81,13 @@ def ranking_table(results: Results, ranking: Ranking, *, controls: bool = True) 
             *(Score(entry.scores[metric.name], decimals=metric.decimals) for metric in others),
             millions(entry.parameters),
         ]
-        for entry in ranking.entries + below
+        for entry in ranking.entries + ranking.controls
     ]
     about = f"{spread_text(rows)}, with {_intervals(ranking)}. {gap} is the gap to the best. {BOLD}"
     return Table(
         name=_name("ranking-table", ranking),
         title=f"Ranking on {ranking.treebank}",
-        caption=_caption(results, ranking, about + (" Controls are not ranked." if below else "")),
+        caption=_caption(results, ranking, about + (" Controls are not ranked." if ranking.controls else "")),
         columns=[
             *("Rank", "Model", *(["Layer"] if layered else [])),
             *(ranking.metric.label, "95% interval", gap),
@@ -98,7 +97,7 @@ def ranking_table(results: Results, ranking: Ranking, *, controls: bool = True) 
         rows=rows,
         decimals=ranking.metric.decimals,
         csv_names={gap: "Behind"},
-        rules=[len(ranking.entries)] if below and ranking.entries else [],
+        rules=[len(ranking.entries)] if ranking.controls and ranking.entries else [],
     )
 
 
@@ -135,7 +134,12 @@ def millions(parameters: float | None) -> Score | None:
 
 
 def _cost_chart(
-    results: Results, ranking: Ranking, cost: str, x_label: str, read: Callable[[Entry], float], about: str
+    results: Results,
+    ranking: Ranking,
+    cost: str,
+    x_label: str,
+    read: Callable[[RankedModel], float],
+    about: str,
 ) -> ScatterChart:
     points = [
         Point(read(entry), entry.score, entry.model, results.slot(entry.model), y_error=_half_width(entry))
@@ -177,21 +181,21 @@ def _caption(results: Results, ranking: Ranking, about: str) -> str:
     return " ".join([f"{ranking.metric.label} {_where(ranking.rule)}{about}", origin, *ranking.notes])
 
 
-def _note(ranking: Ranking, entry: Entry) -> str:
+def _note(ranking: Ranking, entry: RankedModel) -> str:
     layer = "" if ranking.rule == "last" else f"{rule_name(str(entry.layer))}, "
     return f"{layer}rank {entry.rank}" if entry.rank else "control"
 
 
-def _score(entry: Entry) -> Score:
+def _score(entry: RankedModel) -> Score:
     return Score(entry.score, entry.std, bold=entry.rank == 1)
 
 
-def _span(entry: Entry, decimals: int) -> str | None:
+def _span(entry: RankedModel, decimals: int) -> str | None:
     ends = [number_text(end, decimals) for end in (entry.low, entry.high) if end is not None]
     return "–".join(ends) or None
 
 
-def _half_width(entry: Entry) -> float | None:
+def _half_width(entry: RankedModel) -> float | None:
     if entry.low is None or entry.high is None:
         return None
     return max(entry.high - entry.score, entry.score - entry.low)

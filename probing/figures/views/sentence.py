@@ -37,43 +37,38 @@ def distance_heatmaps(
     results: Results, result: Result, sentence: Sentence, distances: ArrayLike, split: str = "dev"
 ) -> tuple[Heatmap, Heatmap]:
     """Gold and predicted distances of a scored sentence, on one colour scale."""
-    gold = gold_distances(sentence, f"{result.treebank}, {result.task.dataset.split_name(split)}.")
-    origin = f"{subject(result)}. {source_of_runs(results, [result], split)}"
-    return gold, predicted_distances(sentence, distances, origin)
-
-
-def gold_distances(sentence: Sentence, origin: str = "") -> Heatmap:
-    """`origin` ends the caption."""
-    caption = f"The number of edges between each two words in the gold tree. {origin}"
-    return _heatmap(sentence, "gold", _edges(sentence), caption, "Edges")
-
-
-def predicted_distances(sentence: Sentence, distances: ArrayLike, origin: str = "") -> Heatmap:
-    """The probe's squared distances [words, words], on the gold tree's scale if the sentence has one."""
-    matrix = np.asarray(distances, np.float64)
-    if matrix.shape != (len(sentence), len(sentence)):
+    edges, matrix = tree_distances(np.array([sentence.heads]))[0], np.asarray(distances, np.float64)
+    if matrix.shape != edges.shape:
         raise ValueError("distances must have a row and a column for each word")
-    caption = f"The probe's squared distance between each two words. {origin}"
-    return _heatmap(sentence, "predicted", matrix, caption, "Distance")
 
+    def heatmap(side: str, values: np.ndarray, caption: str, value_label: str, decimals: int) -> Heatmap:
+        return Heatmap(
+            name=file_name("distances", side, sentence.sent_id or " ".join(sentence.forms)),
+            title=f"{side.capitalize()} distances",
+            x_label="Word",
+            y_label="Word",
+            caption=caption,
+            row_labels=sentence.forms,
+            column_labels=sentence.forms,
+            values=values.tolist(),
+            value_label=value_label,
+            value_range=(0, max(int(edges.max()), 1)),
+            show_values=True,
+            decimals=decimals,
+            reverse=True,
+        )
 
-def _edges(sentence: Sentence) -> np.ndarray:
-    return tree_distances(np.array([sentence.heads]))[0]
-
-
-def _heatmap(sentence: Sentence, side: str, matrix: np.ndarray, caption: str, value_label: str) -> Heatmap:
-    return Heatmap(
-        name=file_name("distances", side, sentence.sent_id or " ".join(sentence.forms)),
-        title=f"{side.capitalize()} distances",
-        x_label="Word",
-        y_label="Word",
-        caption=caption.strip(),
-        row_labels=sentence.forms,
-        column_labels=sentence.forms,
-        values=matrix.tolist(),
-        value_label=value_label,
-        value_range=(0, max(int(_edges(sentence).max()), 1)) if sentence.heads else None,
-        show_values=True,
-        decimals=0 if side == "gold" else 1,
-        reverse=True,
+    data = f"{result.treebank}, {result.task.dataset.split_name(split)}."
+    origin = f"{subject(result)}. {source_of_runs(results, [result], split)}"
+    return (
+        heatmap(
+            "gold", edges, f"The number of edges between each two words in the gold tree. {data}", "Edges", 0
+        ),
+        heatmap(
+            "predicted",
+            matrix,
+            f"The probe's squared distance between each two words. {origin}",
+            "Distance",
+            1,
+        ),
     )

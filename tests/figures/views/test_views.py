@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from probing.analysis.agreement.pairs import exclude
+from probing.analysis.agreement.points import exclude
 from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
 from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.analysis.errors.words import predicted_of
@@ -20,7 +20,7 @@ from probing.figures.views import agreement, layers, mistakes, ranking
 from probing.figures.views import published as paper
 from probing.figures.views import sentence as trees
 from probing.figures.views.captions import file_name
-from probing.figures.views.study import study_items
+from probing.figures.views.contents import study_items
 from probing.store.home import open_home
 from tests.stored import make_study
 
@@ -102,7 +102,9 @@ def test_curves_hold_the_stored_scores_and_controls_follow_their_model(results):
     assert (line.x, line.y, line.best) == ([0, 0.25, 0.5, 0.75, 1], means, 2)
     assert (line.style, control.style, control.muted) == (2, 2, True)
     assert [reference.label for reference in chart.references] == ["layer mix", "adjacent-word baseline"]
-    assert not layers.layer_chart(results, BANK, mix=False, controls=False).references
+    assert {each.label for each in layers.layer_chart(results, BANK, controls=False).references} == {
+        "layer mix"
+    }
 
 
 def test_rows_of_weights_and_confusions_add_up(results):

@@ -13,9 +13,9 @@ from probing.analysis.results import load_results
 from probing.analysis.statistics.bootstrap import estimate, resample
 from probing.corpus.tag_scoring import count_tags, tag_score
 from probing.errors import InputError
-from probing.export import methods
+from probing.export import methods_text
 from probing.export.data import prediction_files
-from probing.figures.views.study import study_items
+from probing.figures.views.contents import study_items
 from probing.methods.table import method_named
 from probing.store.archive import pack, unpack
 from probing.store.home import open_home
@@ -55,7 +55,7 @@ def test_it_learns_is_scored_as_predicted_and_can_be_exported_and_moved(
     assert first.run.history["train_loss"][-1] < first.run.history["train_loss"][0]
     assert tag_score(count_tags(*tags_of(home, first, split), task == "ner")) == answer["results"][0][metric]
     assert any(item.name.startswith("classes") for item, _ in study_items(results))
-    assert "GREEK-BERT" in methods.as_bibtex(methods.paragraph(results))
+    assert "GREEK-BERT" in methods_text.as_bibtex(methods_text.paragraph(results))
     assert all(data.count(b"\t") for _, data in prediction_files(results))
     assert command(*first.run.command.split()[1:])[1]["results"] == answer["results"][:1]
     assert not stored_pairs(home).points

@@ -7,7 +7,7 @@ from typing import Any
 
 from probing.analysis.agreement.csv_pairs import csv_pairs
 from probing.analysis.agreement.ordering import agree
-from probing.analysis.agreement.pairs import Pairs, exclude
+from probing.analysis.agreement.points import Pairs, exclude
 from probing.analysis.agreement.published import published_pairs
 from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.corpus.formats.unpack import load

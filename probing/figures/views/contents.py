@@ -16,8 +16,17 @@ from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
 from probing.figures.spec.items import Item
-from probing.figures.views import agreement, choice, layers, mistakes, other_tasks, ranking, sentence
-from probing.figures.views import published as paper
+from probing.figures.views import (
+    agreement,
+    choice,
+    layers,
+    mistakes,
+    other_tasks,
+    published,
+    ranking,
+    sentence,
+)
+from probing.methods.metrics import LAS
 from probing.methods.table import DEPPROBE, FROZEN_PARSER, PARSER
 from probing.store.runs import DamagedRunError
 
@@ -101,9 +110,10 @@ def _layers(results: Results, ranked: Ranking) -> _Items:
 def _mistakes(results: Results, ranked: Ranking) -> _Items:
     """On dev, also where there is a test set, which is not for looking at errors."""
     models = [results.select(ranked.treebank, entry.model, entry.layer) for entry in ranked.entries]
-    yield partial(mistakes.relation_errors, results, models[0]), "column"
-    yield partial(mistakes.arc_length_chart, results, models), "column"
-    yield partial(mistakes.confusion_matrix, results, models[0]), "full"
+    if LAS in results.method.metrics:
+        yield partial(mistakes.relation_errors, results, models[0]), "column"
+        yield partial(mistakes.arc_length_chart, results, models), "column"
+        yield partial(mistakes.confusion_matrix, results, models[0]), "full"
     # The first short sentence, so that the example is not picked by how well any model does.
     lengths = scored_of(results.home, results.dataset(ranked.treebank).dev).gold.lengths
     index = int(abs(lengths - lengths.clip(*_SHORT)).argmin())
@@ -117,11 +127,11 @@ def _against_parsers(results: Results) -> _Items:
     if study.method in (DEPPROBE, PARSER) and (pairs := stored_pairs(home, study=study)).points:
         yield partial(agreement.agreement_scatter, pairs, slots), "full"
         yield partial(agreement.agreement_table, pairs), "full"
-        for table in paper.treebank_tables(pairs, home):
+        for table in published.treebank_tables(pairs, home):
             yield partial(replace, table), "full"
     if (
         study.method in (FROZEN_PARSER, PARSER)
         and (frozen := stored_pairs(home, FROZEN_PARSER, study=study)).points
     ):
         yield partial(agreement.agreement_scatter, frozen, slots), "full"
-        yield partial(paper.frozen_table, frozen, home), "full"
+        yield partial(published.frozen_table, frozen, home), "full"
