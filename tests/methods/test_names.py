@@ -11,7 +11,6 @@ ROOT = Path(__file__).parents[2]
 NAMES = {*CONTROLS, *(each.name for method in METHODS for each in (method, method.task, *method.metrics))}
 NOT_YET_CONVERTED: set[str] = {
     "probing/corpus/sources.py",
-    "probing/encoders/loading.py",
     "probing/store/embeddings.py",
     "probing/store/runs.py",
     "probing/studies/estimates.py",

@@ -44,7 +44,7 @@ def origin(location: Location, folder: Path) -> dict[str, object]:
 
 def text_network(home: Home, model: Model) -> Any:
     """What turns subwords into vectors, without a decoder, a vision tower or a head."""
-    whole, missing = _random(model) if model.control == "random" else pretrained("AutoModel", home, model)
+    whole, missing = _random(model) if model.control else pretrained("AutoModel", home, model)
     network = whole.base_model if model.base else whole
     if hasattr(network, "encoder") and hasattr(network, "decoder"):
         network = network.get_encoder()
