@@ -117,7 +117,7 @@ class Request:
     device: Annotated[str, _DEVICE] = "auto"
     precision: Annotated[str, _PRECISION] = "auto"
     encoding: Annotated[str | None, _ENCODING] = None
-    name: Annotated[str | None, Option("of the study", read.text, _every, repeats=False)] = None
+    name: Annotated[str | None, Option("what the study is called", read.text, _every, repeats=False)] = None
 
     def __post_init__(self) -> None:
         if not self.treebanks:

@@ -26,6 +26,7 @@ ELSEWHERE = ("models", "recipe", "vectors", "encoding", "rank_by")
 def ask_options(methods: Sequence[Method], without: Collection[str] = (), **usual: str) -> dict[str, Any]:
     """Those that any of the methods takes, in two columns. `usual` replaces defaults."""
     wanted = [option for option in options_of(*methods) if option.name not in (*ELSEWHERE, *without)]
+    wanted.sort(key=lambda option: option is OPTIONS["tokenizer"])  # seldom needed, so last
     values = {}
     for at, option in enumerate(wanted):
         if at % 2 == 0:

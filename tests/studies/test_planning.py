@@ -107,6 +107,8 @@ def test_parsers_after_folds_come_with_probes_on_their_split(home, model, tmp_pa
     probes, parsers = plan_parsers(home, study, "gone", ["tiny-bert"], lambda: measured_machine(home))
     assert probes.study.datasets[0].parts == parsers.study.datasets[0].parts
     assert parsers.study.tasks[0].runs == fresh.tasks[0].runs
+    notes = [" ".join(m.text for m in each.datasets[0].messages) for each in (study, parsers.study)]
+    assert [("five folds" in text, "held out" in text) for text in notes] == [(True, False), (False, True)]
 
 
 def test_parsers_keep_their_models_colours_and_get_a_middle_layer_probe(home, model):

@@ -111,7 +111,7 @@ def visit_every_page(page):
     expect(main).to_contain_text("Faded")
 
     main = open_page(page, "tokens")
-    page.get_by_label("The pieces of any word").fill("$a$")
+    page.get_by_label("The subwords of any word").fill("$a$")
     page.keyboard.press("Enter")
     expect(main).to_contain_text("· a ·")
     expect(open_page(page, "export")).to_contain_text("We evaluate **x** on $a$ <b>")

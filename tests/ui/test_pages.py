@@ -1,6 +1,7 @@
 """Each page without a browser, on an empty home and on a full one."""
 
 import csv
+import functools
 import html
 import io
 import subprocess
@@ -14,6 +15,7 @@ from streamlit.testing.v1 import AppTest
 import probing
 from probing.jobs.service import Service
 from probing.store.home import open_home
+from probing.store.records import Run
 from probing.store.studies import list_studies
 from probing.store.tokens import BrokenWord, TokenReport
 from probing.ui.navigation import APP_FOLDER, PAGES
@@ -324,3 +326,12 @@ def test_damaged_predictions_are_named_and_resume_is_offered(home):
     app = visit("ranking")
     assert "is damaged" in text_of(app)
     assert "Resume" in [button.label for button in app.button]
+
+
+def test_what_the_workers_warned_of_is_said_once(home, command, monkeypatch):
+    monkeypatch.setattr("tests.stored.Run", functools.partial(Run, warnings=("Its vectors are constant.",)))
+    study = make_study(home, models=1, layers="middle", treebanks=2)
+    assert text_of(visit("ranking")).count("Its vectors are constant.") == 1
+    assert [each["text"] for each in command("show", study.id)[1]["messages"]] == [
+        "Its vectors are constant."
+    ]
