@@ -25,6 +25,7 @@ def is_causal(config: Config) -> bool:
     text = _text_part(config)
     saved_as, family = str(config.get("architectures")), str(text.get("model_type"))
     both_ways = text.get("use_bidirectional_attention") in (True, "all") or text.get("is_causal") is False
+    both_ways |= family == "cpmant"  # saved as causal, it sees all of its input
     if both_ways or config.get("is_encoder_decoder") or "ForMaskedLM" in saved_as:
         return False
     return (

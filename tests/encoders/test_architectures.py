@@ -48,7 +48,7 @@ def test_vectors_equal_the_plain_forward_pass(home, tmp_path, family):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         whole, cut = load_encoder(home, model, CPU), load_encoder(home, model, CPU, deepest=2)
-    network = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, use_kernels=False)
+    network = zoo.published_class(family).from_pretrained(folder, dtype=torch.float32, use_kernels=False)
     expected = zoo.plain_words(network, whole.splitter, SENTENCES)
     torch.testing.assert_close(fast(whole, SENTENCES, LAYERS), expected, atol=5e-5, rtol=1e-4)
     torch.testing.assert_close(fast(cut, SENTENCES, [2]), expected[[2]], atol=5e-5, rtol=1e-4)

@@ -7,6 +7,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.loading import load_splitter
 from probing.encoders.pieces import Pieces
 from probing.encoders.soundness import check_vectors
@@ -14,7 +15,7 @@ from probing.errors import NotFiniteError, TreeprobeWarning
 from probing.studies.models import resolve_models
 from probing.worker import predicting
 from tests import tiny
-from tests.encoders.test_vectors import FORMS, encoder_of, fast
+from tests.encoders.test_vectors import CPU, FORMS, encoder_of, fast
 from tests.training import plan, train, work
 
 
@@ -67,3 +68,10 @@ def test_constant_vectors_are_warned_of(home, model, tmp_path):
     fast(encoder, FORMS, [1])
     with pytest.warns(TreeprobeWarning, match="same vector at layer 2"):
         fast(encoder, FORMS, [2])
+
+
+def test_a_model_that_overflows_fp16_is_refused_there_and_works_in_bf16(home, model, tmp_path):
+    folder = str(altered(model, tmp_path, "encoder.layer.1.output.LayerNorm.bias", 0, 1e5))
+    assert fast(encoder_of(home, folder, Arithmetic(CPU.device, "bf16")), FORMS, [2]).isfinite().all()
+    with pytest.raises(NotFiniteError, match="overflow fp16"):
+        fast(encoder_of(home, folder, Arithmetic(CPU.device, "fp16")), FORMS, [2])

@@ -33,7 +33,7 @@ def adapt(base, folder, kind=transformers.AutoModel, task=None, seed=0, **option
 
 @pytest.fixture
 def base(tmp_path):
-    return zoo.save(tmp_path / "base", "llama", torch.bfloat16, transformers.AutoModelForCausalLM)
+    return zoo.save(tmp_path / "base", "llama", torch.bfloat16)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_an_adapter_trains_and_is_known_by_its_own_weights_and_its_bases(home, b
     assert (run.model.base.source, run.model.one_way) == (base, True)
     adapt(base, folder, seed=1)
     other_adapter = resolved(home, folder)
-    zoo.save(base, "llama", kind=transformers.AutoModelForCausalLM)
+    zoo.save(base, "llama")
     assert len({each.identity for each in (run.model, other_adapter, resolved(home, folder))}) == 3
 
 

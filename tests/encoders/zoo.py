@@ -78,11 +78,19 @@ def config_of(family, **changes):
     return transformers.AutoConfig.for_model(family, **_settings(default) | changes)
 
 
+def published_class(family):
+    """Checkpoints come with their head, so their weights have other names than in the bare model."""
+    config = transformers.CONFIG_MAPPING[family]
+    heads = ("Seq2SeqLM", "ImageTextToText", "MaskedLM", "CausalLM")
+    kinds = [getattr(transformers, f"AutoModelFor{head}") for head in heads]
+    return next((kind for kind in kinds if config in kind._model_mapping), transformers.AutoModel)
+
+
 @torch.no_grad()
-def save(folder, family, dtype=torch.float32, kind=transformers.AutoModel, **changes):
+def save(folder, family, dtype=torch.float32, **changes):
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
-    network = kind.from_config(config_of(family, **changes))
+    network = published_class(family).from_config(config_of(family, **changes))
     for weight in network.parameters():  # biases of zero would hide what padding does
         weight += 0.05 * torch.randn_like(weight)
     network.to(dtype).save_pretrained(folder)
@@ -94,10 +102,12 @@ def save(folder, family, dtype=torch.float32, kind=transformers.AutoModel, **cha
 def plain_layers(network, ids):
     """[layers, positions, hidden size] of one sequence."""
     family, ids = network.config.model_type, torch.tensor([ids])
-    reader = network.get_encoder() if network.config.is_encoder_decoder else network
+    reader = network.get_encoder() if network.config.is_encoder_decoder else network.base_model
     before_projection = []
     if family == "opt":
-        network.decoder.project_out.register_forward_pre_hook(lambda _, args: before_projection.extend(args))
+        network.base_model.decoder.project_out.register_forward_pre_hook(
+            lambda _, args: before_projection.extend(args)
+        )
     states = list(reader(input_ids=ids, output_hidden_states=True, use_cache=False).hidden_states)
     if family in STATES_LACK_EMBEDDINGS:
         states = [network.get_input_embeddings()(ids), *states[:-2], states[-1]]

@@ -51,6 +51,9 @@ def text_network(home: Home, model: Model) -> Any:
     for wrapped in ("language_model", "text_model"):
         network = getattr(network, wrapped, network)
     used = {id(tensor) for tensor in network.state_dict(keep_vars=True).values()}
+    for module in network.modules():
+        if "Sinusoidal" in type(module).__name__:  # Marian computes its positions, and does not save them
+            used -= {id(weight) for weight in module.parameters()}
     tensors = whole.state_dict(keep_vars=True)
     if lacking := sorted(key for key in missing if id(tensors.get(key)) in used and "pooler" not in key):
         raise ModelError(
