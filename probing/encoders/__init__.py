@@ -1,1 +1,1 @@
-"""Words to vectors: load a model, align pieces to words, window, pool and cache."""
+"""Words to vectors: load a model, align subwords to words, window, pool and cache."""

@@ -1,4 +1,4 @@
-"""Pieces laid out for the encoder: sentences of like length together, long ones in overlapping windows."""
+"""Subwords laid out for the encoder: sentences of like length together, long ones in overlapping windows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from probing.encoders.arithmetic import Arithmetic
-from probing.encoders.pieces import Pieces, Splitter
+from probing.encoders.subwords import Splitter, Subwords
 
 
 @dataclass(frozen=True)
 class Window:
     start: int
     stop: int
-    keep_start: int  # each piece is taken from the one window in which it has the most context
+    keep_start: int  # each subword is taken from the one window in which it has the most context
     keep_stop: int
 
 
@@ -24,22 +24,22 @@ class Batch:
 
     ids: np.ndarray  # [rows, positions], padded on the right
     mask: np.ndarray  # [rows, positions]
-    kept: np.ndarray  # [pieces] flat positions whose vectors are used
-    word: np.ndarray  # [pieces] the word that each belongs to
+    kept: np.ndarray  # [subwords] flat positions whose vectors are used
+    word: np.ndarray  # [subwords] the word that each belongs to
     segments: np.ndarray | None = None  # [rows, positions], for pairs
 
 
-def piece_budget(arithmetic: Arithmetic) -> int:
-    """Pieces in one call. A CPU is fastest while the activations stay in its cache; a GPU needs filling."""
+def subword_budget(arithmetic: Arithmetic) -> int:
+    """Subwords in one call. A CPU is fastest while the activations stay in its cache; a GPU needs filling."""
     return 1024 if arithmetic.on_cpu else 32768
 
 
-def windows(pieces: int, room: int) -> list[Window]:
-    """Windows of at most `room` pieces that overlap by about half."""
-    if pieces <= room:
-        return [Window(0, pieces, 0, pieces)]
-    starts = [*range(0, pieces - room, max(room // 2, 1)), pieces - room]
-    cuts = [0, *((left + room + right) // 2 for left, right in pairwise(starts)), pieces]
+def windows(subwords: int, room: int) -> list[Window]:
+    """Windows of at most `room` subwords that overlap by about half."""
+    if subwords <= room:
+        return [Window(0, subwords, 0, subwords)]
+    starts = [*range(0, subwords - room, max(room // 2, 1)), subwords - room]
+    cuts = [0, *((left + room + right) // 2 for left, right in pairwise(starts)), subwords]
     return [Window(start, start + room, cuts[i], cuts[i + 1]) for i, start in enumerate(starts)]
 
 
@@ -70,7 +70,7 @@ def longest_first(lengths: np.ndarray, budget: int, numbers: np.ndarray | None =
 
 
 def lay_out(
-    sentences: Sequence[Pieces],
+    sentences: Sequence[Subwords],
     splitter: Splitter,
     limit: int,
     budget: int,
@@ -98,12 +98,12 @@ def lay_out(
             width = min(rounded_up(width), limit)
         ids = np.full((group.stop - group.start, width), splitter.padding, np.int64)
         kept, words, segments = [], [], np.zeros_like(ids)
-        for row, (pieces, word, window) in enumerate(rows[group]):
-            sequence = [*prefix, *pieces.ids[window.start : window.stop].tolist(), *suffix]
+        for row, (subwords, word, window) in enumerate(rows[group]):
+            sequence = [*prefix, *subwords.ids[window.start : window.stop].tolist(), *suffix]
             ids[row, : len(sequence)] = sequence
             shift = row * width + len(prefix) - window.start
-            if 0 < pieces.second < window.stop:
-                segments[row, max(pieces.second - window.start, 0) + len(prefix) : len(sequence)] = 1
+            if 0 < subwords.second < window.stop:
+                segments[row, max(subwords.second - window.start, 0) + len(prefix) : len(sequence)] = 1
             kept.append(np.arange(window.keep_start + shift, window.keep_stop + shift))
             words.append(word[window.keep_start : window.keep_stop])
         mask = (np.arange(width) < np.array(lengths[group])[:, None]).astype(np.int64)

@@ -1,4 +1,4 @@
-"""The one way to embed: each word's vector is the mean of its own pieces."""
+"""The one way to embed: each word's vector is the mean of its own subwords."""
 
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,18 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
-from probing.encoders.batches import Batch, group_by_budget, lay_out, longest_first, piece_budget
+from probing.encoders.batches import Batch, group_by_budget, lay_out, longest_first, subword_budget
 from probing.encoders.lanes import side_by_side
 from probing.encoders.layers import LayerTap, masks_unread
-from probing.encoders.pieces import Pieces, Splitter
 from probing.encoders.soundness import check_vectors
+from probing.encoders.subwords import Splitter, Subwords
 from probing.store.records import Model
 
 _LEAST_BUDGET = 64
 _FEW = 64  # sentences, for which a second lane costs more than it saves
 _BLOCK = 8192  # sentences that are tokenized, and sorted by length, together
 
-_Group = tuple[np.ndarray, list[Pieces]]  # sentence numbers, and their pieces unless they are skipped
+_Group = tuple[np.ndarray, list[Subwords]]  # sentence numbers, and their subwords unless they are skipped
 
 
 class Encoder:
@@ -37,16 +37,16 @@ class Encoder:
     ) -> None:
         self.model, self.network, self.splitter = model, network, splitter
         self.limit, self.arithmetic, self.tap, self.padded = limit, arithmetic, tap, padded
-        self.budget = piece_budget(arithmetic)
+        self.budget = subword_budget(arithmetic)
 
     @property
     def parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.network.parameters())
 
     def vectors(
-        self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int | None = None
+        self, sentences: Sequence[Subwords], layers: Sequence[int], budget: int | None = None
     ) -> Tensor:
-        """[layers, words, width] in fp32, words in sentence order. Gradients flow if they are on.
+        """[layers, words, hidden size] in fp32, words in sentence order. Gradients flow if they are on.
 
         Without gradients the vectors are checked. With them nothing waits for the device, and the loss tells.
         """
@@ -57,7 +57,7 @@ class Encoder:
             check_vectors(vectors, sentences, layers, self.model.name, self.arithmetic.dtype, tuned=tuned)
         return vectors
 
-    def pooled(self, sentences: Sequence[Pieces], layers: Sequence[int], budget: int) -> Tensor:
+    def pooled(self, sentences: Sequence[Subwords], layers: Sequence[int], budget: int) -> Tensor:
         """The same, unchecked, and in whatever arithmetic the caller has set."""
         counts = self.arithmetic.put(np.concatenate([sentence.counts for sentence in sentences]))
         sums = torch.zeros(len(layers), len(counts), self.model.width, device=self.arithmetic.device)
@@ -73,8 +73,8 @@ class Encoder:
         kept, word = put(batch.kept), put(batch.word)
 
         def take(layer: int, states: Tensor) -> None:
-            pieces = states.reshape(-1, states.shape[-1]).index_select(0, kept)
-            sums[layers.index(layer)].index_add_(0, word, pieces.float())
+            subwords = states.reshape(-1, states.shape[-1]).index_select(0, kept)
+            sums[layers.index(layer)].index_add_(0, word, subwords.float())
 
         inputs = {"input_ids": put(batch.ids), "attention_mask": put(batch.mask)}
         if batch.segments is not None and getattr(self.network.config, "type_vocab_size", 0) > 1:
@@ -104,17 +104,17 @@ class Encoder:
         with ThreadPoolExecutor(1) as tokenizing:  # one block ahead of the encoder
             ahead = tokenizing.submit(self.splitter.split, sentences[:_BLOCK])
             for start in starts:
-                pieces = ahead.result()
+                subwords = ahead.result()
                 ahead = tokenizing.submit(self.splitter.split, sentences[start + _BLOCK : start + 2 * _BLOCK])
-                lengths = np.array([len(sentence.ids) for sentence in pieces])
+                lengths = np.array([len(sentence.ids) for sentence in subwords])
                 specials = len(self.splitter.prefix) + len(self.splitter.suffix)
                 for numbers in longest_first(lengths + specials, self.budget):
-                    chosen = [pieces[index] for index in numbers]
+                    chosen = [subwords[index] for index in numbers]
                     skip_words -= sum(len(sentence.counts) for sentence in chosen)
                     yield numbers + start, chosen if skip_words < 0 else []
 
     @torch.no_grad()
-    def _within_memory(self, sentences: Sequence[Pieces], layers: Sequence[int]) -> Tensor:
+    def _within_memory(self, sentences: Sequence[Subwords], layers: Sequence[int]) -> Tensor:
         """Where memory is short, fewer sentences are pooled at once, and their vectors wait on the host."""
         lengths = [len(sentence.ids) for sentence in sentences]
         while True:

@@ -1,4 +1,4 @@
-"""Pseudo-perplexity: each piece is masked in turn, and the output layer runs at that position alone."""
+"""Pseudo-perplexity: each subword is masked in turn, and the output layer runs at that position alone."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
-from probing.encoders.batches import group_by_budget, lay_out, piece_budget
+from probing.encoders.batches import group_by_budget, lay_out, subword_budget
 from probing.encoders.lanes import side_by_side
-from probing.encoders.pieces import Splitter
+from probing.encoders.subwords import Splitter
 
 
 def perplexities(
@@ -20,11 +20,11 @@ def perplexities(
     arithmetic: Arithmetic,
     sentences: Sequence[Sequence[str]],
 ) -> list[float]:
-    """A sentence over the limit goes through windows, each piece in the one that gives it most context."""
+    """A sentence over the limit goes through windows, each subword in the one that gives it most context."""
     split, put = splitter.split(sentences), arithmetic.put
     copies = []  # the sentence, its ids, and the position to mask
-    for number, pieces in enumerate(split):
-        for window in lay_out([pieces], splitter, limit, budget=0):  # one row each, so without padding
+    for number, subwords in enumerate(split):
+        for window in lay_out([subwords], splitter, limit, budget=0):  # one row each, so without padding
             (ids,) = window.ids
             copies += [(number, ids, at) for at in window.kept.tolist()]
     copies.sort(key=lambda copy: -len(copy[1]))
@@ -50,7 +50,9 @@ def perplexities(
         return np.concatenate([work(lane, slice(group.start, middle)), work(lane, slice(middle, group.stop))])
 
     # A sentence's copies fill a batch by themselves, and in some networks padding reaches real words.
-    groups = list(group_by_budget([len(ids) for _, ids, _ in copies], piece_budget(arithmetic), padded=False))
+    groups = list(
+        group_by_budget([len(ids) for _, ids, _ in copies], subword_budget(arithmetic), padded=False)
+    )
     if arithmetic.on_cpu and len(groups) > 1:
         found = side_by_side(work, network, network.parameters(), groups)
     else:
@@ -58,7 +60,7 @@ def perplexities(
     totals = np.zeros(len(split))
     for group, losses in zip(groups, found, strict=True):
         np.add.at(totals, [number for number, _, _ in copies[group]], losses)
-    return np.exp(totals / [len(pieces.ids) for pieces in split]).tolist()
+    return np.exp(totals / [len(subwords.ids) for subwords in split]).tolist()
 
 
 def _logits_at(network: Any, ids: torch.Tensor, places: torch.Tensor) -> torch.Tensor:

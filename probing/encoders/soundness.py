@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from probing.encoders.pieces import Pieces
+from probing.encoders.subwords import Subwords
 from probing.errors import NotFiniteError, TreeprobeWarning
 
 _ROUNDING = 1e-6  # of a mean of equal numbers
@@ -16,7 +16,7 @@ _ROUNDING = 1e-6  # of a mean of equal numbers
 
 def check_vectors(
     vectors: Tensor,
-    sentences: Sequence[Pieces],
+    sentences: Sequence[Subwords],
     layers: Sequence[int],
     name: str,
     dtype: torch.dtype,
@@ -41,6 +41,6 @@ def check_vectors(
             )
 
 
-def _words_differ(sentences: Sequence[Pieces]) -> bool:
+def _words_differ(sentences: Sequence[Subwords]) -> bool:
     first_subwords = np.concatenate([each.ids[np.cumsum(each.counts) - each.counts] for each in sentences])
     return len(np.unique(first_subwords)) > 1

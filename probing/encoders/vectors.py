@@ -10,10 +10,10 @@ from torch import Tensor
 from probing.corpus.gold import word_numbers
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
-from probing.encoders.pieces import Pieces
+from probing.encoders.subwords import Subwords
 
-Reader = Callable[[np.ndarray], Tensor]  # sentence numbers to the [words, width] of one layer
-Scaling = dict[int, np.ndarray]  # by layer, shift and scale: [2, width]
+Reader = Callable[[np.ndarray], Tensor]  # sentence numbers to the [words, hidden size] of one layer
+Scaling = dict[int, np.ndarray]  # by layer, shift and scale: [2, hidden size]
 
 _CHUNK = 8192  # words
 _DEVICE_SHARE = 0.6  # of a GPU's free memory that vectors may take
@@ -21,7 +21,9 @@ _DEVICE_SHARE = 0.6  # of a GPU's free memory that vectors may take
 
 @dataclass(frozen=True)
 class Vectors:
-    layers: dict[int, Tensor]  # each [words, width], in the order in which the encoder met the sentences
+    layers: dict[
+        int, Tensor
+    ]  # each [words, hidden size], in the order in which the encoder met the sentences
     row: np.ndarray  # [words] where each word, counted in file order, lies
     arithmetic: Arithmetic
     block: Tensor | None = None  # on a GPU, all layers one after another
@@ -40,7 +42,7 @@ class Vectors:
         return self.block is not None or self.arithmetic.on_cpu
 
     def gather(self, layers: Sequence[int], words: np.ndarray) -> Tensor:
-        """[layers, words, width] on the device, in the stored number format."""
+        """[layers, words, hidden size] on the device, in the stored number format."""
         rows = torch.from_numpy(self.row[words])
         return self.take(tuple(layers), self.arithmetic.put(rows) if self.on_device else rows)
 
@@ -115,5 +117,7 @@ def frozen_reader(vectors: Vectors, layer: int, lengths: np.ndarray) -> Reader:
     return lambda numbers: vectors.gather([layer], word_numbers(lengths, numbers, starts))[0]
 
 
-def live_reader(encoder: Encoder, pieces: Sequence[Pieces]) -> Reader:
-    return lambda numbers: encoder.vectors([pieces[number] for number in numbers], [encoder.model.blocks])[0]
+def live_reader(encoder: Encoder, subwords: Sequence[Subwords]) -> Reader:
+    return lambda numbers: encoder.vectors([subwords[number] for number in numbers], [encoder.model.blocks])[
+        0
+    ]

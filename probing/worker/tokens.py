@@ -8,7 +8,7 @@ import numpy as np
 
 from probing.corpus.scripts import main_script
 from probing.encoders.loading import load_splitter
-from probing.encoders.pieces import Splitter
+from probing.encoders.subwords import Splitter
 from probing.store.home import Home
 from probing.store.records import Model
 from probing.store.tokens import BrokenWord, TokenReport

@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.loading import load_splitter
-from probing.encoders.pieces import Pieces
 from probing.encoders.soundness import check_vectors
+from probing.encoders.subwords import Subwords
 from probing.errors import NotFiniteError, TreeprobeWarning
 from probing.studies.models import resolve_models
 from probing.worker import predicting
@@ -53,7 +53,7 @@ def test_a_bad_vector_gives_no_tree_and_no_distance(home, model, tmp_path, optio
 def test_a_vector_too_large_for_fp16_is_named_as_overflow():
     vectors, sentence = (
         torch.tensor([[[1.0, -70_000.0]]]),
-        Pieces(torch.ones(1).numpy(), torch.ones(1).numpy()),
+        Subwords(torch.ones(1).numpy(), torch.ones(1).numpy()),
     )
     check_vectors(
         vectors[:, [0, 0]] * torch.tensor([[1], [2]]), [sentence], [3], "m", torch.bfloat16, tuned=False

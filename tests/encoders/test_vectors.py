@@ -33,7 +33,7 @@ def fast(encoder, sentences, layers):
 
 
 @torch.no_grad()
-def plain_pieces(folder, splitter, sequences):
+def plain_subwords(folder, splitter, sequences):
     network = transformers.AutoModel.from_pretrained(folder).eval()
     network = network.get_encoder() if network.config.is_encoder_decoder else network
     for ids in sequences:
@@ -45,7 +45,7 @@ def plain_pieces(folder, splitter, sequences):
 
 def plain(folder, splitter, sentences):
     split = splitter.split(sentences)
-    states = plain_pieces(folder, splitter, [pieces.ids.tolist() for pieces in split])
+    states = plain_subwords(folder, splitter, [subwords.ids.tolist() for subwords in split])
     words = [w.mean(1) for s, p in zip(states, split, strict=True) for w in s.split(p.counts.tolist(), 1)]
     return torch.stack(words, 1)
 
@@ -90,11 +90,15 @@ def test_a_long_sentence_goes_through_windows_and_its_neighbours_are_unchanged(h
     encoder = encoder_of(home, folder)
     long, short = sum(FORMS, ()), FORMS[0][:4]
     found = fast(encoder, [long, short], LAYERS)
-    (pieces,) = encoder.splitter.split([long])
-    spans = windows(len(pieces.ids), room)
-    states = plain_pieces(folder, encoder.splitter, [pieces.ids[w.start : w.stop].tolist() for w in spans])
+    (subwords,) = encoder.splitter.split([long])
+    spans = windows(len(subwords.ids), room)
+    states = plain_subwords(
+        folder, encoder.splitter, [subwords.ids[w.start : w.stop].tolist() for w in spans]
+    )
     kept = [s[:, w.keep_start - w.start : w.keep_stop - w.start] for s, w in zip(states, spans, strict=True)]
-    expected = torch.stack([word.mean(1) for word in torch.cat(kept, 1).split(pieces.counts.tolist(), 1)], 1)
+    expected = torch.stack(
+        [word.mean(1) for word in torch.cat(kept, 1).split(subwords.counts.tolist(), 1)], 1
+    )
     assert len(spans) > 3
     torch.testing.assert_close(
         found, torch.cat([expected, plain(folder, encoder.splitter, [short])], 1), atol=2e-5, rtol=1e-4
@@ -103,9 +107,9 @@ def test_a_long_sentence_goes_through_windows_and_its_neighbours_are_unchanged(h
 
 @settings(derandomize=True, deadline=None)
 @given(st.integers(1, 400), st.integers(1, 60))
-def test_windows_keep_every_piece_once_and_give_it_context(pieces, room):
-    spans = windows(pieces, room)
-    assert [p for w in spans for p in range(w.keep_start, w.keep_stop)] == list(range(pieces))
+def test_windows_keep_every_subword_once_and_give_it_context(subwords, room):
+    spans = windows(subwords, room)
+    assert [p for w in spans for p in range(w.keep_start, w.keep_stop)] == list(range(subwords))
     assert all(w.start <= w.keep_start and w.keep_stop <= w.stop <= w.start + room for w in spans)
     assert all(later.keep_start - later.start >= room // 4 for _, later in pairwise(spans))
 

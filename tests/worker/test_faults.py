@@ -72,7 +72,7 @@ def test_a_study_killed_twenty_times_scores_as_one_left_alone(home, model, tmp_p
 
 
 def test_embedding_goes_on_where_it_stopped(home, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(encoder, "piece_budget", lambda _: 64)
+    monkeypatch.setattr(encoder, "subword_budget", lambda _: 64)
     monkeypatch.setattr(cache, "_CHECKPOINT_SECONDS", 0)
     vectors, calls, stop_at = encoder.Encoder.vectors, [], None
 

@@ -13,7 +13,7 @@ from probing.encoders.encoder import Encoder
 from probing.encoders.loading.networks import library, origin, pretrained, text_network
 from probing.encoders.loading.placement import place
 from probing.encoders.loading.self_check import checked_encoder
-from probing.encoders.pieces import Splitter
+from probing.encoders.subwords import Splitter
 from probing.errors import ModelError, NotFiniteError, TreeprobeError
 from probing.store.home import Home
 from probing.store.hub import cause_of
@@ -137,7 +137,7 @@ def _limit(network: nn.Module, splitter: Splitter) -> int:
     stated = [splitter.tokenizer.model_max_length, getattr(network.config, "max_position_embeddings", None)]
     for name, module in network.named_modules():
         if name.endswith("position_embeddings") and isinstance(module, nn.Embedding):
-            # RoBERTa counts positions from after its padding index, so 514 rows hold 512 pieces.
+            # RoBERTa counts positions from after its padding index, so 514 rows hold 512 subwords.
             skipped = 0 if module.padding_idx is None else module.padding_idx + 1
             stated.append(module.num_embeddings - skipped)
     return min((int(n) for n in stated if n and 0 < n < 10**7), default=_USUAL_LIMIT)

@@ -120,7 +120,7 @@ def _matrices_in(dtype: torch.dtype) -> Iterator[None]:
     Asking transformers for `dtype` would also round norms, scales and whatever it computes while building.
     """
 
-    def declare(module: nn.Module, _name: str, weight: nn.Parameter) -> nn.Parameter | None:
+    def declare(module: nn.Module, _name: str, weight: nn.Parameter) -> Any:
         maybe_computed = isinstance(module, nn.Embedding) and type(module) is not nn.Embedding
         if (
             weight.is_meta

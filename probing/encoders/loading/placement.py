@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.layers import module_lists
@@ -28,7 +28,7 @@ def place(network: Any, model: Model, arithmetic: Arithmetic, *, frozen: bool, d
     for dtype in {weights[p] for p in unread & weights.keys()}:
         largest = max(p.numel() for p in unread if weights.get(p) == dtype)
         blanks[dtype] = torch.full((largest,), torch.nan, dtype=dtype, device=arithmetic.device)
-    owners: dict[Tensor, list[tuple[nn.Module, str]]] = {}
+    owners: dict[nn.Parameter, list[tuple[nn.Module, str]]] = {}
     for module in network.modules():
         for name, weight in module.named_parameters(recurse=False, remove_duplicate=False):
             owners.setdefault(weight, []).append((module, name))
@@ -57,20 +57,20 @@ def _widen_rows(table: nn.Embedding) -> None:
     table.weight = weight
 
 
-def _formats(network: Any, dtype: torch.dtype) -> dict[Tensor, torch.dtype]:
+def _formats(network: Any, dtype: torch.dtype) -> dict[nn.Parameter, torch.dtype]:
     """What a frozen network need not hold in fp32."""
     tables = {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
     linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
     formats = {p: dtype for module in linear if module.weight not in tables for p in module.parameters()}
     # The table of subwords stays as it is saved, and the rows that are looked up are widened.
-    table = network.get_input_embeddings()
+    table: Any = network.get_input_embeddings()
     uses = sum(p is table.weight for _, p in network.named_parameters(remove_duplicate=False))
-    if type(table) is nn.Embedding and uses == 1:
+    if table.__class__ is nn.Embedding and uses == 1:
         formats[table.weight] = table.weight.dtype
     return formats
 
 
-def _above(network: nn.Module, layers: int, deepest: int) -> set[Tensor]:
+def _above(network: nn.Module, layers: int, deepest: int) -> set[nn.Parameter]:
     blocks = next((each for each in module_lists(network) if len(each) == layers), nn.ModuleList())
     return set(blocks[deepest:].parameters()) - set(blocks[:deepest].parameters())
 

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
 from probing.encoders.encoder import Encoder
 from probing.encoders.layers import LayerTap, block_input, block_output, module_lists
-from probing.encoders.pieces import Pieces, Splitter
+from probing.encoders.subwords import Splitter, Subwords
 from probing.errors import ModelError, NotFiniteError, TreeprobeWarning
 from probing.store.records import Model
 
@@ -42,7 +42,7 @@ def checked_encoder(
     (letters,) = splitter.split([["a", "b", "c"]])
     room = limit - len(splitter.prefix) - len(splitter.suffix)
     ids = [letters.ids[np.cumsum(letters.counts) - 1][words[:room]] for words in (_LONG, _SHORT)]
-    long, short = (Pieces(each, np.ones_like(each)) for each in ids)
+    long, short = (Subwords(each, np.ones_like(each)) for each in ids)
     with torch.no_grad(), _in_fp32(network):
         rows = [np.array([[*splitter.prefix, *each.tolist(), *splitter.suffix]]) for each in ids]
         plains = [_plain_pass(network, model, arithmetic.put(row)) for row in rows]
@@ -111,7 +111,7 @@ def _close(found: Tensor, expected: Tensor) -> bool:
     return bool(((found - expected).norm(dim=-1) <= _TOLERANCE * expected.norm(dim=-1)).all())
 
 
-def _gives(encoder: Encoder, sentences: Sequence[Pieces], expected: Tensor) -> bool:
+def _gives(encoder: Encoder, sentences: Sequence[Subwords], expected: Tensor) -> bool:
     try:
         return _same(encoder.pooled(sentences, range(len(expected)), encoder.budget), expected)
     except (RuntimeError, ValueError, IndexError, AttributeError) as error:  # states laid out otherwise
@@ -137,8 +137,9 @@ def _in_fp32(network: nn.Module) -> Iterator[None]:
     with ExitStack() as undo:
         for module in network.modules():
             if isinstance(module, nn.Linear) and module.weight.dtype in (torch.bfloat16, torch.float16):
-                undo.callback(setattr, module, "__class__", type(module))
-                module.__class__ = _widened(type(module))
+                kind: type = type(module)
+                undo.callback(setattr, module, "__class__", kind)
+                module.__class__ = _widened(kind)
         undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
         torch.set_float32_matmul_precision("highest")
         undo.callback(setattr, torch.backends.cudnn, "enabled", torch.backends.cudnn.enabled)

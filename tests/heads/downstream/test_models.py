@@ -9,7 +9,7 @@ import transformers
 
 from probing.corpus.sentences import BOUNDARY
 from probing.encoders.arithmetic import Arithmetic
-from probing.encoders.pieces import Splitter
+from probing.encoders.subwords import Splitter
 from probing.heads.downstream.attention import DecomposableAttention
 from probing.heads.downstream.classifiers import Inputs, NormedPairHead
 from probing.heads.downstream.crf import CRF

@@ -36,7 +36,7 @@ def test_it_equals_a_plain_loop_and_runs_the_output_layer_at_one_position(home, 
 
 
 def test_two_lanes_give_the_same_as_one(home, model, monkeypatch):
-    monkeypatch.setattr("probing.encoders.perplexity.piece_budget", lambda _: 100)
+    monkeypatch.setattr("probing.encoders.perplexity.subword_budget", lambda _: 100)
     parts, threads = loaded(home, model(masked=True)), torch.get_num_threads()
     found = []
     try:

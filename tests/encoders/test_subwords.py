@@ -1,4 +1,4 @@
-"""Each word gets its own pieces, and no others."""
+"""Each word gets its own subwords, and no others."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from tokenizers import normalizers
 
 from probing.corpus.formats.conllu.reader import read_file
 from probing.encoders.loading import _transformers
-from probing.encoders.pieces import Splitter
+from probing.encoders.subwords import Splitter
 from probing.errors import ModelError
 from probing.store.home import open_home
 from probing.store.model_files import pin, tokenizer_folder
@@ -16,23 +16,23 @@ KINDS = ("wordpiece", "unigram", "bytes")
 REAL = ("google-bert/bert-base-multilingual-cased", "FacebookAI/xlm-roberta-base", "openai-community/gpt2")
 
 
-def assert_own_pieces(tokenizer, sentences):
-    """The pieces are those of the whole sentence, and each ends inside the word that it is given to."""
+def assert_own_subwords(tokenizer, sentences):
+    """The subwords are those of the whole sentence, and each ends inside the word that it is given to."""
     texts = [" ".join(forms) for forms in sentences]
     whole = tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
     split = Splitter(tokenizer, "model").split(sentences)
-    for forms, pieces, ids, spans in zip(
+    for forms, subwords, ids, spans in zip(
         sentences, split, whole["input_ids"], whole["offset_mapping"], strict=True
     ):
-        assert pieces.ids.tolist() == ids, forms
+        assert subwords.ids.tolist() == ids, forms
         ends = np.cumsum([len(form) + 1 for form in forms]) - 1
         owners = np.searchsorted(ends, [end for _, end in spans])
-        assert owners.tolist() == np.repeat(np.arange(len(forms)), pieces.counts).tolist(), forms
+        assert owners.tolist() == np.repeat(np.arange(len(forms)), subwords.counts).tolist(), forms
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_words_of_the_demo_get_their_own_pieces(kind):
-    assert_own_pieces(tiny.tokenizer(kind), [sentence.forms for sentence in tiny.sentences(tiny.DEV)])
+def test_words_of_the_demo_get_their_own_subwords(kind):
+    assert_own_subwords(tiny.tokenizer(kind), [sentence.forms for sentence in tiny.sentences(tiny.DEV)])
 
 
 @pytest.fixture(scope="module")
@@ -43,26 +43,26 @@ def dev_sets():
 
 
 @pytest.mark.parametrize("name", REAL)
-def test_words_of_five_real_dev_sets_get_their_own_pieces(name, dev_sets, tmp_path):
+def test_words_of_five_real_dev_sets_get_their_own_subwords(name, dev_sets, tmp_path):
     home = open_home(tmp_path)
     try:
         folder = tokenizer_folder(home, pin(home, name))
     except ModelError as error:
         outside.require(False, f"needs a download: {error}")
-    assert_own_pieces(_transformers().AutoTokenizer.from_pretrained(folder), dev_sets)
+    assert_own_subwords(_transformers().AutoTokenizer.from_pretrained(folder), dev_sets)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_word_that_looks_like_a_control_token_stays_a_word(kind):
-    (pieces,) = Splitter(tiny.tokenizer(kind), "model").split([["<s>", "a", "</s>", "[PAD]"]])
-    assert len(pieces.counts) == 4
-    assert not {0, 2, 3} & set(pieces.ids.tolist())
+    (subwords,) = Splitter(tiny.tokenizer(kind), "model").split([["<s>", "a", "</s>", "[PAD]"]])
+    assert len(subwords.counts) == 4
+    assert not {0, 2, 3} & set(subwords.ids.tolist())
 
 
-def test_a_word_without_pieces_gets_the_unknown_one():
+def test_a_word_without_subwords_gets_the_unknown_one():
     splitter = Splitter(tiny.tokenizer("wordpiece"), "model")
-    (pieces,) = splitter.split([["the", "\u00ad", "\u200b", "the"]])
-    assert splitter.spell(pieces.ids) == ["the", "[UNK]", "[UNK]", "the"]
+    (subwords,) = splitter.split([["the", "\u00ad", "\u200b", "the"]])
+    assert splitter.spell(subwords.ids) == ["the", "[UNK]", "[UNK]", "the"]
 
 
 def test_a_decoder_gets_its_start_token():

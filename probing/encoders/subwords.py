@@ -1,6 +1,6 @@
-"""Each word's own pieces.
+"""Each word's own subwords.
 
-Every word is tokenized by itself, so no piece can be given to a neighbour. Rebuilding words from
+Every word is tokenized by itself, so no subword can be given to a neighbour. Rebuilding words from
 character offsets or `##` marks, the usual way, lets one lone `▁` shift every later word.
 """
 
@@ -17,7 +17,7 @@ from probing.errors import ModelError
 
 
 @dataclass(frozen=True, slots=True)
-class Pieces:
+class Subwords:
     """One sentence, without special tokens."""
 
     ids: np.ndarray
@@ -48,7 +48,7 @@ class Splitter:
         self._control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         self.prefix, self.suffix = self._special_tokens(name)
         # Byte-level vocabularies mark a word's start by the space before it. Llama 2's add the mark
-        # themselves, and would make a piece of its own of that space.
+        # themselves, and would make a subword of its own of that space.
         first, second, spaced, both = self._encode(["a", "b", " b", "a b"])
         self._space = "" if first + spaced != both == first + second else " "
         self.padding: int = tokenizer.pad_token_id or 0
@@ -59,7 +59,7 @@ class Splitter:
         starts = [i for i in range(len(whole)) if bare and whole[i : i + len(bare)] == bare]
         if not starts:
             raise ModelError(
-                f"The tokenizer of {name} gives no pieces for plain text. Name another: --tokenizer."
+                f"The tokenizer of {name} gives no subwords for plain text. Name another: --tokenizer."
             )
         if whole == bare:
             # A decoder's first position is huge whatever stands there, so no word may take it.
@@ -86,27 +86,27 @@ class Splitter:
             chunk = new[start : start + 10_000]
             for text, ids in zip(chunk, self._encode(chunk), strict=True):
                 if not self._control.isdisjoint(ids):
-                    # A unigram vocabulary holds `<s>` as a piece, whatever `split_special_tokens` says.
+                    # A unigram vocabulary holds `<s>` as a subword, whatever `split_special_tokens` says.
                     letters = chain.from_iterable(self._encode(list(text.strip())))
-                    ids = [self.unknown if piece in self._control else piece for piece in letters]
+                    ids = [self.unknown if subword in self._control else subword for subword in letters]
                 self._known[text] = ids or [self.unknown]
 
-    def split(self, sentences: Sequence[Sequence[str]]) -> list[Pieces]:
-        """A pair's boundary counts as a word, whose pieces are the model's separator."""
+    def split(self, sentences: Sequence[Sequence[str]]) -> list[Subwords]:
+        """A pair's boundary counts as a word, whose subwords are the model's separator."""
         texts = [self._spaced(forms) for forms in sentences]
         if BOUNDARY not in self._known and any(BOUNDARY in words for words in texts):
             self._learn_pairs()
         self._learn(chain.from_iterable(texts))
-        return [self._pieces(words) for words in texts]
+        return [self._subwords(words) for words in texts]
 
-    def _pieces(self, texts: list[str]) -> Pieces:
+    def _subwords(self, texts: list[str]) -> Subwords:
         words = [self._known[text] for text in texts]
         counts = np.fromiter(map(len, words), np.int32)
         second = counts[: texts.index(BOUNDARY) + 1].sum() if self._segments and BOUNDARY in texts else 0
-        return Pieces(np.fromiter(chain.from_iterable(words), np.int32), counts, int(second))
+        return Subwords(np.fromiter(chain.from_iterable(words), np.int32), counts, int(second))
 
     def spell(self, ids: Iterable[int]) -> list[str]:
-        return list(self.tokenizer.convert_ids_to_tokens([int(piece) for piece in ids]))
+        return list(self.tokenizer.convert_ids_to_tokens([int(subword) for subword in ids]))
 
     def _spaced(self, forms: Sequence[str]) -> list[str]:
         if BOUNDARY in forms:
