@@ -48,6 +48,14 @@ def test_a_code_page_is_found_and_named_however_late_its_letters_come(encoding, 
     assert message.line - 4 * before in (1, 2)
 
 
+@pytest.mark.parametrize("word", ["naïve", "São Tomé", "Bokmål", "don’t", "±0.3"])
+def test_one_western_word_in_a_table_stays_western(word):
+    table = read_table(
+        f"treebank,model,parser_las\nFR,{word},83.5\nKO,xlm,7\n".encode("cp1252"), "a", ["model"]
+    )
+    assert table.rows[0]["model"] == word
+
+
 def test_the_turkish_case():
     corpus = read_file(shared("cases", "turkish_cp1254.conllu"))
     assert (len(corpus.sentences), corpus.sentences[0].forms[0]) == (6, "Öğretmen")

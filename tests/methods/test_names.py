@@ -10,7 +10,6 @@ from probing.methods.table import CONTROLS, METHODS
 ROOT = Path(__file__).parents[2]
 NAMES = {*CONTROLS, *(each.name for method in METHODS for each in (method, method.task, *method.metrics))}
 NOT_YET_CONVERTED: set[str] = {
-    "probing/corpus/sources.py",
     "probing/store/embeddings.py",
     "probing/store/runs.py",
     "probing/studies/estimates.py",

@@ -14,6 +14,7 @@ from probing.errors import InputError
 _SAMPLE = 200_000  # bytes
 # For a language that chardet has no model of, such as Wolof, code pages all but tie. The commonest then wins.
 _HEAD_START = {"Windows-1252": 1.1}
+_RARE = [f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 16)]  # likelier a wrong guess than a right one
 _OTHER_FORMATS = {
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`",
     rb"(?i)\s*<(!doctype html|html)": "a web page. Download the raw file, not the page that shows it",
@@ -91,7 +92,11 @@ def _detected(data: bytes) -> str | None:
     start = max(first.start() - 1000, 0) // 4 * 4 if first else 0
     eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
     guesses = chardet.detect_all(
-        data[start : start + _SAMPLE], ignore_threshold=True, encoding_era=eras, prefer_superset=True
+        data[start : start + _SAMPLE],
+        ignore_threshold=True,
+        encoding_era=eras,
+        exclude_encodings=_RARE,
+        prefer_superset=True,
     )
     best = max(guesses, key=lambda each: each["confidence"] * _HEAD_START.get(each["encoding"] or "", 1))
     return None if best["encoding"] == "utf-8" else best["encoding"]
