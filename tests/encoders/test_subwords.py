@@ -5,7 +5,7 @@ import pytest
 from tokenizers import normalizers
 
 from probing.corpus.formats.conllu.reader import read_file
-from probing.encoders.loading import _transformers
+from probing.encoders.loading.networks import library
 from probing.encoders.subwords import Splitter
 from probing.errors import ModelError
 from probing.store.home import open_home
@@ -38,18 +38,18 @@ def test_words_of_the_demo_get_their_own_subwords(kind):
 @pytest.fixture(scope="module")
 def dev_sets():
     paths = sorted(outside.shared("treebanks").glob("*/*-dev.conllu"))
-    assert len(paths) == 5
+    assert len(paths) >= 5
     return [sentence.forms for path in paths for sentence in read_file(path).sentences]
 
 
 @pytest.mark.parametrize("name", REAL)
-def test_words_of_five_real_dev_sets_get_their_own_subwords(name, dev_sets, tmp_path):
+def test_words_of_real_dev_sets_get_their_own_subwords(name, dev_sets, tmp_path):
     home = open_home(tmp_path)
     try:
         folder = tokenizer_folder(home, pin(home, name))
     except ModelError as error:
         outside.require(False, f"needs a download: {error}")
-    assert_own_subwords(_transformers().AutoTokenizer.from_pretrained(folder), dev_sets)
+    assert_own_subwords(library().AutoTokenizer.from_pretrained(folder), dev_sets)
 
 
 @pytest.mark.parametrize("kind", KINDS)

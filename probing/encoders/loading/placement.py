@@ -63,10 +63,11 @@ def _formats(network: Any, dtype: torch.dtype) -> dict[nn.Parameter, torch.dtype
     linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
     formats = {p: dtype for module in linear if module.weight not in tables for p in module.parameters()}
     # The table of subwords stays as it is saved, and the rows that are looked up are widened.
-    table: Any = network.get_input_embeddings()
-    uses = sum(p is table.weight for _, p in network.named_parameters(remove_duplicate=False))
-    if table.__class__ is nn.Embedding and uses == 1:
-        formats[table.weight] = table.weight.dtype
+    table = network.get_input_embeddings()
+    rows: nn.Parameter = table.weight
+    uses = sum(p is rows for _, p in network.named_parameters(remove_duplicate=False))
+    if type(table) is nn.Embedding and uses == 1:
+        formats[rows] = rows.dtype
     return formats
 
 
