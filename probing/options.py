@@ -1,15 +1,20 @@
 """What an option of a request is, and how its value is read from a flag, a study file or a Python call."""
 
+import glob
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError
 from probing.methods.layer_names import layer_words
 from probing.methods.method import Method
+from probing.settings import user_path, without_suffixes
+
+_PLAINLY_A_PATH = re.compile(r"(?:\.\.?|~|[A-Za-z]:)?[/\\]")
 
 
 @dataclass(frozen=True)
@@ -49,11 +54,34 @@ class Option:
 def flag_words(flag: str, value: object) -> list[str]:
     if not value:
         return []
-    return [flag] if value is True else [flag, ",".join(texts(value))]
+    if value is True:
+        return [flag]
+    joined = ",".join(texts(value))
+    return [f"{flag}={joined}"] if joined.startswith("-") else [flag, joined]
+
+
+def is_there(path: str, folder: Path = Path()) -> bool:
+    """Whether a path exists, counted from this folder. A model's may end in +lang-… and +uncased."""
+    return any(each and os.path.lexists(folder / user_path(each)) for each in (path, without_suffixes(path)))
+
+
+def split_name(written: str, folder: Path = Path()) -> tuple[str | None, str]:
+    """`NAME=SOURCE`, where both may hold `=` themselves, as the folders of a sweep do: runs/lr=3e-5."""
+    cuts = [(written[:at], written[at + 1 :]) for at in range(1, len(written) - 1) if written[at] == "="]
+    if not cuts or is_there(written, folder):
+        return None, written
+    if plain := [cut for cut in cuts if _PLAINLY_A_PATH.match(cut[1])]:
+        return plain[0]
+    first = cuts[0][0]
+    start = glob.escape(str(folder / user_path(first))) + "=*"
+    if _PLAINLY_A_PATH.match(first) or ("/" in first and glob.glob(start)):  # noqa: PTH207
+        return None, written  # a path that is missing, and is reported whole
+    found = (cut for cut in cuts if is_there(cut[1], folder) or re.fullmatch("demo|UD_[^=]+", cut[1]))
+    return next(found, cuts[0])
 
 
 def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
 
 
 def text(value: Any) -> str:
@@ -85,7 +113,7 @@ def _whole(value: Any) -> int | None:
         number = int(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if isinstance(value, str) or number == value else None
+    return number if isinstance(value, str) or (number == value and value is not True) else None
 
 
 def count(value: Any) -> int:

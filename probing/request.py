@@ -11,6 +11,7 @@ from probing.methods.layer_names import LAYER_WORDS, layer_words
 from probing.methods.method import Method
 from probing.methods.table import CONTROLS, DEPPROBE, method_named, methods_of
 from probing.options import Option, check_one_of
+from probing.settings import trusts_remote_code
 
 SEEDS = (692, 710, 932)
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -26,10 +27,6 @@ class Source:
     test: str | None = None
     name: str | None = None
     models: tuple[str, ...] = ()  # tried on this treebank only, beside those of the request
-
-    def arguments(self) -> list[str]:
-        words = [f"{self.name}={self.path}" if self.name else self.path]
-        return words + _flags({"dev": self.dev, "test": self.test})
 
 
 def _every(_: Method) -> bool:
@@ -118,6 +115,9 @@ class Request:
     precision: Annotated[str, _PRECISION] = "auto"
     encoding: Annotated[str | None, _ENCODING] = None
     name: Annotated[str | None, Option("what the study is called", read.text, _every, repeats=False)] = None
+    trust_remote_code: bool = (
+        False  # a record, for the commands that repeat it: only the flag itself grants it
+    )
 
     def __post_init__(self) -> None:
         if not self.treebanks:
@@ -144,15 +144,17 @@ class Request:
         if len(self.treebanks) > 1 and any(s.dev or s.test or s.models for s in self.treebanks):
             return "\n".join(replace(self, treebanks=(source,)).command() for source in self.treebanks)
         method = self.spec
-        words = ["treeprobe", method.command]
-        for source in self.treebanks:
-            words += source.arguments()
-        words += _MODELS.words(self.models + self.treebanks[0].models) + _flags(_choosing(method))
+        first = self.treebanks[0]
+        named = [f"{each.name}={each.path}" if each.name else each.path for each in self.treebanks]
+        words = _flags({"dev": first.dev, "test": first.test})
+        words += _MODELS.words(self.models + first.models) + _flags(_choosing(method))
         for option in options_of(method):
             value = getattr(self, option.name)
             if option.repeats and not option.repeated_as and (option.stated or value != option.default):
                 words += option.words(value)
-        return shlex.join(words)
+        words += _flags({"trust-remote-code": self.trust_remote_code})
+        words = [*words, "--", *named] if any(each.startswith("-") for each in named) else [*named, *words]
+        return shlex.join(["treeprobe", method.command, *words])
 
 
 OPTIONS: dict[str, Option] = {
@@ -173,7 +175,7 @@ def make_request(
     method: Method, treebanks: Sequence[Source], given: Mapping[str, Any]
 ) -> tuple[Request, list[str]]:
     """From options as a user wrote them. Also gives a note for each that has no effect on this method."""
-    values: dict[str, Any] = {"recipe": next(iter(method.recipes))}
+    values: dict[str, Any] = {"recipe": next(iter(method.recipes)), "trust_remote_code": trusts_remote_code()}
     notes = []
     for name, written in given.items():
         option = OPTIONS[name]

@@ -23,6 +23,10 @@ def user_path(text: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def trusts_remote_code() -> bool:
+    return os.environ.get(TRUST_VARIABLE) == "1"
+
+
 def without_suffixes(model: str) -> str:
     return re.sub(rf"{MODEL_SUFFIXES}\Z", "", model)
 

@@ -18,7 +18,7 @@ from tests.ui.test_pages import _as_the_server_is_set, checked, visit  # noqa: F
 VALUES = {
     "models": ("org/a", "org/b"),
     "search": True,
-    "vectors": "words.vec",
+    "vectors": "/words.vec",
     "tokenizer": "org/c",
     "layers": "1,all",
     "rank_by": "best",

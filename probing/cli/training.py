@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
 from probing.cli.output import say, show_table, warn, warn_of
@@ -19,10 +20,11 @@ from probing.jobs.workers import measured_machine
 from probing.methods.method import Method
 from probing.methods.table import DEPPROBE, FROZEN_PARSER, PARSER, method_named, probe_named
 from probing.methods.tasks import PARSING, task_named
-from probing.request import Request, make_request
+from probing.request import OPTIONS, Request, make_request
+from probing.settings import trusts_remote_code
 from probing.store.home import Home, open_home
 from probing.store.records import Study
-from probing.store.studies import find_study
+from probing.store.studies import find_study, save_study
 from probing.studies.estimates import duration_text, estimate, outlook
 from probing.studies.planning import Plan, plan_study, store_plan
 from probing.studies.study_file import read_study_file
@@ -82,17 +84,26 @@ def choose(arguments: Namespace) -> dict[str, Any]:
 def resume(arguments: Namespace) -> dict[str, Any]:
     home = open_home()
     study = find_study(home, arguments.study)
+    if trusts_remote_code() and not study.request.trust_remote_code:
+        tasks = tuple(dataclasses.replace(task, request=_trusting(task.request)) for task in study.tasks)
+        save_study(home, study := dataclasses.replace(study, request=_trusting(study.request), tasks=tasks))
     return _finish(arguments, home, study, _cluster(arguments, read_attempt(home, study.id).slurm))
 
 
-def _given(arguments: Namespace, kind: type) -> dict[str, Any]:
-    values = {field.name: getattr(arguments, field.name, None) for field in dataclasses.fields(kind)}
+def _trusting(request: Request) -> Request:
+    return dataclasses.replace(request, trust_remote_code=True)
+
+
+def _given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    values = {name: getattr(arguments, name, None) for name in names}
     return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items() if v is not None and v != []}
 
 
 def _request(arguments: Namespace, command: str) -> Request:
     """What the flags ask for, over what the study file does."""
-    values = (read_study_file(arguments.study) if arguments.study else {}) | _given(arguments, Request)
+    values = (read_study_file(arguments.study) if arguments.study else {}) | _given(
+        arguments, [*OPTIONS, "task", "method"]
+    )
     treebanks = values.pop("treebanks", ())
     if arguments.treebanks:
         treebanks = tuple(map(parse_source, arguments.treebanks))
@@ -133,7 +144,7 @@ def _method(
 
 
 def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None:
-    given = _given(arguments, Slurm)
+    given = _given(arguments, [field.name for field in dataclasses.fields(Slurm)])
     if not arguments.slurm and not earlier:
         if given:
             raise InputError("--partition, --gpus, --time and Slurm's other flags go with --slurm.")
@@ -190,6 +201,7 @@ def _finish(arguments: Namespace, home: Home, study: Study, cluster: Slurm | Non
                 reasons = run_here(home, study, tick)
     except KeyboardInterrupt:
         text = f"Stopped. Finished work is kept; to go on: treeprobe resume {study.id}"
+        text += " --trust-remote-code" * trusts_remote_code()
         if cluster:
             text = f"The Slurm jobs go on; to stop them: treeprobe cancel {study.id}"
         raise KeyboardInterrupt(text) from None

@@ -14,6 +14,7 @@ from probing.corpus.splits import hold_out, sample
 from probing.errors import InputError
 from probing.methods.recipes import FOLDS
 from probing.methods.tasks import PARSING, TaskKind, task_named
+from probing.options import split_name
 from probing.request import Source
 from probing.settings import SMALL_TREEBANK, user_path
 
@@ -64,11 +65,8 @@ class Splits:
 
 
 def parse_source(text: str, dev: str | None = None, test: str | None = None) -> Source:
-    """Read `NAME=` off the front of a treebank, unless it is part of a path that exists."""
-    name, equals, path = text.partition("=")
-    if equals and name and path and not os.path.lexists(user_path(text)):
-        return Source(path, dev, test, name)
-    return Source(text, dev, test)
+    name, path = split_name(text)
+    return Source(path, dev, test, name)
 
 
 def is_release(text: str) -> bool:

@@ -44,8 +44,8 @@ class NoTokenizerError(ModelError):
 
 def could_be_path(text: str) -> bool:
     """Whether `pin` might look at this machine's files for a model typed so, with or without `NAME=`."""
-    text = without_address(text)
-    typed = (text.strip(), text.strip().partition("=")[2])
+    parts = without_address(text).strip().split("=")
+    typed = ["=".join(parts[at:]) for at in range(len(parts))]
     for source in filter(None, (*typed, *map(without_suffixes, typed))):
         if source[0] in "/\\.~" or ".." in source or ":" in source or os.path.exists(source):  # noqa: PTH110
             return True

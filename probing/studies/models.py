@@ -10,6 +10,7 @@ from typing import Any
 
 from probing.errors import InputError, ModelError
 from probing.methods.table import method_named
+from probing.options import split_name
 from probing.settings import LANGUAGE, UNCASED, user_path, without_suffixes
 from probing.store.home import Home
 from probing.store.hub import without_address
@@ -48,11 +49,10 @@ def parse_specs(texts: Sequence[str]) -> dict[str, Spec]:
     specs, folders = {}, {}
     for text in texts:
         typed = without_address(text).strip()
-        name, equals, source = typed.partition("=")
-        named = equals and name and source and not user_path(text).exists()
-        specs[text] = Spec(name, source) if named else Spec(typed, typed)
+        name, source = split_name(typed)
+        specs[text] = Spec(name or typed, source)
         source, suffix = _without_suffix(typed)
-        if not named and source and (folder := user_path(source)).is_dir():
+        if not name and source and (folder := user_path(source)).is_dir():
             folders[text] = Path(os.path.normpath(folder.absolute()) + suffix).parts
     for text, parts in folders.items():
         others = [other for other in folders.values() if other != parts]

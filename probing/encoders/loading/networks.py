@@ -11,7 +11,7 @@ from torch import nn
 
 from probing.encoders.loading.adapters import merge_adapter, trained_class
 from probing.errors import ModelError
-from probing.settings import TRUST_VARIABLE
+from probing.settings import trusts_remote_code
 from probing.store.home import Home
 from probing.store.model_files import adapter_folder, find_file, weight_files
 from probing.store.records import Location, Model
@@ -30,14 +30,13 @@ def library() -> Any:
     return transformers
 
 
-def _trusted() -> bool:
-    return os.environ.get(TRUST_VARIABLE) == "1"
-
-
 def origin(location: Location, folder: Path) -> dict[str, object]:
     """For `from_pretrained`. Code that the user trusts is fetched by transformers, which needs the name."""
-    place: dict[str, object] = {"pretrained_model_name_or_path": folder, "trust_remote_code": _trusted()}
-    if _trusted() and not location.local:
+    place: dict[str, object] = {
+        "pretrained_model_name_or_path": folder,
+        "trust_remote_code": trusts_remote_code(),
+    }
+    if trusts_remote_code() and not location.local:
         place |= {"pretrained_model_name_or_path": location.source, "revision": location.revision}
     return place
 
@@ -90,7 +89,7 @@ def pretrained(kind: str, home: Home, model: Model) -> tuple[Any, list[str]]:
 
 def _random(model: Model) -> tuple[Any, list[str]]:
     transformers, location = library(), model.base or model.weights
-    trust = {"trust_remote_code": _trusted()}
+    trust = {"trust_remote_code": trusts_remote_code()}
     config = transformers.AutoConfig.from_pretrained(find_file(location, "config.json"), **trust)
     if model.language:
         config.default_language = model.language
