@@ -12,6 +12,7 @@ from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.results import Results
 from probing.errors import InputError, TreeprobeError
 from probing.export import data, methods_text
+from probing.export.folder import PROVENANCE, write_export
 from probing.figures.rendering import (
     Item,
     csv_text,
@@ -27,7 +28,7 @@ from probing.figures.spec.trees import TreeDiagram
 from probing.figures.views.contents import Width, study_items
 from probing.options import check_one_of
 from probing.store.archive import write_zip
-from probing.store.files import write_bytes, write_output
+from probing.store.files import write_output
 
 _PLOTLY = "plotly.min.js"
 
@@ -46,8 +47,7 @@ class Bundle:
         if out.suffix.lower() == ".zip":
             write_output(out, self.zipped())
             return [out]
-        for name, content in self.files.items():
-            write_bytes(out / name, content, durable=False)
+        write_export(out, self.files)
         return [out / name for name in self.files]
 
 
@@ -84,9 +84,10 @@ def bundle(results: Results, names: Mapping[str, str] | None = None, width: str 
         "methods.tex": methods_text.as_latex(paragraph),
         "methods.txt": methods_text.as_text(paragraph),
         "references.bib": methods_text.as_bibtex(paragraph),
-        "provenance.json": json.dumps(data.provenance(results), indent=1, ensure_ascii=False) + "\n",
         "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
     }
+    provenance = data.provenance(results) | {"files": sorted([*files, *texts, PROVENANCE])}
+    texts[PROVENANCE] = json.dumps(provenance, indent=1, ensure_ascii=False) + "\n"
     notes += [note for ranking in overall(results).rankings for note in ranking.left_out_notes]
     planned = sum(len(task.runs) for task in results.study.tasks)
     if len(results.runs) < planned:

@@ -149,3 +149,34 @@ def test_the_repeat_command_gives_the_same_scores_in_an_empty_home(
     assert las(runs_of(empty, load_study(empty, study.id))) == pytest.approx(
         las(runs_of(home, study)), abs=0.3
     )
+
+
+@pytest.mark.parametrize("listed", [True, False], ids=["listed", "as version 0.1 wrote it"])
+def test_an_export_replaces_an_earlier_one_and_nothing_else(exported, home, tmp_path, monkeypatch, listed):
+    def held():
+        files = (path for path in folder.rglob("*") if path.is_file())
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+    exported[1].save(folder := tmp_path / "paper")
+    record = json.loads((folder / "provenance.json").read_bytes())
+    names = record.pop("files")
+    (outside_it := tmp_path / "thesis.tex").write_text("mine")
+    (folder / "provenance.json").write_text(
+        json.dumps(record | ({"files": [*names, "../thesis.tex"]} if listed else {}))
+    )
+    mine = dict.fromkeys(["main.tex", "figures/mine.pdf", "predictions/mine-abcdef.conllu"], b"mine")
+    for name, content in mine.items():
+        (folder / name).write_bytes(content)
+    with (folder / "all.tex").open("a") as document:
+        document.write(r"\includegraphics{figures/mine.pdf}")
+    monkeypatch.setattr("probing.export.bundle.study_items", lambda _: [])
+    made = bundle(load_results(home, make_study(home, models=1, layers="middle", sentences=8)))
+    made.save(folder)
+    assert (held(), outside_it.exists()) == (made.files | mine, True)
+
+
+def test_an_export_overwrites_no_file_of_the_users(exported, tmp_path):
+    (tmp_path / "references.bib").write_text("mine")
+    with pytest.raises(TreeprobeError, match="bib is not from an earlier export"):
+        exported[1].save(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
