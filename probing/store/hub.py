@@ -1,12 +1,15 @@
 """Files from the Hugging Face Hub or its local cache, and what to say when they cannot be had."""
 
 import functools
+import math
 import os
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 from probing.errors import ModelError
@@ -14,7 +17,9 @@ from probing.settings import MODEL_SUFFIXES, without_suffixes
 from probing.store.records import Location
 
 _WELL_KNOWN = Location("google-bert/bert-base-cased", "main")
-_PATIENCE = 20  # seconds for the Hub to answer
+_PATIENCE = 20  # seconds for the Hub to answer, or to lift its rate limit: a page may be waiting
+_FOR_WEIGHTS = 600  # which no page fetches
+_waiting_left: ContextVar[float] = ContextVar("seconds", default=math.inf)
 _WAITS = (1, 2, 4, 8)  # seconds between tries of a download
 _ADDRESS = re.compile(
     rf"""(?P<label>[^=]+=)??
@@ -50,12 +55,41 @@ def cause_of(error: BaseException) -> str:
 
 def hub_file(location: Location, name: str) -> Path | None:
     """One file from the cache or else the Hub; None where the model has no such file."""
+    patience = _FOR_WEIGHTS if name.endswith((".safetensors", ".bin")) else _PATIENCE
     with _plain_errors(location):
         if cached := cached_file(location, name):
             return cached
-        if name not in _listing(location):
-            return None
-        return _download(location, name)
+        with _waiting_at_most(patience):
+            return _download(location, name) if name in _listing(location) else None
+
+
+@contextmanager
+def _waiting_at_most(seconds: float) -> Iterator[None]:
+    """huggingface_hub sleeps for as long as the Hub asks, five times over, and has no setting against it."""
+    from huggingface_hub import utils
+
+    hooks = utils.get_session().event_hooks["response"]
+    if _refuse_long_wait not in hooks:
+        hooks.append(_refuse_long_wait)
+    token = _waiting_left.set(seconds)
+    try:
+        yield
+    finally:
+        _waiting_left.reset(token)
+
+
+def _refuse_long_wait(response: Any) -> None:
+    """The client is shared with other threads and with the user's own code, which keep their patience."""
+    from huggingface_hub import utils
+
+    if not response.is_error:
+        return
+    reset = re.search(r"r=0;\s*t=(\d+)", response.headers.get("RateLimit", ""))
+    asked = reset[1] if reset else response.headers.get("Retry-After", "0")
+    _waiting_left.set(_waiting_left.get() - (int(asked) if asked.isdecimal() else _FOR_WEIGHTS))
+    if _waiting_left.get() < 0:
+        response.read()
+        utils.hf_raise_for_status(response)
 
 
 def _download(location: Location, name: str) -> Path:
@@ -101,7 +135,7 @@ def _listing(location: Location) -> frozenset[str]:
 
 def hub_answers() -> bool:
     try:
-        with _plain_errors(_WELL_KNOWN):
+        with _plain_errors(_WELL_KNOWN), _waiting_at_most(0):
             return bool(_listing(_WELL_KNOWN))
     except ModelError:
         return False

@@ -129,10 +129,20 @@ def test_a_passing_fault_is_retried_with_longer_and_longer_waits(hub, step, stat
     assert hub.waits[:3] == [1, 2, 4]
 
 
-def test_a_rate_limit_is_waited_out_for_as_long_as_the_hub_asks(hub):
-    hub.faults["listing"], hub.advice = [429], {"RateLimit": '"api";r=0;t=40'}
-    assert hub_client.hub_file(Location("org/tiny", "main"), "config.json").exists()
-    assert hub.waits == [41]
+@pytest.mark.parametrize(("name", "seconds"), [("config.json", 15), ("model.safetensors", 280)])
+def test_a_rate_limit_is_waited_out_if_it_is_short_or_no_page_waits(hub, name, seconds):
+    hub.faults["listing"], hub.advice = [429], {"RateLimit": f'"api";r=0;t={seconds}'}
+    assert hub_client.hub_file(Location("org/tiny", "main"), name).exists()
+    assert hub.waits == [seconds + 1]
+
+
+@pytest.mark.parametrize("step", ["listing", "HEAD", "GET"])
+@pytest.mark.parametrize("advice", [{"RateLimit": '"api";r=0;t=280'}, {"Retry-After": "15"}])
+def test_a_long_rate_limit_is_named_and_not_waited_out(hub, step, advice):
+    hub.faults[step], hub.advice = [429] * 100, advice
+    with pytest.raises(ModelError, match="rate limit"):
+        hub_client.hub_file(Location("org/tiny", "main"), "config.json")
+    assert sum(hub.waits) <= 20
 
 
 @pytest.mark.parametrize("step", ["listing", "HEAD", "GET"])
