@@ -92,3 +92,53 @@ def test_what_is_unclear_is_refused_with_its_line(text, cause, line):
     with pytest.raises(InputError, match=f"scores.csv.*{cause}") as refusal:
         rows(read(text))
     assert refusal.value.line == line
+
+
+GRID = "treebank,model,parser_las\nFR,a,80.1\nFR,b,70.4\nKO,a,60.0\nKO,b,51.0\n"
+
+
+@pytest.mark.parametrize("more", ["FR,mean,66.0\nKO,mean,55.5\n", "Mean,a,31.0\nMean,b,32.0\n", "KO,SUM,9\n"])
+def test_a_model_or_treebank_called_mean_is_a_row(more):
+    table = read(GRID + more)
+    assert [list(row.values()) for row in table.rows[4:]] == [line.split(",") for line in more.split()]
+    assert ["do not sum up" in message.text for message in table.messages] == [True]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "FR,mean,75.3\nKO,mean,55.5\n",
+        "Mean,a,70\nMean,b,60.7\nMean,Mean,65.4\n",
+        "all,total,261.5\n",
+        "all,micro-average,62.0\n",
+    ],
+)
+def test_rows_that_sum_up_a_treebank_a_model_or_the_table_are_skipped(more):
+    table = read(GRID + more)
+    assert rows(table) == rows(read(GRID))
+    assert ["sums up" in message.text for message in table.messages] == [True]
+
+
+@pytest.mark.parametrize("units", [",,-,-", ",,%,m", "-,-,LAS,"])
+def test_a_row_of_units_is_skipped_with_a_note(units):
+    table = read(PLAIN.replace("parser_las", f"parser_las,size\n{units}").replace("5\n", "5,1\n")[:-1] + ",2")
+    assert (rows(table), [message.line for message in table.messages]) == (ROWS, [2])
+
+
+@pytest.mark.parametrize("spelling", ["GREEK", "Greek.", "Ｇｒｅｅｋ"])
+def test_two_spellings_of_a_name_are_one_with_a_note(command, tmp_path, spelling):
+    (path := tmp_path / "scores.csv").write_text(
+        f"treebank,model,probe_las,parser_las\n{spelling},mBERT,60.5,88.25\nGreek,XLM-R,62.1,89.75\n"
+        "Greek,GreekBERT,66.4,91.5\nGreek,MiniLM,51.3,84.5\n"
+        "Welsh,mBERT,50.5,78.25\nWelsh,XLM-R,49.1,79.75\nWelsh,MiniLM,41.3,70.5\n",
+        "utf-8",
+    )
+    _, answer = command("correlate", "--csv", path)
+    assert (answer["within"]["pairs_right"], answer["within"]["pairs"]) == (8, 9)
+    assert f"The treebank {spelling!r} was read as 'Greek' (line 2)." in answer["notes"]
+
+
+@pytest.mark.parametrize("first", ["seed", ""])
+def test_the_mean_of_seeds_is_no_further_seed(first):
+    text = f"{first},treebank,model,parser_las\n1,FR,a,80\n2,FR,a,82\nmean,FR,a,81\n1,FR,b,20\n1,KO,a,30\n"
+    assert [score for *_, score in rows(read(text))] == [80, 82, 20, 30]

@@ -249,3 +249,14 @@ def test_entity_f1_equals_an_outside_scorers(sentences):
     )
     for name, (_, score) in by_class(gold, found, spans=True).items():
         assert score == pytest.approx(100 * expected["entities"][name]["strict"].f1)
+
+
+def test_a_stray_label_among_many_pairs_is_named_with_its_line():
+    header = "premise\thypothesis\tlabel\n"
+    rows = header + "".join(f"A {n}.\tB {n}.\t{('yes', 'no')[n % 2]}\n" for n in range(40))
+    (message,) = read_inference(f"{rows}A.\tB.\tyse\n".encode(), "pairs.tsv").messages
+    assert (message.line, "'yse'" in message.text) == (42, True)
+    with pytest.raises(InputError, match=r"look like text.* in line 42"):
+        read_inference(f"{rows}A.\tB.\tI do not know this\n".encode(), "pairs.tsv")
+    with pytest.raises(InputError, match="column names but no pairs"):
+        read_inference(header.encode(), "pairs.tsv")

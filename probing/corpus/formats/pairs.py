@@ -24,6 +24,8 @@ _LONE_LABEL = (
     "If it names the columns, call them premise, hypothesis and label"
 )
 _COLUMN_NAME = re.compile(r"\s*[A-Za-z][\w.-]*\s*", re.ASCII)
+_STRAY_LABEL = "A label that no other pair has was read as a class of its own. Check its spelling"
+_USUAL_CLASS = 10  # pairs a label, above which a label that occurs once stands out
 _MOST_LABELS = 50
 _HEADER_WITHIN = 20  # lines
 
@@ -44,15 +46,21 @@ class Record:
 def read_inference(data: bytes, name: str, *, encoding: str | None = None) -> Corpus:
     report = Report()
     header, records = read_records(read_text(data, name, report, encoding), name, report)
-    corpus = corpus_of([_pair(record, report) for record in records], name, report)
+    if header and not records:
+        raise InputError(f"{name} has column names but no pairs.")
+    pairs = [_pair(record, report) for record in records]
+    labels = Counter(pair.tags[0] for pair in pairs if isinstance(pair, Sentence))
+    for pair in pairs if labels.total() >= _USUAL_CLASS * len(labels) else ():
+        if isinstance(pair, Sentence) and labels[pair.tags[0]] == 1:
+            report.add(_STRAY_LABEL, pair.line, quote(pair.tags[0]), unit="pair")
+    corpus = corpus_of(pairs, name, report)
     numbered = sum(pair.forms[0].isdigit() and pair.forms[1] == BOUNDARY for pair in corpus.sentences)
     if not header and numbered > len(corpus.sentences) / 2:
         raise InputError(f"The premises of {name} are numbers. {_COLUMNS}")
-    labels = {sentence.tags[0] for sentence in corpus.sentences}
     if len(labels) > _MOST_LABELS or any(label.count(" ") > 3 for label in labels):
-        raise InputError(
-            f"The labels of {name} look like text, such as {quote(max(labels, key=len))}. {_COLUMNS}"
-        )
+        longest = max(corpus.sentences, key=lambda pair: len(pair.tags[0]))
+        shown = f"{quote(longest.tags[0])} in line {longest.line}"
+        raise InputError(f"The labels of {name} look like text, such as {shown}. {_COLUMNS}", longest.line)
     return corpus
 
 

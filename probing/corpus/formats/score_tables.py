@@ -1,15 +1,22 @@
 """Reads a table of names and numbers as spreadsheets save it, in any usual separator and number style."""
 
-import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
 from probing.corpus.formats.decode import read_text
 from probing.corpus.formats.delimited import MISSING, SplitRow, column_name, csv_dialects, sniff
 from probing.corpus.formats.report import Report, quote
+from probing.corpus.formats.score_rows import (
+    NAMES,
+    SUMS_UP,
+    ScoreRow,
+    plain_summary,
+    readings_of,
+    unify_spellings,
+    without_summaries,
+)
 from probing.corpus.sentences import Message
 from probing.errors import InputError
 
@@ -17,25 +24,6 @@ MAX_LINES = 200_000
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100  # lines
-_SUMMARY = re.compile(
-    r"(?:grand |sub|macro[ -]|micro[ -])?(?:totals?|sum|mean|median|average|avg|overall)\W*", re.I
-)
-_OTHER_MARK = {".": ",", ",": "."}
-_STYLES = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
-        r"(?:[eE][+-]?[0-9]{1,3})?"
-    )
-    for mark, other in _OTHER_MARK.items()
-}
-
-
-class ScoreRow(dict[str, str]):
-    """The cells of one row by column name, and the line where it starts."""
-
-    def __init__(self, cells: Iterable[tuple[str, str]], line: int) -> None:
-        super().__init__(cells)
-        self.line = line
 
 
 @dataclass(frozen=True)
@@ -74,7 +62,9 @@ def read_table(data: bytes, name: str, required: Sequence[str], *, encoding: str
     records = [_record(row, name) for row in dialect.rows(lines) if row.line >= start][1:]
     if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
         raise InputError(f"{name}: line {start} names the column {twice[0]} twice. Rename one.", start)
-    rows = tuple(_rows(records, columns, wanted, name, report))
+    read = list(_rows(records, columns, wanted, name, report))
+    unify_spellings(read, report)
+    rows = tuple(without_summaries(read, report))
     if not rows:
         raise InputError(f"{name} has column names but no rows.", start)
     named = tuple(filter(None, columns))
@@ -86,7 +76,7 @@ def number(table: ScoreTable, row: ScoreRow, column: str) -> float | None:
     cell = row.get(column, "")
     if cell.lower() in MISSING:
         return None
-    readings = _readings(cell)
+    readings = readings_of(cell)
     place = f"{table.name}, line {row.line}: {column} is {quote(cell)}"
     if not readings:
         raise InputError(f"{place}, which is not a number. Write it like 83.5.", row.line)
@@ -131,8 +121,14 @@ def _rows(
             report.add("A repeated row of column names was skipped", line, level="note")
         elif len(wanted) > 1 and (sum(map(bool, cells)) == 1 or cells[0].startswith("# ")):
             report.add("Text that is not a row of the table was skipped", line, quote(max(cells, key=len)))
-        elif label := next(filter(_SUMMARY.fullmatch, [cells[0], *(row.get(c, "") for c in wanted)]), None):
-            report.add("A row that sums up other rows was skipped", line, quote(label))
+        elif label := plain_summary([cells[0], *(row.get(c, "") for c in wanted)], bool(columns[0])):
+            report.add(SUMS_UP, line, quote(label))
+        elif all(row.get(column, "").lower() in MISSING for column in NAMES) and not any(
+            map(readings_of, cells)
+        ):
+            report.add(
+                "A row without names or numbers, such as one of units, was skipped", line, level="note"
+            )
         elif any(cells[width:]) or any(column not in row for column in wanted):
             raise InputError(
                 f"{name}: line {line} has {len(cells)} cells for {width} columns. Keep one cell for each "
@@ -148,23 +144,12 @@ def _rows(
             yield row
 
 
-def _readings(cell: str) -> dict[str, float]:
-    """What the cell would mean with a decimal point and with a decimal comma."""
-    text = normalize("NFKC", cell).replace("−", "-").removeprefix("'").removesuffix("%").strip()
-    readings = {
-        mark: float(re.sub(f"[{_OTHER_MARK[mark]} '’]", "", text).replace(",", "."))
-        for mark, style in _STYLES.items()
-        if style.fullmatch(text)
-    }
-    return {mark: value for mark, value in readings.items() if math.isfinite(value)}
-
-
 def _decimal_marks(rows: Sequence[ScoreRow], columns: Sequence[str], separator: str) -> dict[str, str]:
     """1,234 is settled by the cells that allow one reading only: in its column, or else in the table."""
     shown: dict[str, set[str]] = {column: set() for column in columns}
     for row in rows:
         for column, cell in row.items():
-            if len(readings := _readings(cell)) == 1:
+            if len(readings := readings_of(cell)) == 1:
                 shown[column].update(readings)
     overall = set().union(*shown.values())
     marks = {}
