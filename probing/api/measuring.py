@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from probing import options
 from probing.analysis.agreement.requested import chosen_pairs, report_of
+from probing.api.checking import checked
 from probing.api.values import (
     Place,
     Sentences,
+    Words,
     check_encoding,
-    conllu_of,
+    file_or_conllu,
     frame,
-    path_text,
+    items_of,
     sources_of,
     warn,
     warn_of,
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from conllu import TokenList
 
 
+@checked
 def perplexity(
     texts: Place | Iterable[str],
     model: Place,
@@ -52,18 +55,19 @@ def perplexity(
         read = read_passages(load(Path(texts)), Path(texts).name, encoding=encoding)
         warn_of(read.messages)
         texts = [passage.text for passage in read.passages]
-    texts = list(texts)
+    texts = items_of(texts, "The texts")
     for place, text in enumerate(texts):
         if not isinstance(text, str) or not text.split():
             raise InputError(f"The text at index {place} is {text!r}. Only words have a perplexity.")
-    named = path_text(tokenizer)
+    named = OPTIONS["tokenizer"].value(tokenizer)
     values = perplexities(open_home(home), texts, os.fspath(model), named, device, precision, warnings.warn)
     return frame([{"text": text, "perplexity": value} for text, value in zip(texts, values, strict=True)])
 
 
+@checked
 def predict(
     run: str,
-    sentences: Sentences,
+    sentences: Words,
     *,
     device: str = "auto",
     encoding: str | None = None,
@@ -71,14 +75,12 @@ def predict(
 ) -> list["TokenList"]:
     """The sentences, annotated or not, with the heads and relations that a stored run gives them."""
     check_encoding(encoding, sentences)
-    source: Path | bytes = (
-        Path(sentences) if isinstance(sentences, str | os.PathLike) else conllu_of(sentences, False)
-    )
-    text, messages = parse_file(open_home(home), run, source, device, encoding)
+    text, messages = parse_file(open_home(home), run, file_or_conllu(sentences), device, encoding)
     warn_of(messages)
     return to_tokenlists(read_bytes(text.encode(), "The predictions", trees=False).sentences)
 
 
+@checked
 def evaluate(gold: Place, predicted: Place, *, encoding: str | None = None) -> dict[str, float]:
     """LAS, UAS, UUAS and RelAcc of one CoNLL-U file against another."""
     scores, messages = evaluate_files(Path(gold), Path(predicted), encoding=encoding)
@@ -86,6 +88,7 @@ def evaluate(gold: Place, predicted: Place, *, encoding: str | None = None) -> d
     return scores
 
 
+@checked
 def tokens(
     treebank: Sentences,
     models: Place | Sequence[Place],
@@ -96,14 +99,18 @@ def tokens(
 ) -> "pandas.DataFrame":
     """How each model's tokenizer splits the dev set, or the only file."""
     place = open_home(home)
-    opened = open_treebank(
-        sources_of(place, treebank, None, None, encoding=encoding)[0], place.downloads, encoding=encoding
+    source, *others = sources_of(place, treebank, None, None, encoding=encoding)
+    if others:
+        raise InputError("tokens takes one treebank at a time.")
+    opened = open_treebank(source, place.downloads, encoding=encoding)
+    _, reports, failed = survey(
+        place, opened, OPTIONS["models"].value(models), OPTIONS["tokenizer"].value(tokenizer)
     )
-    _, reports, failed = survey(place, opened, OPTIONS["models"].value(models), path_text(tokenizer))
     warn(failure.sentence for failure in failed)
     return frame([{"model": model} | report.summary() for model, report in reports.items()])
 
 
+@checked
 def correlate(
     *,
     published: bool = False,

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from probing.analysis.ranking.ranks import ranking_rows
-from probing.analysis.results import Results, load_results, result_rows
+from probing.analysis.results import Results, load_results, result_rows, run_row
+from probing.api.checking import checked
 from probing.api.values import Place, frame, warn
 from probing.errors import InputError
 from probing.export.bundle import bundle
@@ -23,6 +24,14 @@ if TYPE_CHECKING:
     import matplotlib.figure
     import pandas
     import plotly.graph_objects
+
+_COLUMNS = {
+    **dict.fromkeys(("run", "treebank", "split", "task", "method", "model", "control", "recipe"), "string"),
+    "layer": "Int64",
+    "mix": "bool",
+    "seed": "int64",
+}
+_COSTS = {"epochs": "int64", "parameters": "int64", "seconds": "float64", "embedding_seconds": "float64"}
 
 
 class Study:
@@ -48,6 +57,22 @@ class Study:
         """One row a run."""
         return frame(result_rows(self._results()))
 
+    def table(self) -> "pandas.DataFrame":
+        """One row for each run and split, and one type a column. `layer` is missing where none was read."""
+        import pandas
+
+        results = self._results()
+        types = _COLUMNS | {metric.name: "float64" for metric in results.method.metrics} | _COSTS
+        rows = []
+        for result, split in ((each, split) for each in results.runs for split in each.run.scores):
+            row, method = run_row(result, split), result.task.method
+            mix = row["layer"] == "mix"
+            layer = row["layer"] if method.needs_encoder and not mix else None
+            row |= {"method": method.name, "recipe": row["recipe"] if method.recipes else None}
+            rows.append(row | {"control": row["control"] or None, "layer": layer, "mix": mix})
+        return pandas.DataFrame(rows, columns=list(types)).astype(types)
+
+    @checked
     def ranking(self, by: str | int | None = None, metric: str | None = None) -> "pandas.DataFrame":
         """Best first, treebank by treebank. `by` is middle, best, mix or a layer's number."""
         return frame(ranking_rows(self._results(), None if by is None else str(by), metric))
@@ -55,12 +80,14 @@ class Study:
     def figure_names(self) -> list[str]:
         return list(self._figures())
 
+    @checked
     def figure(self, name: str, width: str = "column") -> "matplotlib.figure.Figure":
         """At its printed size: `width` is column or full."""
         from probing.figures.paper.drawing import to_matplotlib
 
         return to_matplotlib(self._figure(name), width)
 
+    @checked
     def interactive_figure(self, name: str) -> "plotly.graph_objects.Figure":
         from probing.figures.screen.plots import to_plotly
 
@@ -68,6 +95,7 @@ class Study:
             raise InputError("A tree has no interactive form. Use figure().")
         return to_plotly(chart)
 
+    @checked
     def export(
         self, out: Place, short_names: Mapping[str, str] | None = None, width: str | None = None
     ) -> list[Path]:
@@ -90,7 +118,8 @@ class Study:
         return figures[found[0]]
 
 
-def open_study(study: str, *, home: Place | None = None) -> Study:
+@checked
+def open_study(study: str | Study, *, home: Place | None = None) -> Study:
     """By id, the start of an id, or name."""
     place = open_home(home)
-    return Study(place, find_study(place, study))
+    return Study(place, find_study(place, study.id if isinstance(study, Study) else study))

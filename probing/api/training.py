@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from probing.analysis.results import load_results
+from probing.api.checking import checked
 from probing.api.study import Study
 from probing.api.values import Place, Seeds, Sentences, sources_of, warn, warn_of
 from probing.errors import InputError, ModelError
@@ -20,6 +21,7 @@ from probing.store.home import Home, open_home
 from probing.studies.planning import plan_study, store_plan
 
 
+@checked
 def rank(
     treebank: Sentences | Sequence[Place],
     models: Place | Sequence[Place],
@@ -45,6 +47,7 @@ def rank(
     return _run(*_request(probe_named(probe), treebank, locals()))
 
 
+@checked
 def train_parsers(
     treebank: Sentences | Sequence[Place],
     models: Place | Sequence[Place],
@@ -69,6 +72,7 @@ def train_parsers(
     return _run(*_request(FROZEN_PARSER if frozen else PARSER, treebank, locals()))
 
 
+@checked
 def choose(
     treebank: Sentences | Sequence[Place],
     models: Place | Sequence[Place],
@@ -102,6 +106,7 @@ def choose(
     return outcome.as_json()
 
 
+@checked
 def train_downstream(
     data: Sentences | Sequence[Place],
     task: str,

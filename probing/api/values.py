@@ -2,12 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probing.corpus.formats.conllu.tokenlists import from_tokenlists
-from probing.corpus.formats.conllu.writer import to_conllu
-from probing.corpus.sentences import Message
+from probing.corpus.formats.conllu.reader import read_bytes
+from probing.corpus.formats.conllu.tokenlists import token_lines
+from probing.corpus.formats.conllu.writer import lines_of, to_conllu
+from probing.corpus.sentences import Message, Sentence
 from probing.corpus.sources import parse_source
 from probing.errors import InputError, TreeprobeWarning
 from probing.request import Source
@@ -20,23 +22,53 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 Sentences = Place | Sequence["TokenList"]
+Words = Sentences | Sequence[str] | Sequence[Sequence[str]]
 Seeds = int | str | Iterable[int]
 
 
-def path_text(place: Place | None) -> str | None:
-    return os.fspath(place) if place else None
+def items_of(given: Any, what: str) -> list[Any]:
+    """Of anything that has an order. A DataFrame would give the names of its columns."""
+    unordered = isinstance(given, bytes | bytearray | Mapping | Set) or hasattr(given, "columns")
+    if unordered or not isinstance(given, Iterable):
+        raise InputError(f"{what} must be a path or a list, not {type(given).__name__}.")
+    return list(given)
 
 
-def conllu_of(tokenlists: Any, trees: bool) -> bytes:
-    corpus = from_tokenlists(tokenlists, trees=trees)
-    warn_of(corpus.messages)
-    return to_conllu(corpus.sentences).encode()
+def conllu_of(given: Any, name: str = "The sentences") -> bytes:
+    """From token lists, lists of words, or texts whose words stand between spaces; or from one sentence."""
+    items = items_of(given, name)
+    if items and all(isinstance(item, Mapping) for item in items):
+        items = [given if hasattr(given, "metadata") else items]
+    elif len(items) > 1 and all(isinstance(item, str) and len(item.split()) == 1 for item in items):
+        warn([f"{name} are single words, and were read as one sentence. To say so, put them in a list."])
+        items = [items]
+    blocks = [_block(item, f"{name}: the one at index {at}") for at, item in enumerate(items)]
+    return "".join(blocks).encode(errors="surrogatepass")
+
+
+def _block(sentence: Any, place: str) -> str:
+    words = sentence.split() if isinstance(sentence, str) else []
+    if isinstance(sentence, Iterable) and not isinstance(sentence, str | Mapping | Set):
+        words = list(sentence)
+    if words and all(isinstance(word, str) for word in words):
+        lines: Sequence[str] = lines_of(Sentence(tuple(words)))
+    elif hasattr(sentence, "metadata") or (words and all(isinstance(word, Mapping) for word in words)):
+        lines = token_lines(words, getattr(sentence, "metadata", {}), place)
+    else:
+        raise InputError(f"{place} is {sentence!r:.60}. Give a token list, a list of words, or a text.")
+    return "\n".join(lines) + "\n\n"
+
+
+def file_or_conllu(given: Any, name: str = "The sentences") -> Path | bytes:
+    return Path(given) if isinstance(given, str | os.PathLike) else conllu_of(given, name)
 
 
 def _path(home: Home, sentences: Any, trees: bool) -> str:
     if isinstance(sentences, str | os.PathLike):
         return os.fspath(sentences)
-    return str(save_upload(home, "sentences.conllu", conllu_of(sentences, trees)))
+    corpus = read_bytes(conllu_of(sentences), "The token lists", trees=trees)
+    warn_of(corpus.messages)
+    return str(save_upload(home, "sentences.conllu", to_conllu(corpus.sentences).encode()))
 
 
 def check_encoding(encoding: str | None, *inputs: object) -> None:
@@ -52,8 +84,10 @@ def sources_of(
     trees: bool = True,
     encoding: str | None = None,
 ) -> tuple[Source, ...]:
-    given = [treebank] if isinstance(treebank, str | os.PathLike) else list(treebank)
-    if given and not isinstance(given[0], str | os.PathLike):
+    given = [treebank] if isinstance(treebank, str | os.PathLike) else items_of(treebank, "The treebank")
+    if not given:
+        raise InputError("Name a treebank: the list is empty.")
+    if not isinstance(given[0], str | os.PathLike):
         given = [given]
     if len(given) > 1 and (dev is not None or test is not None):
         raise InputError("dev and test go with one treebank. For several, use folders.")
@@ -70,7 +104,7 @@ def frame(rows: list[dict[str, Any]]) -> "pandas.DataFrame":
 
 def warn(texts: Iterable[str]) -> None:
     for text in texts:
-        warnings.warn(text, TreeprobeWarning, stacklevel=3)
+        warnings.warn(text, TreeprobeWarning, stacklevel=4)
 
 
 def warn_of(messages: Iterable[Message]) -> None:

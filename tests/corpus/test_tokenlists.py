@@ -3,9 +3,14 @@
 import conllu
 import pytest
 
-from probing.corpus.formats.conllu.tokenlists import from_tokenlists, to_tokenlists
+from probing.api.values import conllu_of
+from probing.corpus.formats.conllu.tokenlists import to_tokenlists
 from probing.errors import InputError
 from tests.corpus.samples import GOOD, RICH, block, read, row, tree, trees
+
+
+def from_tokenlists(tokenlists):
+    return read(conllu_of(tokenlists).decode())
 
 
 def test_token_lists_are_those_that_the_library_parses():
@@ -30,5 +35,5 @@ def test_fields_are_taken_by_name():
 def test_token_lists_are_checked_like_a_file():
     corpus = from_tokenlists(conllu.parse(GOOD + tree(2, 1)))
     assert (corpus.skipped, corpus.messages[0].line) == (1, 5)
-    with pytest.raises(InputError, match="sentence 1 has a tab"):
+    with pytest.raises(InputError, match="index 0 has a tab"):
         from_tokenlists([conllu.TokenList([conllu.Token(id=1, form="a\tb")])])

@@ -1,13 +1,12 @@
 """Takes and gives the `TokenList`s of the conllu library."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from probing.corpus.formats.conllu.columns import STANDARD
-from probing.corpus.formats.conllu.reader import read_bytes
 from probing.corpus.formats.conllu.writer import lines_of
 from probing.corpus.formats.report import quote
-from probing.corpus.sentences import Corpus, Sentence
+from probing.corpus.sentences import Sentence
 from probing.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,27 +15,26 @@ if TYPE_CHECKING:
 _FIELDS = tuple(name.lower() for name in STANDARD)
 
 
-def from_tokenlists(
-    tokenlists: Iterable["TokenList"], name: str = "The token lists", *, trees: bool = True
-) -> Corpus:
-    """Checks token lists as a file is checked. Line numbers are those that they would have in one."""
+def token_lines(tokens: Iterable[Mapping[str, Any]], metadata: Mapping[str, Any], place: str) -> list[str]:
+    """One sentence as a file would have it, unchecked, so that it can be read as a file is."""
+    from conllu.exceptions import ParseException
     from conllu.serializer import serialize_field
 
-    lines = []
-    for number, tokens in enumerate(tokenlists, 1):
-        for key, value in tokens.metadata.items():
-            if key != "global.columns":
-                lines.append(" ".join((f"# {key}" if value is None else f"# {key} = {value}").splitlines()))
-        for token in tokens:
+    lines = [
+        " ".join((f"# {key}" if value is None else f"# {key} = {value}").splitlines())
+        for key, value in metadata.items()
+        if key != "global.columns"
+    ]
+    for token in tokens:
+        try:
             # By name, since serialize() writes fields in the order in which a token happens to hold them.
             cells = [serialize_field(token.get(field)) for field in _FIELDS]
-            if broken := [cell for cell in cells if "\t" in cell or "\n" in cell or "\r" in cell]:
-                raise InputError(
-                    f"{name}: sentence {number} has a tab or a line break in {quote(broken[0])}."
-                )
-            lines.append("\t".join(cells))
-        lines.append("")
-    return read_bytes("\n".join([*lines, ""]).encode(errors="surrogatepass"), name, trees=trees)
+        except (ParseException, AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"{place} has a token that CoNLL-U cannot hold: {token!r:.60}.") from error
+        if broken := [cell for cell in cells if "\t" in cell or "\n" in cell or "\r" in cell]:
+            raise InputError(f"{place} has a tab or a line break in {quote(broken[0])}.")
+        lines.append("\t".join(cells))
+    return lines
 
 
 def to_tokenlists(sentences: Iterable[Sentence]) -> list["TokenList"]:
