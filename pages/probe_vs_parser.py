@@ -44,8 +44,7 @@ with page("probe_vs_parser", "Can I trust the probe?") as home:
                 home, metric=metric, setting=view.choose("Setting", "setting", pairs.settings)
             )
         if not pairs.points and not frozen.points:
-            for note in pairs.notes:
-                caption(note)
+            caption(*pairs.notes)
             raise nothing(
                 "No model has both a probe and a parser yet.", "ranking", "Train parsers from the ranking"
             )

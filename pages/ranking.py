@@ -5,6 +5,7 @@ import streamlit as st
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
+from probing.analysis.wording import recipe_notes
 from probing.figures.views.ranking import (
     gap_chart,
     overall_table,
@@ -34,8 +35,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         split = choose_split(results, treebank, "test", key="ranked_on")
     ranking = rank_models(results, treebank, rule=rule, metric=metric, split=split)
     st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
-    for note in ranking.notes:
-        caption(note)
+    caption(*recipe_notes(results.study.request), *ranking.notes)
     show_messages(results.dataset(treebank).messages)
     for warning in results.warnings:
         st.warning(literal(warning), icon=":material/warning:")
@@ -51,8 +51,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
     if len(results.treebanks) > 1:
         across = overall(results, rule, metric, split if results.dataset(treebank).test else None)
         show(overall_table(results, across), "full")
-        for note in across.notes:
-            caption(note)
+        caption(*across.notes)
     if ranking.entries and results.method.calibrated:
         offer_parsers(results, ranking)
     if results.method.task.trees:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from probing.request import Request
+
 
 def listed(names: Sequence[str], most: int | None = None) -> str:
     """A, B and C; beyond `most` names, the rest are counted."""
@@ -12,3 +14,8 @@ def listed(names: Sequence[str], most: int | None = None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def recipe_notes(request: Request) -> list[str]:
+    """Captions leave the recipe to an export's methods paragraph, which a screen lacks."""
+    return [f"Trained with the {request.recipe} recipe."] if len(request.spec.recipes) > 1 else []

@@ -29,6 +29,11 @@ def warn(text: str) -> None:
     console(stderr=True).print(printable(text), soft_wrap=True)
 
 
+def warn_each(level: str, texts: Iterable[str]) -> None:
+    for text in texts:
+        warn(f"{level}: {text}")
+
+
 def warn_of(messages: Iterable[Message]) -> None:
     for message in messages:
         warn(f"{message.level}: {message.text}")

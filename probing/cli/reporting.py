@@ -9,7 +9,8 @@ from probing.analysis.choice.trust import size_warning, track_record
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.results import load_results, result_rows
-from probing.cli.output import say, show_table, warn
+from probing.analysis.wording import recipe_notes
+from probing.cli.output import say, show_table, warn, warn_each
 from probing.corpus.sentences import Message
 from probing.figures.views.layers import layer_table
 from probing.figures.views.other_tasks import class_table, settings_notes
@@ -24,8 +25,7 @@ def report(
 ) -> dict[str, Any]:
     """`reasons` are those that the runner heard, which a full disk may have kept out of the store."""
     results = load_results(home, study)
-    for problem in results.problems:
-        warn(f"warning: {problem}")
+    warn_each("warning", results.problems)
     if results.runs:
         across, probes = overall(results), study.method.calibrated
         for ranked in across.rankings:
@@ -39,22 +39,19 @@ def report(
                 show_table(
                     arguments, class_table([MethodScore(results, ranked, entry) for entry in ranked.entries])
                 )
-            for note in ranked.notes:
-                warn(f"note: {note}")
+            warn_each("note", ranked.notes)
             if probes and (warning := size_warning(results, ranked)):
                 warn(f"warning: {warning}")
-        for note in settings_notes(results):
-            warn(f"note: {note}")
+        warn_each("note", settings_notes(results))
         if probes and any(len(ranked.entries) > 1 for ranked in across.rankings):
             say(arguments, f"{track_record()} See: treeprobe choose", "dim")
         if len(across.rankings) > 1:
             show_table(arguments, overall_table(results, across))
-        say(arguments, f"Study {study.id}. Next: treeprobe ui, or treeprobe show {study.id} --runs")
-    for text in results.warnings:
-        warn(f"warning: {text}")
+        following = f"Study {study.id}. Next: treeprobe ui, or treeprobe show {study.id} --runs"
+        say(arguments, " ".join([*recipe_notes(study.request), following]))
+    warn_each("warning", results.warnings)
     failed = failures_of(home, study, reasons)
-    for failure in failed:
-        warn(f"failed: {failure.sentence}")
+    warn_each("failed", (failure.sentence for failure in failed))
     messages = [(dataset.name, message) for dataset in study.datasets for message in dataset.messages]
     messages += [(treebank, Message("warning", None, text)) for text, treebank in results.warnings.items()]
     return {

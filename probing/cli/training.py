@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from probing.cli.output import say, show_table, warn, warn_of
+from probing.cli.output import say, show_table, warn, warn_each, warn_of
 from probing.cli.reporting import report
 from probing.cli.watching import watching
 from probing.corpus.sources import parse_source
@@ -70,14 +70,12 @@ def choose(arguments: Namespace) -> dict[str, Any]:
         )
         say(arguments)
         show_table(arguments, choice_table(outcome.probes, choice, outcome.trials.get(choice.treebank)))
-        for note in choice.notes:
-            warn(f"note: {note}")
-        say(arguments, "To train the full parser:")
+        warn_each("note", choice.notes)
+        recipe = outcome.probes.study.request.recipe
+        say(arguments, f"The probes were trained with the {recipe} recipe. To train the full parser:")
         say(arguments, about["command"])
-    for text in outcome.warnings:
-        warn(f"warning: {text}")
-    for failure in outcome.failed:
-        warn(f"failed: {failure.sentence}")
+    warn_each("warning", outcome.warnings)
+    warn_each("failed", (failure.sentence for failure in outcome.failed))
     return answer
 
 
@@ -115,8 +113,7 @@ def _request(arguments: Namespace, command: str) -> Request:
         treebanks = (dataclasses.replace(treebanks[0], **files),)
     method = _method(arguments, command, *(values.pop(key, None) for key in ("task", "method", "probe")))
     request, notes = make_request(method, treebanks, values)
-    for note in notes:
-        warn(f"note: {note}")
+    warn_each("note", notes)
     return request
 
 
@@ -170,8 +167,7 @@ def _estimate(arguments: Namespace, home: Home, plan: Plan) -> dict[str, Any]:
     device = measured_machine(home).device("auto" if arguments.slurm else study.request.device)
     expected = outlook(estimate(home, study, device, plan.sentences), device, study.request.precision)
     say(arguments, expected.text)
-    for failure in study.failed:
-        warn(f"failed: {failure.sentence}")
+    warn_each("failed", (failure.sentence for failure in study.failed))
     failed = [dataclasses.asdict(failure) for failure in study.failed]
     return {"tasks": len(study.tasks), "seconds": expected.seconds, "bytes": expected.bytes, "failed": failed}
 

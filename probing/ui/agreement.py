@@ -27,5 +27,4 @@ def show_agreement(pairs: Pairs, slots: Mapping[str, int], key: str) -> None:
             state.update(out=sorted(set(out) ^ {clicked}), clicks=state["clicks"] + 1)
             st.rerun()
         show(agreement_table(pairs), "full")
-    for note in agree(pairs).notes:
-        caption(note)
+    caption(*agree(pairs).notes)

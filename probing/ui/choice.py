@@ -63,8 +63,7 @@ def _show_choice(probes: Results, treebank: str, trial: Results | None) -> None:
         return
     st.subheader("Which should I use?", anchor=False)
     st.write(literal(f"{choice.verdict} That took {duration_text(choice.seconds)}."))
-    for note in choice.notes:
-        caption(note)
+    caption(*choice.notes)
     show(choice_table(probes, choice, trial), "full")
     st.caption("This trains the full parser:")
     st.code(full_parser_command(probes, choice), "sh", wrap_lines=True)

@@ -55,8 +55,7 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
         st.caption("These models have no parsing probe at the middle layer yet. New study trains them.")
     found = {m: [row.methods[m] for row in rows if m in row.methods] for m in tuned_first(comparison.task)}
     used = {each.results: each.ranking.treebank for some in found.values() for each in some}
-    for note in notes + [note for results in used for note in settings_notes(results)]:
-        caption(note)
+    caption(*notes, *[note for results in used for note in settings_notes(results)])
     show_messages(comparison.dataset.messages)
     if any(method.tunes and len(some) > 1 for method, some in found.items()):
         show(prediction_table(comparison, rows, subwords, probes.get(name, {})), "full")

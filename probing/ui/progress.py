@@ -21,8 +21,7 @@ def show_progress(home: Home, study: Study, progress: Progress, damaged: Sequenc
     if not progress.active and (progress.state != "done" or damaged):
         with st.container(border=True):
             st.write(literal(progress.summary))
-            for problem in damaged[:3]:
-                caption(problem)
+            caption(*damaged[:3])
             if st.button(
                 "Resume",
                 f"resume-{study.id}",

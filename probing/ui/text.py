@@ -22,8 +22,9 @@ def literal(text: str) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", _SHORTHANDS.sub("\\g<0>\u2060", printable(text)))
 
 
-def caption(text: str) -> None:
-    st.caption(literal(text))
+def caption(*texts: str) -> None:
+    for text in texts:
+        st.caption(literal(text))
 
 
 def show_messages(messages: Iterable[Message]) -> None:

@@ -3,6 +3,7 @@
 Streamlit clears the URL at each change of page, so the session keeps a copy that carries over.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -88,22 +89,11 @@ def choose(
     return current
 
 
-def buttons(label: str, options: Sequence[Any], **settings: Any) -> Any:
-    """The `widget` for a few fixed options."""
-    return st.segmented_control(label, options, required=True, **settings)
-
-
-def tabs(label: str, options: Sequence[Any], **settings: Any) -> Any:
-    """The `widget` for a page's views. Unlike with st.tabs, only the chosen one is computed."""
-    return buttons(label, options, label_visibility="collapsed", **settings)
-
-
-def narrow(label: str, options: Sequence[Any], **settings: Any) -> Any:
-    return st.selectbox(label, options, width=180, **settings)
-
-
-def wide(label: str, options: Sequence[Any], **settings: Any) -> Any:
-    return st.selectbox(label, options, width=480, **settings)
+# Widgets for `choose`. Unlike with st.tabs, only the chosen one of a page's `tabs` is computed.
+buttons: Callable[..., Any] = functools.partial(st.segmented_control, required=True)
+tabs = functools.partial(buttons, label_visibility="collapsed")
+narrow = functools.partial(st.selectbox, width=180)
+wide = functools.partial(st.selectbox, width=480)
 
 
 def switch(label: str, _options: Sequence[bool], format_func: object, **settings: Any) -> Any:

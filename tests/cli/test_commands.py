@@ -163,3 +163,9 @@ def test_a_study_file_for_parsers_is_not_run_as_probes(command, model, tmp_path)
         f'treebanks = ["demo"]\nmodels = [{model()!r}]\nmethod = "parser"'
     )
     assert "treeprobe parser" in command("rank", "--study", path)[1]["error"]
+
+
+@pytest.mark.parametrize("recipe", ["paper", "robust"])
+def test_the_output_names_the_recipe(home, capsys, recipe):
+    assert main(["show", make_study(home, models=1, layers="middle", recipe=recipe).id]) == 0
+    assert f"the {recipe} recipe" in capsys.readouterr().out

@@ -335,3 +335,7 @@ def test_what_the_workers_warned_of_is_said_once(home, command, monkeypatch):
     assert [each["text"] for each in command("show", study.id)[1]["messages"]] == [
         "Its vectors are constant."
     ]
+
+
+def test_ranking_names_the_recipe(full):
+    assert literal("Trained with the paper recipe.") in [each.value for each in visit("ranking").caption]

@@ -2,11 +2,11 @@
 
 import functools
 from dataclasses import replace
-from importlib.resources import files
 
 from probing.analysis.agreement.csv_pairs import csv_pairs
 from probing.analysis.agreement.points import Pairs
 from probing.corpus.formats.score_tables import number, read_table
+from probing.corpus.sources import DATA
 from probing.methods.table import FROZEN_PARSER
 
 CREDIT = (
@@ -16,10 +16,6 @@ CREDIT = (
 MULTILINGUAL = ("bert-base-multilingual-cased", "xlm-roberta-base", "google/rembert")
 
 
-def _shipped(name: str) -> bytes:
-    return (files("probing") / "data" / name).read_bytes()
-
-
 @functools.cache
 def published_pairs() -> Pairs:
     """The paper's 46 pairs."""
@@ -27,14 +23,16 @@ def published_pairs() -> Pairs:
     note = (
         "The paper's probe scores lie 4 to 5 LAS below treeprobe's for the same model, so never mix the two."
     )
-    return replace(csv_pairs(_shipped(name), name), source="published", description=CREDIT, notes=(note,))
+    return replace(
+        csv_pairs((DATA / name).read_bytes(), name), source="published", description=CREDIT, notes=(note,)
+    )
 
 
 @functools.cache
 def published_frozen_pairs() -> Pairs:
     """The paper's 27 parsers on frozen encoders, against the fine-tuned ones."""
     name = "published-frozen-parser.csv"
-    table = read_table(_shipped(name), name, ("treebank", "model", "frozen_parser_las"))
+    table = read_table((DATA / name).read_bytes(), name, ("treebank", "model", "frozen_parser_las"))
     tuned = {(point.treebank, point.model): point for point in published_pairs().points}
     points = tuple(
         replace(

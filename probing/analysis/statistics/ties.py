@@ -20,9 +20,9 @@ _Stamps = tuple[
 _Rule = Callable[[Sequence[bootstrap.Sample]], list[bool]]
 
 
-def unbeaten(home: Home, rivals: Sequence[Sequence[Run]], metric: Metric, split: str = "dev") -> list[bool]:
-    """Whether each rival, a run for each seed on the same sentences, would have rank 1."""
-    return _tested(home, _stamps(rivals), metric, split, _of_rank_one)
+def unbeaten(home: Home, rivals: Sequence[Sequence[Run]], metric: Metric) -> list[bool]:
+    """Whether each rival, a run for each seed on the same dev set, would have rank 1."""
+    return _tested(home, _stamps(rivals), metric, "dev", _of_rank_one)
 
 
 def near_best(home: Home, rivals: Sequence[Sequence[Run]], metric: Metric, split: str = "dev") -> list[bool]:
