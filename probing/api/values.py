@@ -47,7 +47,7 @@ def conllu_of(given: Any, name: str = "The sentences") -> bytes:
 
 
 def _block(sentence: Any, place: str) -> str:
-    words = sentence.split() if isinstance(sentence, str) else []
+    words: list[Any] = sentence.split() if isinstance(sentence, str) else []
     if isinstance(sentence, Iterable) and not isinstance(sentence, str | Mapping | Set):
         words = list(sentence)
     if words and all(isinstance(word, str) for word in words):

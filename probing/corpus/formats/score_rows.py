@@ -69,8 +69,8 @@ def without_summaries(rows: Sequence[ScoreRow], report: Report) -> Iterator[Scor
     groups: dict[tuple[str | None, ...], list[ScoreRow]] = {}
     for row in rows:
         places = [(column, row.get(column, "")) for column in (*NAMES, next(iter(row)))]
-        if label := next((place for place in places if _SUMMARY.fullmatch(place[1])), None):
-            labelled.setdefault(label, []).append(row)
+        if found := next((place for place in places if _SUMMARY.fullmatch(place[1])), None):
+            labelled.setdefault(found, []).append(row)
         else:
             for group in _groups_of(row):
                 groups.setdefault(group, []).append(row)
