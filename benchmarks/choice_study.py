@@ -30,8 +30,8 @@ from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
 from probing.methods.layer_names import middle_layer
 from probing.request import SEEDS, Request
-from probing.store.home import open_home
 from probing.store.machine import Device, Machine
+from probing.store.opening import open_home
 from probing.store.records import Study, Task
 from probing.store.treebanks import load_sentences
 from probing.studies.estimates import cold_seconds

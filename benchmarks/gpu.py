@@ -17,7 +17,7 @@ from statistics import fmean
 from benchmarks.generated import write_bert
 from benchmarks.measuring import Measured, Targets, runs_of, treeprobe
 from probing.corpus.formats.conllu.reader import read_file
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.status import log_path
 
 SEED_NOISE = 0.4  # LAS

@@ -16,7 +16,7 @@ import probing
 from benchmarks.measuring import Targets
 from probing.jobs.service import Service
 from probing.options import seeds as read_seeds
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.records import Run
 from probing.store.runs import load_run
 from probing.store.treebanks import load_sentences, save_upload

@@ -19,7 +19,7 @@ from benchmarks.measuring import Targets
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import embed
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.studies.models import resolve_models
 from tests import tiny
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.records import Run
 from probing.store.runs import load_run
 

@@ -22,7 +22,8 @@ from benchmarks.generated import write_bert, write_treebank
 from benchmarks.measuring import Targets, treeprobe
 from probing.jobs.progress import cancel, study_progress
 from probing.store.files import write_json
-from probing.store.home import Home, open_home
+from probing.store.home import Home
+from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.studies import load_study
 from probing.store.tokens import TokenReport, tokens_memo

@@ -18,7 +18,7 @@ from probing.encoders.arithmetic import choose_arithmetic
 from probing.encoders.loading import load_masked_model
 from probing.encoders.perplexity import perplexities
 from probing.jobs.workers import measured_machine
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.studies.models import resolve_models
 
 

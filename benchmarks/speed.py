@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.measuring import Measured, Targets, measure, runs_of, treeprobe
 from probing.jobs.service import Service
-from probing.store.home import open_home
 from probing.store.machine import remembered_machine
+from probing.store.opening import open_home
 from probing.store.treebanks import load_sentences
 from probing.studies.estimates import flops_a_piece
 

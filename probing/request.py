@@ -71,9 +71,9 @@ _EPOCHS = Option(
     "N",
 )
 _KEEP_WEIGHTS = Option(
-    "keep a fine-tuned encoder, which parsing new sentences needs; it is about as large as the model",
+    "keep a fine-tuned encoder, which predict and score need; it is about as large as the model",
     read.switch,
-    lambda method: method.task.trees and not method.stacked,
+    lambda method: method.tunes or (method.task.trees and not method.stacked),
 )
 _CONTROLS = Option(
     "random (weights), neighbour (the adjacent-word baseline), or both; shown, and never ranked",

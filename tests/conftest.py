@@ -10,7 +10,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import pytest
 
 from probing.cli.main import main
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from tests import tiny
 from tests.training import remember_cpu
 

@@ -10,9 +10,11 @@ from probing.corpus.sentences import Sentence, source_of
 from probing.methods.layer_names import Layer, middle_layer, resolve_layers
 from probing.request import SEEDS, Request, Source
 from probing.store.files import digest
+from probing.store.fits import pack_arrays
 from probing.store.home import Home
-from probing.store.records import Dataset, Location, Model, PlannedRun, Run, Study, Task, Training, run_id
-from probing.store.runs import save_run
+from probing.store.identity import run_id
+from probing.store.records import Dataset, Location, Model, PlannedRun, Run, Study, Task, Training
+from probing.store.runs import load_link, save_bundled
 from probing.store.studies import now, save_study
 from probing.store.treebanks import describe, save_sentences
 
@@ -183,4 +185,15 @@ def _write_run(
         created=now(),
         alpha=alpha,
     )
-    save_run(home, run, predictions, {})
+    save_bundled(home, run, predictions, pack_arrays({}))
+
+
+def file_of(home, run_id, what):
+    """A run's `link`, or its fit's `record`, `weights` or evaluation on `dev`."""
+    link = load_link(home, run_id)
+    return {
+        "link": home.run(run_id),
+        "record": home.fit(link.fit) / "fit.json",
+        "weights": home.fit(link.fit) / "weights.npz",
+        "dev": home.evaluation(link.fit, link.dataset.dev.trees),
+    }[what]

@@ -9,7 +9,7 @@ from probing.methods.layer_names import Layer
 from probing.methods.method import Method
 from probing.store.home import Home
 from probing.store.records import Dataset, Run, Study, Task
-from probing.store.runs import glance_at_run
+from probing.store.runs import has_run, load_run
 
 _BRIEF = ("run", "treebank", "split", "method", "model", "layer", "seed", "recipe")
 
@@ -118,10 +118,10 @@ def load_results(home: Home, study: Study) -> Results:
     runs, problems = [], []
     for task in study.tasks:
         for planned in task.runs:
-            if not home.run(planned.id).exists():
+            if not has_run(home, planned.id):
                 continue
             try:
-                runs.append(Result(task, _as_planned(home, task, glance_at_run(home, planned.id))))
+                runs.append(Result(task, _as_planned(home, task, load_run(home, planned.id))))
             except StoreError as error:
                 problems.append(f"{task.model.name} on {task.dataset.name}: {error}")
     return Results(home, study, tuple(runs), tuple(problems))
@@ -168,10 +168,10 @@ def run_row(result: Result, split: str) -> dict[str, Any]:
 
 def result_rows(results: Results) -> list[dict[str, Any]]:
     """For JSON: one row a run. With a test set its scores are the row's, and dev's go under `dev`."""
-    return [_brief_row(result) for result in results.runs]
+    return [brief_row(result) for result in results.runs]
 
 
-def _brief_row(result: Result) -> dict[str, Any]:
+def brief_row(result: Result) -> dict[str, Any]:
     run = result.run
     split = "test" if "test" in run.scores else "dev"
     whole = run_row(result, split)

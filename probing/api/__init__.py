@@ -1,6 +1,6 @@
 """The public Python interface. `probing` offers these names; everything else in the package is private."""
 
-from probing.api.measuring import correlate, evaluate, perplexity, predict, tokens
+from probing.api.measuring import correlate, evaluate, perplexity, predict, score, tokens
 from probing.api.study import Study, open_study
 from probing.api.training import choose, rank, train_downstream, train_parsers
 
@@ -13,6 +13,7 @@ __all__ = [
     "perplexity",
     "predict",
     "rank",
+    "score",
     "tokens",
     "train_downstream",
     "train_parsers",

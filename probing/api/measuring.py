@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from probing import options
 from probing.analysis.agreement.requested import chosen_pairs, report_of
 from probing.api.checking import checked
+from probing.api.study import Study
 from probing.api.values import (
     Place,
     Sentences,
@@ -27,12 +28,14 @@ from probing.corpus.formats.passages import read_passages
 from probing.corpus.formats.unpack import load
 from probing.corpus.scoring import evaluate_files
 from probing.corpus.sources import open_treebank
-from probing.errors import InputError
+from probing.errors import InputError, ModelError
 from probing.jobs.perplexity import perplexities
+from probing.jobs.scoring import score_study
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
 from probing.request import OPTIONS
-from probing.store.home import open_home
+from probing.store.opening import open_home
+from probing.store.studies import find_study
 
 if TYPE_CHECKING:
     import pandas
@@ -78,6 +81,26 @@ def predict(
     text, messages = parse_file(open_home(home), run, file_or_conllu(sentences), device, encoding)
     warn_of(messages)
     return to_tokenlists(read_bytes(text.encode(), "The predictions", trees=False).sentences)
+
+
+@checked
+def score(
+    study: "str | Study",
+    files: Place | Sequence[Place],
+    *,
+    device: str = "auto",
+    encoding: str | None = None,
+    home: Place | None = None,
+) -> "pandas.DataFrame":
+    """A row for each of a study's runs and each file, whose name is under `data`. Nothing is trained."""
+    place = study._home if isinstance(study, Study) and not home else open_home(home)
+    record = find_study(place, study.id if isinstance(study, Study) else study)
+    scored = score_study(place, record, options.texts(files), device, encoding)
+    if not scored.rows:
+        raise ModelError(" ".join(failure.sentence for failure in scored.failed))
+    warn(f"{name}: {message.text}" for name, message in scored.messages)
+    warn(failure.sentence for failure in scored.failed)
+    return frame(scored.rows)
 
 
 @checked

@@ -17,7 +17,8 @@ from probing.figures.views.contents import study_items
 from probing.jobs.progress import failures_of
 from probing.settings import user_path
 from probing.store import records
-from probing.store.home import Home, open_home
+from probing.store.home import Home
+from probing.store.opening import open_home
 from probing.store.studies import find_study
 
 if TYPE_CHECKING:

@@ -17,7 +17,8 @@ from probing.methods.tasks import OTHER_TASKS
 from probing.options import parse_duration
 from probing.request import OPTIONS, SEEDS, Request, make_request
 from probing.store import records
-from probing.store.home import Home, open_home
+from probing.store.home import Home
+from probing.store.opening import open_home
 from probing.studies.planning import plan_study, store_plan
 
 
@@ -120,6 +121,7 @@ def train_downstream(
     search: bool = False,
     vectors: Place | None = None,
     epochs: int | None = None,
+    keep_weights: bool = False,
     seeds: Seeds = SEEDS,
     max_train: int | None = None,
     max_dev: int | None = None,

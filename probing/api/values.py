@@ -14,7 +14,7 @@ from probing.corpus.sources import parse_source
 from probing.errors import InputError, TreeprobeWarning
 from probing.request import Source
 from probing.store.home import Home
-from probing.store.treebanks import save_upload
+from probing.store.uploads import save_upload
 
 if TYPE_CHECKING:
     import pandas
@@ -63,12 +63,12 @@ def file_or_conllu(given: Any, name: str = "The sentences") -> Path | bytes:
     return Path(given) if isinstance(given, str | os.PathLike) else conllu_of(given, name)
 
 
-def _path(home: Home, sentences: Any, trees: bool) -> str:
+def _path(sentences: Any, trees: bool) -> str:
     if isinstance(sentences, str | os.PathLike):
         return os.fspath(sentences)
     corpus = read_bytes(conllu_of(sentences), "The token lists", trees=trees)
     warn_of(corpus.messages)
-    return str(save_upload(home, "sentences.conllu", to_conllu(corpus.sentences).encode()))
+    return str(save_upload("sentences.conllu", to_conllu(corpus.sentences).encode()))
 
 
 def check_encoding(encoding: str | None, *inputs: object) -> None:
@@ -92,8 +92,8 @@ def sources_of(
     if len(given) > 1 and (dev is not None or test is not None):
         raise InputError("dev and test go with one treebank. For several, use folders.")
     check_encoding(encoding, *given, dev, test)
-    scored = [None if part is None else _path(home, part, trees) for part in (dev, test)]
-    return tuple(parse_source(_path(home, each, trees), *scored) for each in given)
+    scored = [None if part is None else _path(part, trees) for part in (dev, test)]
+    return tuple(parse_source(_path(each, trees), *scored) for each in given)
 
 
 def frame(rows: list[dict[str, Any]]) -> "pandas.DataFrame":

@@ -198,9 +198,14 @@ def _add_stored(command: Any) -> None:
     show = command("show", "stored:show", "show a study's ranking and progress")
     export = command("export", "stored:export", "write a study's figures, tables, data and provenance")
     pack = command("pack", "stored:pack", "put a study into one file, for another home")
-    delete = command("delete", "stored:delete", "delete a study, and the runs that no other study uses")
-    for each in (show, export, pack, delete):
+    delete = command("delete", "stored:delete", "delete a study, and all that no other study uses")
+    score = command("score", "stored:score", "score a study's trained runs on more data, and train nothing")
+    for each in (show, export, pack, delete, score):
         each.add_argument("study", metavar="STUDY", help=_STUDY)
+    score.add_argument("files", nargs="+", metavar="FILE", help="with gold labels, as the study's own data")
+    score.add_argument("--device", choices=DEVICES, default="auto")
+    _add_option(score, OPTIONS["encoding"])
+    _add_trust(score)
     show.add_argument("--runs", action="store_true", help="list every run, with its id")
     export.add_argument("--out", required=True, metavar="FOLDER", help="or a name that ends in .zip")
     export.add_argument("--width", choices=("column", "full"), help="default: what suits each figure")

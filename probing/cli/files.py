@@ -22,7 +22,7 @@ from probing.jobs.tokens import survey
 from probing.methods.metrics import TREE_METRICS
 from probing.settings import user_path
 from probing.store.files import write_output
-from probing.store.home import open_home
+from probing.store.opening import open_home
 
 _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.compress,

@@ -14,7 +14,7 @@ from probing.errors import InputError
 from probing.figures.spec.tables import Cell, Table
 from probing.jobs.perplexity import perplexities
 from probing.settings import user_path
-from probing.store.home import open_home
+from probing.store.opening import open_home
 
 _SHOWN = 5  # of the best, and of the worst
 

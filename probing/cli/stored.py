@@ -1,6 +1,7 @@
 """The commands that work on what the home holds."""
 
 from argparse import Namespace
+from dataclasses import asdict
 from typing import Any
 
 from probing.analysis.agreement.requested import chosen_pairs, report_of
@@ -11,13 +12,16 @@ from probing.errors import InputError
 from probing.export.bundle import bundle
 from probing.figures.spec.tables import Table
 from probing.figures.views.agreement import agreement_table
+from probing.figures.views.scores import scores_table
 from probing.jobs import progress
+from probing.jobs.scoring import score_study
 from probing.settings import user_path
 from probing.store import archive
 from probing.store.files import new_file
-from probing.store.home import Home, open_home
-from probing.store.records import Study
-from probing.store.studies import find_study, list_studies
+from probing.store.home import Home
+from probing.store.opening import open_home
+from probing.store.records import Failure, Study
+from probing.store.studies import find_study, find_study_id, list_studies
 
 
 def _study(arguments: Namespace) -> tuple[Home, Study]:
@@ -46,7 +50,7 @@ def studies(arguments: Namespace) -> dict[str, Any]:
 
 def show(arguments: Namespace) -> dict[str, Any]:
     home, study = _study(arguments)
-    state = progress.study_progress(home, study)
+    state = progress.study_progress(home, study, checking=True)
     say(arguments, f"{study.name}. {state.summary}")
     answer = report(arguments, home, study)
     if arguments.runs:
@@ -70,10 +74,29 @@ def cancel(arguments: Namespace) -> dict[str, Any]:
 
 
 def delete(arguments: Namespace) -> dict[str, Any]:
+    home = open_home()
+    study_id = find_study_id(home, arguments.study)
+    for problem in progress.delete(home, study_id):
+        warn(f"warning: Its runs and sentences stay for as long as this one may need them. {problem}")
+    say(arguments, f"Deleted study {study_id}.")
+    return {"study": study_id}
+
+
+def score(arguments: Namespace) -> dict[str, Any]:
     home, study = _study(arguments)
-    progress.delete(home, study)
-    say(arguments, f"Deleted {study.name}.")
-    return {"study": study.id}
+    scored = score_study(home, study, arguments.files, arguments.device, arguments.encoding)
+    for name, message in scored.messages:
+        warn(f"{message.level}: {name}: {message.text}")
+    if scored.rows:
+        show_table(arguments, scores_table(study, scored.rows))
+    messages = [{"data": name} | asdict(message) for name, message in scored.messages]
+    return {"study": study.id, "results": scored.rows, "failed": _told(scored.failed), "messages": messages}
+
+
+def _told(failed: list[Failure]) -> list[dict[str, Any]]:
+    for failure in failed:
+        warn(f"failed: {failure.sentence}")
+    return list(map(asdict, failed))
 
 
 def export(arguments: Namespace) -> dict[str, Any]:
@@ -94,12 +117,12 @@ def pack(arguments: Namespace) -> dict[str, Any]:
     home, study = _study(arguments)
     path = user_path(arguments.out or study.id + archive.SUFFIX)
     with new_file(path) as file:
-        archive.pack(home, study, file)
+        left_out = archive.pack(home, study, file)
     say(
         arguments,
         f"Wrote {path}. It holds the treebank's sentences, so mind their licence when you share it.",
     )
-    return {"study": study.id, "files": [str(path)]}
+    return {"study": study.id, "files": [str(path)], "failed": _told(left_out)}
 
 
 def unpack(arguments: Namespace) -> dict[str, Any]:

@@ -22,7 +22,8 @@ from probing.methods.table import DEPPROBE, FROZEN_PARSER, PARSER, method_named,
 from probing.methods.tasks import PARSING, task_named
 from probing.request import OPTIONS, Request, make_request
 from probing.settings import trusts_remote_code
-from probing.store.home import Home, open_home
+from probing.store.home import Home
+from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.studies import find_study, save_study
 from probing.studies.estimates import duration_text, estimate, outlook

@@ -19,8 +19,6 @@ from probing.errors import InputError
 from probing.methods.method import Method
 from probing.methods.metrics import TREE_COLUMNS, TREE_METRICS, Sum
 
-COUNTS = tuple(column.name for column in TREE_COLUMNS)
-
 _Read = tuple[Sentence | None, Fault | None]
 
 

@@ -161,7 +161,7 @@ def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may
     for part, sentences in {"train": train, "dev": dev, "test": test}.items():
         if sentences and all(set(sentence.tags) == {"O"} for sentence in sentences):
             raise InputError(f"The {part} sentences of {treebank.name} have no entity. Use more of them.")
-    messages += _against_train(train, () if folds else dev, "dev") + _against_train(train, test, "test")
+    messages += against_train(train, () if folds else dev, "dev") + against_train(train, test, "test")
     if not folds:
         messages += _repeated(test, "test", dev, "dev")  # dev chooses layers, settings and when to stop
     return Splits(train, dev, test, folds, tuple(dict.fromkeys(messages)), sampled_from)
@@ -179,7 +179,7 @@ def _unit(sentences: Sequence[Sentence]) -> str:
     return "pair" if BOUNDARY in sentences[0].forms else "sentence"
 
 
-def _against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split: str) -> list[Message]:
+def against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split: str) -> list[Message]:
     if not scored:
         return []
     messages, pairs = _repeated(scored, split, train, "train"), _unit(train) == "pair"

@@ -28,11 +28,6 @@ def count_tags(gold: Tags, predicted: Tags, spans: bool) -> np.ndarray:
     return np.array([(len(g) + len(p), 2 * len(g & p)) for g, p in pairs], np.int32)
 
 
-def tag_score(counts: np.ndarray) -> float:
-    out_of, right = counts.sum(0, dtype=np.int64).tolist()
-    return 100 * right / out_of if out_of else 100.0
-
-
 def by_class(gold: Tags, predicted: Tags, spans: bool) -> dict[str, tuple[int, float]]:
     """For each class, its gold items and its F1; commonest first."""
     wanted, found, right = Counter[str](), Counter[str](), Counter[str]()

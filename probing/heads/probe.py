@@ -11,7 +11,7 @@ from torch import Tensor
 from probing.heads.batches import TreeBatch
 from probing.methods.layer_names import Layer
 from probing.methods.recipes import ProbeRecipe
-from probing.store.runs import Arrays
+from probing.store.fits import Arrays
 
 _FIELDS = ("maps", "shift", "scale", "alpha")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from probing.errors import TreeprobeError
 from probing.jobs.marks import read_attempt, write_attempt
 from probing.jobs.runner import run_here
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.studies import load_study
 
 

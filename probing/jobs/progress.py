@@ -10,12 +10,14 @@ from probing.errors import InputError
 from probing.jobs import slurm
 from probing.jobs.marks import Attempt, cancel_mark, read_attempt
 from probing.jobs.runner import run_detached
+from probing.store.deleting import delete_study
 from probing.store.files import is_locked, write_bytes
 from probing.store.home import Home
 from probing.store.records import Failure, Study, Task
-from probing.store.runs import missing_runs
+from probing.store.runs import has_run, missing_runs
 from probing.store.status import TaskStatus, read_status
-from probing.store.studies import delete_study, runner_lock
+from probing.store.studies import runner_lock
+from probing.store.uploads import forget_uploads
 from probing.studies.estimates import Cost, duration_text
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
@@ -67,7 +69,8 @@ class Progress:
         return f"{lead}: {runs}. {self.reason}".strip()
 
 
-def study_progress(home: Home, study: Study) -> Progress:
+def study_progress(home: Home, study: Study, *, checking: bool = False) -> Progress:
+    """With `checking`, every run is read whole, and a damaged one does not count as finished."""
     # Liveness is read first: a runner that ends in between has left its runs by then.
     local = is_locked(runner_lock(home, study.id))
     attempt, indices = read_attempt(home, study.id), range(len(study.tasks))
@@ -76,10 +79,11 @@ def study_progress(home: Home, study: Study) -> Progress:
     costs = attempt.costs if len(attempt.costs) == len(study.tasks) else [_UNKNOWN] * len(study.tasks)
     tasks, left = [], []
     for index, task, cost in zip(indices, study.tasks, costs, strict=True):
-        finished = sum(home.run(run.id).exists() for run in task.runs)
+        finished = sum(has_run(home, run.id) for run in task.runs)
         status = read_status(home, study.id, index)
-        if index in alive and finished == len(task.runs) and status.stage != "done":
-            finished -= len(missing_runs(home, task))  # damaged ones, which are being trained again
+        # A worker that goes on though all runs are there is training damaged ones again.
+        if checking or (index in alive and finished == len(task.runs) and status.stage != "done"):
+            finished = len(task.runs) - len(missing_runs(home, task))
         if status.stage == "failed" and not (attempt.slurm and index in alive) and finished < len(task.runs):
             tasks.append(TaskProgress(task, "failed", 1.0, finished, status.error))
         elif finished == len(task.runs):
@@ -102,13 +106,18 @@ def study_progress(home: Home, study: Study) -> Progress:
         state = "cancelled" if cancelled else "interrupted"
     else:
         state = "failed" if "failed" in stages or not tasks else "done"
+    ended = state == "interrupted" and all(read_status(home, study.id, i).stage == "done" for i in indices)
     whole = sum(cost.seconds for cost in costs)
     fraction = (
         sum(t.fraction * c.seconds for t, c in zip(tasks, costs, strict=True)) / whole if whole else 1.0
     )
     seconds = max(sum(left) / attempt.side_by_side, *left) if left and attempt.costs else None
     return Progress(
-        state, tuple(tasks), fraction, seconds, _reason(attempt, tasks) if state == "interrupted" else ""
+        state,
+        tuple(tasks),
+        fraction,
+        seconds,
+        _reason(attempt, tasks, ended) if state == "interrupted" else "",
     )
 
 
@@ -127,14 +136,14 @@ def _seconds_left(status: TaskStatus, cost: Cost) -> tuple[float, float]:
     ) + later
 
 
-def _reason(attempt: Attempt, tasks: list[TaskProgress]) -> str:
-    if attempt.slurm:
+def _reason(attempt: Attempt, tasks: list[TaskProgress], ended: bool) -> str:
+    if attempt.slurm and not ended:
         states = slurm.job_states(attempt)
         stopped = [job for job, task in zip(attempt.jobs, tasks, strict=False) if task.stage == "stopped"]
         ends = sorted({states[job].lower().replace("_", " ") for job in stopped if job in states})
         return "A Slurm job ended early" + (f" ({', '.join(ends)})." if ends else ".")
-    if not attempt.asked:
-        return "Some of its runs are not in this home."
+    if not attempt.asked or ended:
+        return "Some of its runs are damaged, or not in this home."
     return attempt.error or "The process that ran it is gone: it was killed, or the machine went down."
 
 
@@ -142,7 +151,7 @@ def failures_of(
     home: Home, study: Study, reasons: dict[int, str] | None = None, *, stopped: bool = True
 ) -> list[Failure]:
     """The models that lack results and are not on their way. `reasons` overrides the stored ones."""
-    progress, failed = study_progress(home, study), list(study.failed)
+    progress, failed = study_progress(home, study, checking=stopped), list(study.failed)
     for index, each in enumerate(progress.tasks):
         halted = (
             (progress.reason or "The study was cancelled.") if stopped and each.stage == "stopped" else ""
@@ -152,10 +161,12 @@ def failures_of(
     return failed
 
 
-def delete(home: Home, study: Study) -> None:
-    if study_progress(home, study).active:
-        raise InputError(f"{study.name} is still running. Cancel it first.")
-    delete_study(home, study)
+def delete(home: Home, study_id: str) -> list[str]:
+    """Says which other studies cannot be read, and so keep its data in the home."""
+    if slurm.living_tasks(read_attempt(home, study_id)):
+        raise InputError(f"Study {study_id} is still running. Cancel it first.")
+    forget_uploads()
+    return delete_study(home, study_id)
 
 
 def cancel(home: Home, study: Study) -> None:

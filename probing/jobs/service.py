@@ -12,7 +12,7 @@ from typing import Any, Self
 from probing.corpus.examples import halves
 from probing.corpus.formats.conllu.writer import Tree, predicted_text
 from probing.corpus.formats.unpack import load
-from probing.corpus.sentences import Message
+from probing.corpus.sentences import Message, Sentence
 from probing.errors import InputError, ModelError
 from probing.jobs.workers import death_text, start_module
 from probing.store.files import from_json, read_or_none, write_json
@@ -55,6 +55,10 @@ class Service:
 
     def distances(self, run_id: str, words: Sequence[str]) -> list[list[float]]:
         return self._ask("distances", run_id, words, self._device)
+
+    def evaluate(self, run_ids: Sequence[str], gold: Sequence[Sentence], trees: str) -> None:
+        sentences = [(each.forms, each.heads, each.relations, each.tags) for each in gold]
+        self._ask("evaluate", run_ids, sentences, trees, self._device)
 
     def checks(self) -> list[dict[str, Any]]:
         return self._ask("check", self._device)

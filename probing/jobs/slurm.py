@@ -12,8 +12,9 @@ from filelock import FileLock
 from probing.errors import InputError, ModelError, StoreError
 from probing.jobs.marks import Attempt, Slurm, read_attempt, reset, write_attempt
 from probing.jobs.workers import TaskWorker
-from probing.store.home import Home, open_home
+from probing.store.home import Home
 from probing.store.model_files import fetch_model
+from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.status import TaskStatus, write_status
 from probing.store.studies import now, runner_lock

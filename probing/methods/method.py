@@ -25,7 +25,7 @@ class Method:
 
     encoder: Literal["frozen", "tuned", "none"]
     head: str  # module:attribute, since the reading side never loads torch
-    loop: str  # likewise: the function that trains the runs which a task lacks
+    loop: str  # likewise, the worker's module that has `train` and `predict` for it
     recipes: Mapping[str, ProbeRecipe | TuningRecipe]
     grid: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # the recipe's values to search
     layers: tuple[str, ...] = ()  # the words that it takes beside numbers; with none it reads the last layer

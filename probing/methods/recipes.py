@@ -1,18 +1,16 @@
 """The hyperparameters of every method."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 FOLDS = 5
-PROBE_RANK = 128
 PROBE_BATCH = 32  # sentences
-USUAL_EPOCHS = 16  # until the paper's recipe stops; for estimates only
 
 
 @dataclass(frozen=True)
 class ProbeRecipe:
     rate: float
     epochs: int
-    rank: int = PROBE_RANK  # the rows of B
+    rank: int = 128  # the rows of B
     min_steps: int = 0
     patience: int | None = None  # None: a fixed schedule that never looks at dev
     standardise: bool = False
@@ -73,14 +71,6 @@ _DROPOUTS, _BATCHES = (0.0, 0.1, 0.2, 0.3), (16, 32, 64)
 FINETUNE_GRID = {"encoder_rate": (2e-5, 3e-5, 5e-5), "dropout": _DROPOUTS[:3], "batch": _BATCHES[:2]}
 TAGGER_GRID = {"units": (100, 200, 300), "head_rate": (1e-2, 1e-3), "dropout": _DROPOUTS, "batch": _BATCHES}
 ATTENTION_GRID = {"head_rate": (1e-2, 1e-3, 1e-4), "dropout": _DROPOUTS, "batch": _BATCHES}
-
-
-def parser_recipe(method: str, recipe: str, epochs: int | None) -> TuningRecipe:
-    chosen = replace(PARSER_RECIPES[recipe], epochs=epochs or PARSER_RECIPES[recipe].epochs)
-    # A fine-tuned parser tunes its encoder for at least one epoch.
-    return replace(
-        chosen, frozen_epochs=min(chosen.frozen_epochs, chosen.epochs - 1) if method == "parser" else 0
-    )
 
 
 def triangle(step: int, steps: int, peak: float) -> float:

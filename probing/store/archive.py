@@ -5,16 +5,30 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from probing.corpus.formats.limits import MAX_BYTES
 from probing.errors import InputError, StoreError
-from probing.store.files import to_json, write_bytes
+from probing.store.files import holding, to_json, write_bytes
+from probing.store.fits import Arrays, unpack_arrays
 from probing.store.home import Home
 from probing.store.model_files import could_be_path
-from probing.store.records import PlannedRun, Study, Task
-from probing.store.runs import RUN_FILES, array_shape, is_whole, parse_run, put_run, unpack_arrays
+from probing.store.records import Failure, PlannedRun, Study, Task
+from probing.store.runs import (
+    BUNDLE,
+    array_shapes,
+    bundled,
+    check_scores,
+    has_run,
+    is_whole,
+    load_run,
+    missing_runs,
+    parse_bundled,
+    save_bundled,
+    scores_of,
+)
 from probing.store.studies import parse_study, readable_study, save_study
 from probing.store.treebanks import content_id, is_stored, load_sentences
 
@@ -33,8 +47,9 @@ def write_zip(file: IO[bytes], members: Iterable[tuple[str, bytes]]) -> None:
             archive.writestr(entry, data, zipfile.ZIP_STORED if dense else zipfile.ZIP_DEFLATED)
 
 
-def pack(home: Home, study: Study, file: IO[bytes]) -> None:
-    """The study, its sentences and its finished runs. Embeddings and logs stay behind."""
+def pack(home: Home, study: Study, file: IO[bytes]) -> list[Failure]:
+    """The study, its sentences and its whole runs; embeddings and logs stay behind. Names the other runs."""
+    lacking = {run.id: task for task in study.tasks for run in missing_runs(home, task)}
 
     def members() -> Iterable[tuple[str, bytes]]:
         yield "study.json", to_json(study)
@@ -43,11 +58,19 @@ def pack(home: Home, study: Study, file: IO[bytes]) -> None:
         }.values():
             load_sentences(home, part)  # refuses a damaged copy
             yield f"treebanks/{part.file}.conllu", home.treebank(part.file).read_bytes()
-        for run_id in _runs(study):
-            for name in RUN_FILES if is_whole(home, run_id) else ():
-                yield f"runs/{run_id}/{name}", (home.run(run_id) / name).read_bytes()
+        for run_id in (run_id for run_id in _runs(study) if run_id not in lacking):
+            for name, data in zip(BUNDLE, bundled(home, load_run(home, run_id)), strict=True):
+                yield f"runs/{run_id}/{name}", data
 
     write_zip(file, members())
+    return [
+        Failure(
+            task.model.name,
+            f"Run {run_id} is {'damaged' if has_run(home, run_id) else 'missing'}, and was left out.",
+            task.dataset.name,
+        )
+        for run_id, task in lacking.items()
+    ]
 
 
 def unpack(home: Home, file: Path | IO[bytes], name: str, *, allow_folders: bool = True) -> Study:
@@ -57,19 +80,21 @@ def unpack(home: Home, file: Path | IO[bytes], name: str, *, allow_folders: bool
             study, runs, treebanks = _check(home, archive, name)
             if not allow_folders and _names_a_folder(study):
                 raise ValueError("it names model folders, and this dashboard reads no paths on its server")
-            for file_id in treebanks:
-                if not is_stored(home, file_id):
-                    write_bytes(home.treebank(file_id), archive.read(f"treebanks/{file_id}.conllu"))
-            for run_id in runs:
-                if not is_whole(home, run_id):
-                    put_run(home, run_id, {each: archive.read(f"runs/{run_id}/{each}") for each in RUN_FILES})
+            with holding(home.lock):
+                for file_id in treebanks:
+                    if not is_stored(home, file_id):
+                        write_bytes(home.treebank(file_id), archive.read(f"treebanks/{file_id}.conllu"))
+                for run_id in (run_id for run_id in runs if not is_whole(home, run_id)):
+                    record, predictions, weights = (archive.read(f"runs/{run_id}/{each}") for each in BUNDLE)
+                    run = parse_bundled(record, run_id)
+                    save_bundled(home, run, unpack_arrays(io.BytesIO(predictions)), weights)
+                if not (present := readable_study(home, study.id)):
+                    save_study(home, study)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
     except (ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         cause = error.args[0] if isinstance(error, KeyError) else error
         raise InputError(f"{name} is no sound study archive: {cause}. Nothing was written.") from error
-    if not (present := readable_study(home, study.id)):
-        save_study(home, study)
     return present or study
 
 
@@ -103,37 +128,44 @@ def _check(home: Home, archive: zipfile.ZipFile, name: str) -> tuple[Study, list
     treebanks = sorted({part.file for task in study.tasks for part in task.dataset.parts.values()})
     planned, names = _runs(study), set(archive.namelist())
     expected = {"study.json", *(f"treebanks/{file_id}.conllu" for file_id in treebanks)}
-    expected |= {f"runs/{home.run(run_id).name}/{each}" for run_id in planned for each in RUN_FILES}
+    expected |= {f"runs/{home.bundle(run_id).name}/{each}" for run_id in planned for each in BUNDLE}
     if strangers := sorted(each for each in names - expected if not each.endswith("/")):
         raise ValueError(f"{strangers[0]!r} does not belong to its study")
     for file_id in treebanks:
         if content_id(archive.read(f"treebanks/{file_id}.conllu")) != file_id:
             raise ValueError("a treebank in it has been changed")
-    runs = [run_id for run_id in planned if any(f"runs/{run_id}/{each}" in names for each in RUN_FILES)]
+    runs = [run_id for run_id in planned if any(f"runs/{run_id}/{each}" in names for each in BUNDLE)]
     for run_id in runs:
         _check_run(archive, *planned[run_id])
     return study, runs, treebanks
 
 
 def _check_run(archive: zipfile.ZipFile, task: Task, planned: PlannedRun) -> None:
-    record, predictions, weights = (archive.read(f"runs/{planned.id}/{each}") for each in RUN_FILES)
-    run = parse_run(record, planned.id)
-    found = (run.model.identity, run.training, run.dataset.dev.trees, run.layer, run.seed)
-    if found != (task.model.identity, task.training, task.dataset.dev.trees, planned.layer, planned.seed):
+    record, predictions, weights = (archive.read(f"runs/{planned.id}/{each}") for each in BUNDLE)
+    run = parse_bundled(record, planned.id)
+    found, named = (
+        (each.model.identity, each.training, [part.trees for part in each.dataset.parts.values()])
+        for each in (run, task)
+    )
+    if (found, run.layer, run.seed) != (named, planned.layer, planned.seed):
         raise ValueError(f"run {run.id} is not the one that the study names")
     _arrays(weights, len(weights))
     arrays = _arrays(predictions, _MOST_PREDICTION_BYTES)
-    for split, part in task.dataset.scored.items():
-        shapes = [arrays.get(f"{split}.{each}") for each in ("labels", "counts", "heads")]
-        if split not in run.scores or shapes != [
-            *(array_shape(task.training, part, each) for each in ("labels", "counts")),
-            None if part.tagged else (part.words,),
-        ]:
-            raise ValueError(f"the predictions of run {run.id} do not fit its sentences")
+    shapes = {
+        f"{split}.{name}": shape
+        for split in task.dataset.scored
+        for name, shape in array_shapes(replace(run, dataset=task.dataset), split).items()
+    }
+    if (
+        shapes != {name: array.shape for name, array in arrays.items()}
+        or run.scores.keys() != task.dataset.scored.keys()
+    ):
+        raise ValueError(f"the predictions of run {run.id} do not fit its sentences")
+    check_scores(run, {split: scores_of(run, arrays[f"{split}.counts"]) for split in run.scores})
 
 
-def _arrays(data: bytes, most_bytes: int) -> dict[str, tuple[int, ...]]:
-    """The shapes. Reading an array refuses a pickle, and checks its CRC."""
+def _arrays(data: bytes, most_bytes: int) -> Arrays:
+    """Reading an array refuses a pickle, and checks its CRC."""
     with zipfile.ZipFile(io.BytesIO(data)) as inner:
         members = inner.infolist()
     if sum(member.file_size for member in members) > most_bytes or not all(
@@ -141,6 +173,6 @@ def _arrays(data: bytes, most_bytes: int) -> dict[str, tuple[int, ...]]:
     ):
         raise ValueError("its arrays are not those of a run")
     try:
-        return {name: array.shape for name, array in unpack_arrays(io.BytesIO(data)).items()}
+        return unpack_arrays(io.BytesIO(data))
     except MemoryError as error:
         raise ValueError("an array in it claims an impossible size") from error

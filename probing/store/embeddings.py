@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from probing.errors import InputError, StoreError
 from probing.settings import ALGORITHMS
-from probing.store.files import digest, is_locked, read_or_none, write_json
+from probing.store.files import digest, is_locked, read_or_none, write_json, writing
 from probing.store.home import Home
 from probing.store.records import Model, Part, PlannedRun, Task
 
@@ -42,7 +42,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CachedVectors:
     key: str
     model: str
     layers: tuple[int, ...]
@@ -70,7 +70,7 @@ def read_manifest(home: Home, key: str) -> Manifest | None:
 
 
 def layers_needed(task: Task, runs: Collection[PlannedRun]) -> list[int]:
-    if not task.training.embeds or task.model.control == "neighbour":
+    if not task.method.embeds:
         return []
     if any(run.layer == "mix" for run in runs):
         return list(range(task.model.blocks + 1))
@@ -102,14 +102,14 @@ def set_cap(home: Home, gigabytes: float) -> None:
     _evict(home, sum(entry.bytes for entry in list_entries(home)) - cap(home), ())
 
 
-def list_entries(home: Home) -> list[Entry]:
+def list_entries(home: Home) -> list[CachedVectors]:
     """Least recently used first."""
     entries = []
     for key in home.ids("embeddings"):
         folder, manifest = home.embeddings / key, read_manifest(home, key)
         with contextlib.suppress(FileNotFoundError):  # another process is evicting it
             entries.append(
-                Entry(
+                CachedVectors(
                     key=key,
                     model=manifest.model if manifest else "(unfinished)",
                     layers=tuple(sorted(map(int, manifest.layers))) if manifest else (),
@@ -153,16 +153,17 @@ def make_room(home: Home, task: Task, layers: Collection[int]) -> None:
         _evict(home, max(over_cap, over_disk), entries_of(task))
 
 
-def clear(home: Home) -> int:
-    """Remove every entry that is not in use, and return the bytes freed."""
-    return _evict(home, float("inf"), ())
+def clear(home: Home, keep: Collection[str] = ()) -> int:
+    """Remove every other entry that is not in use, and return the bytes freed."""
+    return _evict(home, float("inf"), keep)
 
 
 def _evict(home: Home, amount: float, keep: Collection[str]) -> int:
     freed = 0
     for entry in list_entries(home):
         if freed < amount and entry.key not in keep:
-            with contextlib.suppress(Timeout), FileLock(entry_lock(home, entry.key), timeout=0):
-                shutil.rmtree(home.embeddings / entry.key, ignore_errors=True)
+            folder, lock = home.embeddings / entry.key, FileLock(entry_lock(home, entry.key), timeout=0)
+            with writing(folder), contextlib.suppress(Timeout, FileNotFoundError), lock:
+                shutil.rmtree(folder)
                 freed += entry.bytes
     return freed

@@ -12,7 +12,7 @@ import time
 import typing
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
@@ -87,14 +87,14 @@ def write_output(path: Path, data: bytes) -> None:
         write_bytes(path.resolve(), data, durable=False)
 
 
-def write_folder(path: Path, files: dict[str, bytes]) -> None:
-    """Create a folder with all of these files at once. One that is already there stays as it is."""
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """What is written into it appears all at once. A folder that is already there stays as it is."""
     scratch = scratch_name(path)
     with writing(path):
         scratch.mkdir(parents=True)
         try:
-            for name, data in files.items():
-                write_bytes(scratch / name, data)
+            yield scratch
             scratch.rename(path)
         except OSError:
             if not path.is_dir():
@@ -103,8 +103,27 @@ def write_folder(path: Path, files: dict[str, bytes]) -> None:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes when the file does."""
+    stat = path.stat()
+    return stat.st_mtime_ns, stat.st_size, stat.st_ino
+
+
 def to_json(value: Any) -> bytes:
     return json.dumps(value, default=dataclasses.asdict, indent=1, allow_nan=False).encode()
+
+
+def sealed(record: Any) -> bytes:
+    """As JSON with a checksum."""
+    values = dataclasses.asdict(record)
+    return to_json(values | {"checksum": digest(values)})
+
+
+def unsealed(kind: type[T], data: bytes) -> T:
+    values = json.loads(data)
+    if not isinstance(values, dict) or values.pop("checksum", None) != digest(values):
+        raise ValueError("it fails its checksum")
+    return from_json(kind, values)
 
 
 def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
@@ -176,6 +195,14 @@ def _only(
     return hook
 
 
+@contextmanager
+def holding(lock: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        with writing(lock):
+            stack.enter_context(FileLock(lock))
+        yield
+
+
 def is_locked(path: Path) -> bool:
     """Whether a live process holds this lock. The system frees a dead one's, so this also tells who lives."""
     if not path.exists():
@@ -186,3 +213,5 @@ def is_locked(path: Path) -> bool:
             return False
     except Timeout:
         return True
+    except OSError:  # a read-only home, in which nothing of ours runs
+        return False

@@ -1,7 +1,6 @@
 """Where the home is, and which format it has."""
 
 import functools
-import json
 import os
 import re
 from dataclasses import dataclass
@@ -11,10 +10,8 @@ from typing import Any
 import platformdirs
 
 from probing.errors import StoreError
-from probing.settings import user_path
-from probing.store.files import write_json
 
-FORMAT = 1
+FORMAT = 2
 _CHECKOUT = Path(__file__).parents[2]
 _ID = re.compile(r"[0-9a-f]{8,64}")
 
@@ -24,7 +21,17 @@ class Home:
     root: Path
 
     def run(self, run_id: str) -> Path:
-        return _run_folder(self.root, run_id)
+        return _place(self.root, "runs", run_id, ".json")
+
+    def bundle(self, run_id: str) -> Path:
+        """Where format 1 has a run."""
+        return _place(self.root, "runs", run_id)
+
+    def fit(self, fit_id: str) -> Path:
+        return _place(self.root, "fits", fit_id)
+
+    def evaluation(self, fit_id: str, trees: str) -> Path:
+        return _place(self.fit(fit_id), "", trees, ".npz")
 
     def study(self, study_id: str) -> Path:
         return self.root / "studies" / _checked(study_id)
@@ -36,10 +43,22 @@ class Home:
         """Where an unfinished parser keeps its last epoch."""
         return self.root / "checkpoints" / _checked(run_id)
 
+    def entries(self, folder: str) -> dict[str, str]:
+        """The names of the files and folders here that go by an id, each with that id."""
+        names = (path.name for path in (self.root / folder).glob("*"))
+        return {name: key for name in names if _ID.fullmatch(key := name.partition(".")[0])}
+
     def ids(self, folder: str, prefix: str = "") -> list[str]:
-        """The runs or studies here whose id starts with `prefix`."""
-        paths = (self.root / folder).glob("*")
-        return sorted(p.name for p in paths if _ID.fullmatch(p.name) and p.name.startswith(prefix))
+        return sorted({key for key in self.entries(folder).values() if key.startswith(prefix)})
+
+    @property
+    def marker(self) -> Path:
+        return self.root / "home.json"
+
+    @property
+    def lock(self) -> Path:
+        """Held while a study is stored, unpacked or deleted, and while the home is migrated."""
+        return self.root / "home.lock"
 
     @property
     def downloads(self) -> Path:
@@ -58,18 +77,6 @@ class Home:
         return self.root / "memos" / f"{kind}-{key}.json"
 
 
-def open_home(root: str | os.PathLike[str] | None = None) -> Home:
-    home = Home(user_path(root or _default_root()).absolute())
-    marker = home.root / "home.json"
-    if not marker.exists():
-        write_json(marker, {"format": FORMAT})
-    try:
-        check_format(json.loads(marker.read_bytes()), f"The home {home.root}")
-    except (OSError, ValueError) as error:
-        raise StoreError(f"{marker} is damaged. Delete that one file; runs and studies stay.") from error
-    return home
-
-
 def check_format(record: Any, what: str) -> None:
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise ValueError("it has no format version")
@@ -80,7 +87,7 @@ def check_format(record: Any, what: str) -> None:
         )
 
 
-def _default_root() -> str | Path:
+def default_root() -> str | Path:
     if chosen := os.environ.get("TREEPROBE_HOME"):
         return chosen
     if (_CHECKOUT / "pyproject.toml").exists() and (_CHECKOUT / "app.py").exists():
@@ -88,9 +95,9 @@ def _default_root() -> str | Path:
     return platformdirs.user_data_path("treeprobe")
 
 
-@functools.lru_cache(maxsize=20_000)  # a page asks for each of hundreds several times
-def _run_folder(root: Path, run_id: str) -> Path:
-    return root / "runs" / _checked(run_id)
+@functools.lru_cache(maxsize=100_000)  # a page asks for each of hundreds several times
+def _place(root: Path, folder: str, key: str, suffix: str = "") -> Path:
+    return root / folder / (_checked(key) + suffix)
 
 
 def _checked(name: str) -> str:

@@ -7,8 +7,6 @@ from probing.methods.layer_names import Layer
 from probing.methods.method import Method
 from probing.methods.table import method_named
 from probing.request import Request
-from probing.settings import ALGORITHMS
-from probing.store.files import digest
 from probing.store.home import FORMAT
 
 
@@ -115,10 +113,6 @@ class Training:
         return method_named(self.task, self.method)
 
     @property
-    def embeds(self) -> bool:
-        return self.spec.embeds
-
-    @property
     def shown_recipe(self) -> str | None:
         """None where there are none to choose from."""
         return self.recipe if len(self.spec.recipes) > 1 else None
@@ -204,28 +198,36 @@ class Study:
         return list({task.model.name: task.model for task in self.tasks}.values())
 
 
-@dataclass(frozen=True)
-class Run:
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """How trained weights came about."""
+
+    labels: tuple[str, ...]  # what predicted labels index; the first is the root's
+    epochs: int = 0
+    parameters: int = 0  # of the encoder
+    seconds: float = 0.0  # training; shared evenly among probes that trained together
+    embedding_seconds: float = 0.0  # the encoder's pass, which other fits may share
+    device: str
+    versions: dict[str, str]
+    created: str
+    alpha: dict[str, tuple[float, ...]] | None = None
+    history: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by epoch
+    settings: dict[str, float] = field(default_factory=dict)  # what a search chose, and `vector_coverage`
+    warnings: tuple[str, ...] = ()  # from the worker, about the model or the device
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunLink:
+    """What a study asked for, and the fit that answers it."""
+
     id: str
     dataset: Dataset
     model: Model
     training: Training
     layer: Layer
     seed: int
-    scores: dict[str, dict[str, float]]  # by split
-    labels: tuple[str, ...]  # what predicted labels index; the first is the root's
-    epochs: int
-    parameters: int
-    seconds: float  # training; shared evenly among probes that trained together
-    embedding_seconds: float  # the encoder's pass, which other runs may share
-    device: str
-    versions: dict[str, str]
     command: str
-    created: str
-    alpha: dict[str, tuple[float, ...]] | None = None
-    history: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by epoch
-    settings: dict[str, float] = field(default_factory=dict)  # what a search chose, and `vector_coverage`
-    warnings: tuple[str, ...] = ()  # from the worker, about the model or the device
+    fit: str = ""  # none while it is bundled as in format 1
     format: int = FORMAT
 
     @property
@@ -233,14 +235,8 @@ class Run:
         return method_named(self.training.task, self.training.method, self.model.control)
 
 
-def run_id(dataset: Dataset, model: Model, training: Training, layer: Layer, seed: int) -> str:
-    method = method_named(training.task, training.method, model.control)
-    return digest(
-        {split: part.trees for split, part in dataset.parts.items()},
-        dataset.folds,
-        model.identity,
-        (training.method, training.recipe, training.precision, training.epochs, training.keep_weights),
-        (layer, seed),
-        (ALGORITHMS["embedding"], method.version),
-        *(() if method.task.trees else (training.task, training.search)),
-    )
+@dataclass(frozen=True, kw_only=True)
+class Run(Fit, RunLink):
+    """A fit with its scores, as readers see it."""
+
+    scores: dict[str, dict[str, float]]  # by split

@@ -2,14 +2,12 @@
 
 import functools
 import json
-import shutil
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from probing.errors import InputError, StoreError
-from probing.store.files import from_json, is_locked, scratch_name, write_json
+from probing.store.files import from_json, stamp, write_json
 from probing.store.home import Home, check_format
 from probing.store.records import Run, Study
 from probing.store.runs import load_run
@@ -30,18 +28,18 @@ def parse_study(data: bytes, what: str) -> Study:
 
 
 @functools.lru_cache(maxsize=1024)
-def _record(path: Path, _stamp: tuple[int, int]) -> Study:
+def _record(path: Path, _stamp: object) -> Study:
     return parse_study(path.read_bytes(), f"Study {path.parent.name}")
 
 
 def load_study(home: Home, study_id: str) -> Study:
     path = home.study(study_id) / "study.json"
     try:
-        stat = path.stat()
-        return _record(path, (stat.st_mtime_ns, stat.st_ino))
+        return _record(path, stamp(path))
     except (OSError, ValueError, InputError) as error:
         raise StoreError(
-            f"Study {study_id} cannot be read ({error}). Its runs are kept: ask for the same study again."
+            f"Study {study_id} cannot be read ({error}). Its runs are kept: ask for the same study again, "
+            f"or remove it with `treeprobe delete {study_id}`."
         ) from error
 
 
@@ -66,14 +64,18 @@ def list_studies(home: Home) -> tuple[list[Study], list[str]]:
     return sorted(studies, key=lambda study: study.created, reverse=True), problems
 
 
-def find_study(home: Home, text: str) -> Study:
+def find_study_id(home: Home, text: str) -> str:
     """By id, the start of an id, or name."""
     named = [study.id for study in list_studies(home)[0] if study.name == text]
     found = sorted({*named, *home.ids("studies", text)}) if text else []
     if len(found) != 1:
         problem = f"{len(found)} studies match" if found else "There is no study"
         raise InputError(f"{problem} {text!r} in {home.root}. `treeprobe studies` lists them.")
-    return load_study(home, found[0])
+    return found[0]
+
+
+def find_study(home: Home, text: str) -> Study:
+    return load_study(home, find_study_id(home, text))
 
 
 def located_run(home: Home, run_id: str) -> Run:
@@ -98,28 +100,3 @@ def rename_study(home: Home, study: Study, name: str) -> None:
 def runner_lock(home: Home, study_id: str) -> Path:
     """Held by the process that runs this study, for as long as it lives."""
     return home.study(study_id) / "runner.lock"
-
-
-def delete_study(home: Home, study: Study) -> None:
-    """Delete a study, and those of its runs and treebank copies that no other study uses."""
-    if is_locked(runner_lock(home, study.id)):
-        raise InputError(f"{study.name} is still running. Cancel it first.")
-    _remove(home.study(study.id))
-    others, unreadable = list_studies(home)
-    if unreadable:  # there is no telling which runs those use
-        return
-    kept = [task for other in others for task in other.tasks]
-    for run_id in {r.id for t in study.tasks for r in t.runs} - {r.id for t in kept for r in t.runs}:
-        _remove(home.run(run_id))
-        shutil.rmtree(home.checkpoint(run_id), ignore_errors=True)
-    used = {part.file for task in kept for part in task.dataset.parts.values()}
-    for run_id in {r.id for t in study.tasks for r in t.runs} & set(home.ids("runs")):
-        with suppress(StoreError):  # a shared run names the copy of the study that first asked for it
-            used |= {part.file for part in load_run(home, run_id).dataset.parts.values()}
-    for file_id in {part.file for task in study.tasks for part in task.dataset.parts.values()} - used:
-        home.treebank(file_id).unlink(missing_ok=True)
-
-
-def _remove(folder: Path) -> None:
-    if folder.exists():
-        shutil.rmtree(folder.rename(scratch_name(folder)), ignore_errors=True)

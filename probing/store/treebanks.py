@@ -58,12 +58,3 @@ def _read(path: Path, tagged: bool) -> tuple[Sentence, ...]:
             f"The home's copy of a treebank is missing or damaged ({path}). Ask for the study again."
         )
     return stored_examples(data) if tagged else read_bytes(data, path.name).sentences
-
-
-def save_upload(home: Home, name: str, data: bytes) -> Path:
-    """Keep an uploaded file under its own name, so that a command can name it."""
-    safe = "".join("_" if character in "/\\\0" else character for character in name).lstrip(".")[-60:]
-    path = home.uploads / content_id(data) / (safe or "upload.conllu")
-    if not path.exists():
-        write_bytes(path, data)
-    return path

@@ -12,7 +12,7 @@ from probing.store.home import Home
 from probing.store.machine import Device
 from probing.store.model_files import find_file
 from probing.store.records import Model, Part, PlannedRun, Study, Task
-from probing.store.runs import missing_runs
+from probing.store.runs import missing_runs, untrained_runs
 from probing.store.treebanks import load_sentences
 
 Sentences = dict[Part, Sequence[Sentence]]
@@ -45,7 +45,20 @@ class Cost:
 
 def estimate(home: Home, study: Study, device: Device, unsaved: Sentences | None = None) -> list[Cost]:
     """For each task, what it still lacks. `unsaved` has the sentences of a study that is only planned."""
-    return [_cost(home, task, missing_runs(home, task), device, unsaved or {}) for task in study.tasks]
+    return [_lacking(home, task, device, unsaved or {}) for task in study.tasks]
+
+
+def _lacking(home: Home, task: Task, device: Device, unsaved: Sentences) -> Cost:
+    """Where every fit is there, its newest split is all that the encoder has yet to read."""
+    missing = missing_runs(home, task)
+    if (untrained := untrained_runs(home, task)) or not missing:
+        return _cost(home, task, untrained, device, unsaved)
+    depth = max(layers_needed(task, missing), default=task.model.blocks * len(missing))
+    words = list(task.dataset.scored.values())[-1].words
+    flops = depth and depth * words * _pieces_a_word(home, task, unsaved) * flops_a_piece(task.model)
+    return Cost(
+        _START_SECONDS + _LOAD_SECONDS, flops / (device.rate(task.training.precision) * 1e9 * _ENCODER_SHARE)
+    )
 
 
 def cold_seconds(home: Home, task: Task, device: Device, unsaved: Sentences | None = None) -> float:

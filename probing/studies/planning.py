@@ -11,13 +11,15 @@ from probing.methods.layer_names import Layer, layer_of, resolve_layers
 from probing.methods.table import CONTROLS
 from probing.request import Request, Source
 from probing.store.embeddings import check_room, layers_needed
-from probing.store.files import digest
+from probing.store.files import digest, holding
 from probing.store.home import Home
+from probing.store.identity import run_id
 from probing.store.machine import Machine
-from probing.store.records import Dataset, Failure, Model, Part, PlannedRun, Study, Task, Training, run_id
-from probing.store.runs import missing_runs
+from probing.store.records import Dataset, Failure, Model, Part, PlannedRun, Study, Task, Training
+from probing.store.runs import untrained_runs
 from probing.store.studies import now, readable_study, save_study
 from probing.store.treebanks import describe, save_sentences
+from probing.store.uploads import Uploads
 from probing.studies.models import NEIGHBOUR, baseline_model, pinned_text, random_twin, resolve_models
 
 
@@ -27,6 +29,7 @@ class Plan:
 
     study: Study
     sentences: dict[Part, Sequence[Sentence]]
+    uploads: Uploads
 
 
 def plan_study(
@@ -47,6 +50,8 @@ def plan_study(
     datasets = [_dataset(treebank, request, sentences) for treebank in treebanks]
     models, failed = _models(home, request)
     baseline = [] if request.spec.needs_encoder else [baseline_model(home, request.task, request.vectors)]
+    kept = (uploads := Uploads(home)).kept
+    baseline = [replace(m, weights=replace(m.weights, source=kept(m.weights.source))) for m in baseline]
     precision = "fp32" if baseline else request.precision
     if machine and (models or baseline):
         device = machine().device(request.device)
@@ -56,7 +61,16 @@ def plan_study(
         return tuple(dict.fromkeys(pinned_text(models[text]) for text in texts if text in models))
 
     borrowed = [model.tokenizer.pinned for model in models.values() if model.tokenizer != model.weights]
-    sources = [replace(t.source, models=pinned(t.source.models)) for t in treebanks]
+    sources = [
+        replace(
+            s,
+            path=kept(s.path),
+            dev=s.dev and kept(s.dev),
+            test=s.test and kept(s.test),
+            models=pinned(s.models),
+        )
+        for s in (treebank.source for treebank in treebanks)
+    ]
     settled = replace(request, precision="fp32" if precision == "auto" else precision, name=None)
     settled = replace(settled, tokenizer=borrowed[0] if borrowed else None)
     settled = replace(settled, vectors=request.vectors and baseline[0].weights.source)
@@ -70,23 +84,28 @@ def plan_study(
         settled = replace(settled, treebanks=tuple(usable), models=pinned(request.models))
     outline = [(task.dataset.name, task.model.name, [run.id for run in task.runs]) for task in tasks]
     study_id = digest(outline, [failure.model for failure in failed], request.rank_by)[:12]
-    name = request.name or _name(request, names, len(set(models.values())))
-    study = Study(study_id, name, now(), settled, tuple(tasks), tuple(failed))
-    if earlier := readable_study(home, study_id):
-        study = replace(
-            study, name=request.name or earlier.name, created=earlier.created, palette=earlier.palette
-        )
+    usual = _name(request, names, len(set(models.values())))
+    study = Study(study_id, request.name or usual, now(), settled, tuple(tasks), tuple(failed))
+    while earlier := readable_study(home, study.id):
+        if not request.name or earlier.name in (request.name, usual):
+            name = request.name or earlier.name
+            study = replace(study, name=name, created=earlier.created, palette=earlier.palette)
+            break
+        # The earlier one keeps the name that its user gave it. This one is another, of the same runs.
+        study = replace(study, id=digest(study.id, request.name)[:12])
     for task in tasks:
-        check_room(home, task, layers_needed(task, missing_runs(home, task)))
-    return Plan(study, sentences)
+        check_room(home, task, layers_needed(task, untrained_runs(home, task)))
+    return Plan(study, sentences, uploads)
 
 
 def store_plan(home: Home, plan: Plan) -> Study:
     if plan.study.tasks:
-        for part, sentences in plan.sentences.items():
-            save_sentences(home, part, sentences)
-        if readable_study(home, plan.study.id) != plan.study:
-            save_study(home, plan.study)
+        with holding(home.lock):
+            for part, sentences in plan.sentences.items():
+                save_sentences(home, part, sentences)
+            plan.uploads.keep()
+            if readable_study(home, plan.study.id) != plan.study:
+                save_study(home, plan.study)
     return plan.study
 
 
@@ -136,7 +155,7 @@ def _training(request: Request) -> Training:
     if not method.stacked:
         recipe = method.tuning_recipe(request.recipe, request.epochs)
         epochs = request.epochs if recipe.patience else recipe.epochs
-    keep = request.keep_weights and method.tunes and method.task.trees
+    keep = request.keep_weights and method.tunes
     return Training(
         method.name, request.recipe, request.precision, epochs, keep, request.task, request.search
     )

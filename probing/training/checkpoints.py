@@ -1,6 +1,7 @@
 """Fine-tuning's state after an epoch, on disk, so that a killed run goes on from there."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,7 +28,7 @@ class TuningState:
         return [loss for row in self.history for loss in row[2:]]
 
 
-def assign(parameters: Parameters, values: dict[str, Tensor]) -> None:
+def assign(parameters: Mapping[str, Tensor], values: dict[str, Tensor]) -> None:
     for name, parameter in parameters.items():
         parameter.data.copy_(values[name])
 

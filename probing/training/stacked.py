@@ -66,7 +66,7 @@ class Trained:
     dev_losses: list[float]
 
 
-def train(
+def train_stack(
     stack: LayerStack, data: Sample, dev: Sample, report: Callable[[float], None], usual_epochs: int = 0
 ) -> list[list[Trained]]:
     """By layer and lane. `report` is told the share done."""

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 import streamlit as st
@@ -18,7 +19,7 @@ from probing.request import Source
 from probing.settings import user_path
 from probing.store.home import Home
 from probing.store.model_files import could_be_path
-from probing.store.treebanks import save_upload
+from probing.store.uploads import save_upload
 from probing.studies.suggestions import DEMO, guess_language, languages, suggested_models
 from probing.ui.figures import show_table
 from probing.ui.session import is_exposed
@@ -30,7 +31,7 @@ _UPLOAD, _DEMO, _FOLDER, _RELEASE = "Upload", "Demo", "Folder", "Universal Depen
 
 def ask_treebank(home: Home, task: TaskKind = PARSING) -> Treebank | None:
     sources: dict[str, Callable[[], Source | None]] = {
-        _UPLOAD: lambda: _uploaded(home, task),
+        _UPLOAD: lambda: _uploaded(task),
         _DEMO: lambda: Source("demo"),
         _FOLDER: _folder,
         _RELEASE: _release,
@@ -59,7 +60,7 @@ def _key(stem: str, task: TaskKind) -> str:
     return stem if task.trees else f"{stem}-{task.name}"
 
 
-def _uploaded(home: Home, task: TaskKind) -> Source | None:
+def _uploaded(task: TaskKind) -> Source | None:
     labels = {"train": "Train, or the only file", "dev": "Dev (optional)", "test": "Test (optional)"}
     hints = {
         "train": f"{task.file_format}, also zipped or as a spreadsheet saved it. "
@@ -73,15 +74,15 @@ def _uploaded(home: Home, task: TaskKind) -> Source | None:
             if file := st.file_uploader(
                 label, key=_key(f"upload-{split}", task), help=hints[split], width=280
             ):
-                paths[split] = saved_upload(home, file)
+                paths[split] = saved_upload(file)
     return Source(paths["train"], paths.get("dev"), paths.get("test")) if "train" in paths else None
 
 
-def saved_upload(home: Home, file: UploadedFile) -> str:
-    """Its path in the home. It is hashed and written once, and not at every rerun."""
+def saved_upload(file: UploadedFile) -> str:
+    """Its path. It is hashed and written once, and not at every rerun."""
     saved = st.session_state.setdefault("uploads", {})
-    if file.file_id not in saved:
-        saved[file.file_id] = str(save_upload(home, file.name, file.getvalue()))
+    if file.file_id not in saved or not Path(saved[file.file_id]).exists():
+        saved[file.file_id] = str(save_upload(file.name, file.getvalue()))
     return saved[file.file_id]
 
 

@@ -95,7 +95,7 @@ def ask_and_start(home: Home) -> None:
         raise Nothing
     with st.expander("More settings"):
         values = ask_options(methods, without=["layers"])
-        vectors = _ask_vectors(home) if any(map(OPTIONS["vectors"].takes, methods)) else None
+        vectors = _ask_vectors() if any(map(OPTIONS["vectors"].takes, methods)) else None
     values |= {"models": models, "vectors": vectors, "layers": "all", "rank_by": "best"}
     values["encoding"] = chosen_encoding()
     asked = []
@@ -115,8 +115,8 @@ def ask_and_start(home: Home) -> None:
     show_commands(asked)
 
 
-def _ask_vectors(home: Home) -> str | None:
+def _ask_vectors() -> str | None:
     if not is_exposed():
         return st.text_input("Path of word vectors", key="vectors", help=_VECTORS_HELP).strip() or None
     file = st.file_uploader("Word vectors", key="vectors-file", help=_VECTORS_HELP)
-    return saved_upload(home, file) if file else None
+    return saved_upload(file) if file else None

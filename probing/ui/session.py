@@ -13,7 +13,8 @@ from probing.jobs.progress import study_progress
 from probing.jobs.service import Service
 from probing.methods.metrics import Metric
 from probing.settings import TRUST_VARIABLE, is_loopback
-from probing.store.home import Home, open_home
+from probing.store.home import Home
+from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.studies import list_studies
 from probing.ui import view

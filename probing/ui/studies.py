@@ -19,6 +19,10 @@ def show_studies(home: Home) -> None:
     studies, problems = list_studies(home)
     for problem in problems:
         st.warning(literal(problem))
+    for study_id in sorted(set(home.ids("studies")) - {study.id for study in studies}) if problems else ():
+        if st.button(f"Delete study {study_id}", key=f"delete-{study_id}"):
+            delete(home, study_id)
+            st.rerun()
     if not studies:
         st.caption("None yet. Those that you start here or on the command line appear in this list.")
     everything = len(studies) > _AT_FIRST and st.toggle(f"Show all {len(studies)}")
@@ -50,7 +54,7 @@ def _row(home: Home, study: Study) -> None:
                 rename_study(home, study, name)
                 st.rerun()
         with st.popover("Delete", key=f"deleting-{study.id}"), plain_errors():
-            st.write("This also deletes the runs that no other study uses, and cannot be undone.")
+            st.write("This also deletes the runs, uploads and embeddings that no other study uses, for good.")
             if st.button("Delete for good", key=f"delete-{study.id}", type="primary"):
-                delete(home, study)
+                delete(home, study.id)
                 st.rerun()

@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 from probing.settings import PARENT_VARIABLE
-from probing.store.home import open_home
+from probing.store.opening import open_home
 
 
 def _end_with_parent() -> None:

@@ -21,12 +21,13 @@ from probing.heads.biaffine.parsing import batch_loss
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.heads.decoding import parse
 from probing.heads.depprobe import DepProbe
+from probing.heads.probe import Probe
 from probing.methods.recipes import ProbeRecipe, TuningRecipe
 from probing.store.home import Home
 from probing.store.hub import cause_of
 from probing.store.model_files import pin
 from probing.store.records import Model
-from probing.training.stacked import Sample, train
+from probing.training.stacked import Sample, train_stack
 from probing.training.stacks import LayerStack, Mix
 from probing.training.tuning import trainable, tune
 
@@ -129,12 +130,14 @@ def _probing(arithmetic: Arithmetic, bench: _Bench) -> _Differences:
     head, sentences = DepProbe(recipe, len(bench.labels)), np.arange(len(lengths))
     noise = torch.randn(2, len(bench.words), _HIDDEN, generator=torch.Generator().manual_seed(0))
     stored = dict(enumerate(noise.to(arithmetic.dtype)))
-    losses, trees, probes = [], [], {}
+    losses, trees, probes = [], [], dict[type, list[list[Probe]]]()
     for each in (REFERENCE, arithmetic):
         vectors = Vectors(stored, bench.words, each).near(layers)
         sample = Sample(vectors, Targets(bench.gold, False, each), [sentences] * 2)
         for kind in (LayerStack, Mix):
-            trained = train(kind(head, recipe, vectors, layers, (1, 2), ()), sample, sample, lambda _: None)
+            trained = train_stack(
+                kind(head, recipe, vectors, layers, (1, 2), ()), sample, sample, lambda _: None
+            )
             losses.append([fit.dev_losses for lanes in trained for fit in lanes])
             same = probes.setdefault(kind, [[fit.probe] for lanes in trained for fit in lanes])
             trees.append(parse(head, same, np.zeros_like(lengths), vectors, lengths))

@@ -1,77 +1,45 @@
-"""What every kind of task shares: its sentences, its device, its progress, and saving a run."""
+"""What every kind of task shares: its sentences, its device, and saving a fit."""
 
 import importlib.metadata
 import platform
-import sys
-import time
-import traceback
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from probing.corpus.gold import label_set
-from probing.corpus.scoring import count_correct, scores
-from probing.encoders.arithmetic import Arithmetic, choose_arithmetic, is_out_of_memory
-from probing.errors import TreeprobeError
+from probing.corpus.scoring import score_predictions
+from probing.corpus.sentences import Sentence
+from probing.encoders.arithmetic import choose_arithmetic
+from probing.methods.method import Method
+from probing.store.fits import Arrays, Evaluation, pack_arrays, save_fit
 from probing.store.home import Home
-from probing.store.hub import cause_of, without_tokens
-from probing.store.records import PlannedRun, Run, Task
-from probing.store.runs import Arrays, save_run
-from probing.store.status import Stage, TaskStatus, write_status
+from probing.store.identity import keeps_weights, link_of
+from probing.store.records import Fit, PlannedRun, Task
+from probing.store.runs import link_run
 from probing.store.studies import now
 from probing.store.treebanks import load_sentences
 from probing.version import VERSION
 from probing.worker.devices import chosen_device, require
+from probing.worker.measuring import cpu_name
+from probing.worker.reporting import Reporter
 
-Parsed = Mapping[str, np.ndarray | tuple[np.ndarray, np.ndarray]]  # flat heads and labels, by split
-
-
-def plain_reason(error: BaseException) -> str:
-    """One sentence for the user. What is no fault of theirs leaves its traceback in the log."""
-    if isinstance(error, TreeprobeError):
-        return without_tokens(str(error))
-    print(without_tokens("".join(traceback.format_exception(error))), file=sys.stderr)
-    if is_out_of_memory(error):
-        return "It ran out of memory: close other programs, or try --precision bf16 or a smaller model."
-    return f"It failed unexpectedly ({type(error).__name__}: {cause_of(error)})."
+Forms = Sequence[Sequence[str]]
 
 
-class Reporter:
-    """Writes the task's status a few times a second."""
+class Predicted(NamedTuple):
+    """Flat, through all sentences."""
 
-    def __init__(self, home: Home, study_id: str, index: int) -> None:
-        self._place = (home, study_id, index)
-        self._status = TaskStatus()
-        self._began = self._written = 0.0
-
-    def begin(self, stage: Stage, error: str = "") -> None:
-        self._status, self._began = TaskStatus(stage, error=error), time.monotonic()
-        write_status(*self._place, self._status)
-        print(f"{now()} {stage} {error}".strip(), file=sys.stderr, flush=True)
-
-    def __call__(self, fraction: float) -> None:
-        moment = time.monotonic()
-        if moment - self._written > 0.4:
-            spent = moment - self._began
-            left = spent * (1 - fraction) / fraction if spent > 5 and fraction > 0.02 else None
-            write_status(*self._place, replace(self._status, fraction=fraction, stage_seconds_left=left))
-            self._written = moment
+    heads: np.ndarray | None
+    labels: np.ndarray
 
 
-def part_of(
-    report: Callable[[float], None], before: float, size: float, whole: float
-) -> Callable[[float], None]:
-    """Reports progress through one stretch of the whole."""
-    return lambda share: report((before + share * size) / whole)
-
-
-@dataclass(frozen=True)
-class Effort:
-    epochs: int = 0
-    parameters: int = 0
-    seconds: float = 0.0
-    embedding_seconds: float = 0.0
+def evaluation_of(
+    method: Method, gold: Sequence[Sentence], names: Sequence[str], predicted: Predicted
+) -> Evaluation:
+    heads, labels = predicted
+    return Evaluation(labels, score_predictions(method, gold, names, labels, heads)[0], heads)
 
 
 class Context:
@@ -83,7 +51,8 @@ class Context:
         train = self.sentences["train"]
         self.labels = tuple(sorted({tag for s in train for tag in s.tags})) or label_set(train)
         self.device = chosen_device(home, task.request.device)
-        self.arithmetic: Arithmetic = choose_arithmetic(self.device, task.training.precision)
+        self.arithmetic = choose_arithmetic(self.device, task.training.precision)
+        self.keeps_weights = keeps_weights(task.model, task.training)
         self._versions = {"treeprobe": VERSION, "python": platform.python_version()} | {
             name: importlib.metadata.version(name)
             for name in ("torch", "transformers", "tokenizers", "numpy")
@@ -92,60 +61,24 @@ class Context:
     def require(self, part: str) -> None:
         require(self.home, self.device, self.task.training.precision, part)
 
-    def save(
-        self,
-        planned: PlannedRun,
-        parsed: Parsed,
-        weights: Arrays,
-        effort: Effort,
-        history: dict[str, Sequence[float]] | None = None,
-        alpha: dict[str, tuple[float, ...]] | None = None,
-    ) -> None:
-        """Scores predicted trees, and saves them."""
-        predictions: Arrays = {}
-        for split, (heads, labels) in parsed.items():
-            gold = self.sentences[split]
-            counts = count_correct(
-                self.lengths[split],
-                [head for sentence in gold for head in sentence.heads],
-                np.array([name for sentence in gold for name in sentence.relations], object),
-                heads,
-                np.array(self.labels, object)[labels],
-            )
-            predictions |= {f"{split}.heads": heads, f"{split}.labels": labels, f"{split}.counts": counts}
-        by_split = {split: scores(predictions[f"{split}.counts"]) for split in parsed}
-        self.save_scored(planned, predictions, by_split, weights, effort, history or {}, {}, alpha)
-
-    def save_scored(
-        self,
-        planned: PlannedRun,
-        predictions: Arrays,
-        by_split: dict[str, dict[str, float]],
-        weights: Arrays,
-        effort: Effort,
-        history: Mapping[str, Sequence[float]],
-        settings: dict[str, float],
-        alpha: dict[str, tuple[float, ...]] | None = None,
-    ) -> None:
-        task = self.task
-        alone = replace(task.request, seeds=(planned.seed,), rank_by=None)
-        if task.training.method == "probe" and task.model.control != "neighbour":
-            alone = replace(alone, layers=str(planned.layer))
-        run = Run(
-            *(planned.id, task.dataset, task.model, task.training, planned.layer, planned.seed),
-            scores=by_split,
+    def fit(self, **training: Any) -> Fit:
+        """A record of these facts, and of where and when."""
+        return Fit(
             labels=self.labels,
-            epochs=effort.epochs,
-            parameters=effort.parameters,
-            seconds=effort.seconds,
-            embedding_seconds=effort.embedding_seconds,
-            device=f"{self.device.kind}: {self.device.name}",
+            device=f"{self.device.kind}: {cpu_name() if self.arithmetic.on_cpu else self.device.name}",
             versions=self._versions,
-            command=alone.command(),
             created=now(),
-            alpha=alpha,
             warnings=tuple(dict.fromkeys(self.warnings)),
-            history={name: tuple(values) for name, values in history.items() if values},
-            settings=settings,
+            **training,
         )
-        save_run(self.home, run, predictions, weights)
+
+    def save(self, run: PlannedRun, fit: Fit, weights: Arrays, predicted: Mapping[str, Predicted]) -> None:
+        """`predicted` is by split."""
+        evaluations = {
+            part.trees: evaluation_of(self.task.method, self.sentences[split], self.labels, predicted[split])
+            for split, part in self.task.dataset.scored.items()
+        }
+        link = link_of(self.task, run)
+        save_fit(self.home, link.fit, fit, pack_arrays(weights), evaluations)
+        link_run(self.home, link)
+        shutil.rmtree(self.home.checkpoint(run.id), ignore_errors=True)

@@ -1,11 +1,11 @@
-"""Training on tags, entities or inference: a linear probe, the fine-tuned encoder, or a baseline."""
+"""Tags, entities and inference: a linear probe, the fine-tuned encoder, or a baseline."""
 
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from pkgutil import resolve_name
 
 import numpy as np
 import torch
@@ -13,45 +13,39 @@ from filelock import FileLock
 from torch import Tensor, nn
 
 from probing.corpus.gold import word_numbers
-from probing.corpus.tag_scoring import count_tags, tag_score, unflatten
+from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.batches import longest_first
 from probing.encoders.vectors import Reader
 from probing.errors import InputError, NotFiniteError
-from probing.heads.downstream.attention import DecomposableAttention, words_of_pair
-from probing.heads.downstream.classifiers import Classifier, Inputs, LinearHead, NormedPairHead
-from probing.heads.downstream.tagger import Tagger
+from probing.heads.downstream.attention import words_of_pair
+from probing.heads.downstream.classifiers import Classifier, Inputs
 from probing.heads.downstream.word_table import WordTable
-from probing.heads.probe import standardised
-from probing.methods.downstream import USUAL_TASK_EPOCHS, grid, metric_of, task_recipe
-from probing.methods.layer_names import Layer
 from probing.methods.recipes import TuningRecipe
 from probing.request import SEEDS
 from probing.store.embeddings import entry_lock, layers_needed
 from probing.store.files import digest, read_or_none, write_json
-from probing.store.records import PlannedRun, run_id
-from probing.store.runs import Arrays
+from probing.store.fits import Arrays
+from probing.store.home import Home
+from probing.store.identity import fit_id
+from probing.store.records import PlannedRun, Run, Task
+from probing.store.treebanks import load_sentences
 from probing.store.word_vectors import read_vectors
 from probing.training.tuning import History, trainable, tune
-from probing.worker.context import Context, Effort, part_of
+from probing.worker.context import Context, Forms, Predicted
 from probing.worker.embedding import embed_task
-from probing.worker.readers import Readers, frozen_readers, live_readers
+from probing.worker.readers import Readers, readers_of, restored, weights_of
+from probing.worker.reporting import part_of
 
 _WORDS_AT_ONCE = 2048
 _SETTLING = 200  # training examples
 Report = Callable[[float], None]
 
 
-@dataclass(frozen=True)
-class _Learner:
-    head: Classifier
-    readers: Readers  # a baseline has none by split, and reads the words alone
-
-
-def train_downstream(context: Context, runs: Sequence[PlannedRun]) -> None:
-    trainer, training = _Trainer(context, runs), context.task.training
+def train(context: Context, runs: Sequence[PlannedRun]) -> None:
+    trainer, task = _Trainer(context, runs), context.task
     context.require("fine-tuning")
     context.report.begin("training")
-    points = grid(training.task, training.method) if training.search else []
+    points = task.method.grid_points() if task.training.search else []
     whole = len(points) + len(runs)
     losses = [
         trainer.searched(point, part_of(context.report, at, 1, whole)) for at, point in enumerate(points)
@@ -61,119 +55,131 @@ def train_downstream(context: Context, runs: Sequence[PlannedRun]) -> None:
         trainer.run(run, settings, part_of(context.report, at, 1, whole))
 
 
+def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predicted]:
+    def new_head(run: Run, recipe: TuningRecipe) -> Classifier:
+        train = () if run.method.needs_encoder else load_sentences(home, run.dataset.train)
+        return _head(run, run.labels, recipe, [sentence.forms for sentence in train], None)
+
+    for head, read in restored(home, runs, forms, arithmetic, new_head):
+        yield _predicted(head, read, forms, runs[0].method.task.pairs)
+
+
+def _words(forms: Forms, pairs: bool) -> list[str]:
+    return list(chain(*(chain(*words_of_pair(tuple(each))) for each in forms) if pairs else forms))
+
+
+def _head(
+    owner: Task | Run, labels: Sequence[str], recipe: TuningRecipe, train: Forms, given: Arrays | None
+) -> Classifier:
+    """A baseline reads the words alone, through a table of those in `train` or of `given` vectors."""
+    kind, pairs = resolve_name(owner.method.head), owner.method.task.pairs
+    if owner.method.needs_encoder:
+        return kind(owner.model.width, len(labels), pairs, recipe.dropout)
+    return kind(WordTable(_words(train, pairs), given), len(labels), recipe.units, recipe.dropout)
+
+
+def _inputs(read: Reader | None, forms: Forms, numbers: np.ndarray) -> Inputs:
+    return Inputs([forms[number] for number in numbers], read(numbers) if read else None)
+
+
+@torch.no_grad()
+def _predicted(head: Classifier, read: Reader | None, forms: Forms, pairs: bool) -> Predicted:
+    lengths = np.array(list(map(len, forms)))
+    sizes = np.ones_like(lengths) if pairs else lengths
+    labels = np.zeros(sizes.sum(), np.int32)
+    for group in longest_first(lengths, _WORDS_AT_ONCE):
+        labels[word_numbers(sizes, group)] = head.predict(_inputs(read, forms, group)).cpu().numpy()
+    return Predicted(None, labels)
+
+
 class _Trainer:
     def __init__(self, context: Context, runs: Sequence[PlannedRun]) -> None:
-        self._context, self._task, self._training = context, context.task, context.task.training
-        self._tags = {split: [s.tags for s in sentences] for split, sentences in context.sentences.items()}
+        self._context, self._task, self._method = context, context.task, context.task.method
         place = {label: number for number, label in enumerate(context.labels)}
         self._gold = {
-            split: [[place.get(t, -1) for t in tags] for tags in self._tags[split]]
+            split: [[place.get(tag, -1) for tag in sentence.tags] for sentence in context.sentences[split]]
             for split in ("train", "dev")
         }
         # Dev loss can be had only where train has every label.
         self._checked = np.flatnonzero([min(labels) >= 0 for labels in self._gold["dev"]])
         if not len(self._checked):
             raise InputError("Every dev sentence has a label that train lacks. Do both use the same names?")
-        probe = self._training.method == "probe"
-        self._embedded = embed_task(context, layers_needed(context.task, runs)) if probe else None
+        self._embedded = embed_task(context, layers_needed(self._task, runs)) if self._method.embeds else None
         self._given, self._facts = None, {}
-        if self._training.method == "baseline" and self._task.model.weights.source:
-            words = [word for split in context.forms for word in self._words(split)]
+        if not self._method.needs_encoder and self._task.model.weights.source:
+            words = _words(list(chain(*context.forms.values())), self._method.task.pairs)
             wanted = {*words, *map(str.lower, words)}
             given = self._given = read_vectors(context.home, self._task.model.weights, wanted)
             self._facts = {
                 "vector_coverage": 100 * float(np.mean([w in given or w.lower() in given for w in words]))
             }
 
+    def _recipe(self, settings: dict[str, float]) -> TuningRecipe:
+        return self._method.tuning_recipe(self._task.training.recipe, self._task.training.epochs, settings)
+
     def searched(self, settings: dict[str, float], report: Report) -> float:
         """The lowest dev loss at one point of the grid. One seed serves all, and the home remembers it."""
-        task = self._task
-        key = digest(run_id(task.dataset, task.model, task.training, task.model.blocks, SEEDS[0]), settings)
-        memo = self._context.home.memo("search", key)
-        with FileLock(entry_lock(self._context.home, key)):  # a study with other seeds shares the search
+        home, layer = self._context.home, self._task.model.blocks
+        key = digest(fit_id(self._task, layer, SEEDS[0]), settings)
+        memo = home.memo("search", key)
+        with FileLock(entry_lock(home, key)):  # a study with other seeds shares the search
             if (loss := read_or_none(memo, float)) is None:
                 try:
-                    loss = min(
-                        self._fit(PlannedRun(key, task.model.blocks, SEEDS[0]), settings, report)[
-                            1
-                        ].dev_losses
-                    )
+                    *_, history = self._fit(PlannedRun(key, layer, SEEDS[0]), self._recipe(settings), report)
+                    loss = min(history.dev_losses)
                 except NotFiniteError:  # which some of a grid's rates may well do
                     loss = sys.float_info.max
                 write_json(memo, loss)
-                shutil.rmtree(self._context.home.checkpoint(key), ignore_errors=True)
+                shutil.rmtree(home.checkpoint(key), ignore_errors=True)
         return loss
 
     def run(self, run: PlannedRun, settings: dict[str, float], report: Report) -> None:
-        context, metric = self._context, metric_of(self._training.task)
-        learner, history = self._fit(run, settings, report)
-        predictions: Arrays = {}
-        began, scores = time.perf_counter(), {}
-        for split in self._task.dataset.scored:
-            labels, gold = self._predict(learner, split), self._tags[split]
-            counts = count_tags(gold, unflatten(labels, context.labels, gold), self._task.method.task.spans)
-            predictions |= {f"{split}.labels": labels, f"{split}.counts": counts}
-            scores[split] = {metric: tag_score(counts)}
-        embedding = self._embedded.seconds([int(run.layer)]) if self._embedded else 0.0
-        seconds = history.seconds + time.perf_counter() - began
-        effort = Effort(len(history.losses), learner.readers.parameters, seconds, embedding)
-        losses = {"train_loss": history.losses, "dev_loss": history.dev_losses}
-        context.save_scored(run, predictions, scores, {}, effort, losses, settings | self._facts)
-        shutil.rmtree(context.home.checkpoint(run.id), ignore_errors=True)
-
-    def _words(self, split: str) -> list[str]:
-        forms = self._context.forms[split]
-        pairs = self._training.task == "nli"
-        return list(chain(*(chain(*words_of_pair(each)) for each in forms) if pairs else forms))
-
-    def _learner(self, layer: Layer, seed: int, recipe: TuningRecipe) -> _Learner:
-        context, model = self._context, self._task.model
-        labels, pairs = len(context.labels), self._training.task == "nli"
-        if self._training.method == "baseline":
-            torch.manual_seed(seed)
-            table = WordTable(words := self._words("train"), self._given)
-            shape = (labels, recipe.units, recipe.dropout)
-            baseline = DecomposableAttention(table, *shape) if pairs else Tagger(table, words, *shape)
-            size = sum(parameter.numel() for parameter in baseline.parameters())
-            return _Learner(baseline, Readers({}, context.lengths["train"], size))
-        torch.manual_seed(seed)
-        if pairs and not self._embedded:
-            return _Learner(NormedPairHead(model.width, labels, recipe.dropout), live_readers(context))
-        head = LinearHead(model.width, labels, pairs, recipe.dropout)
-        if not self._embedded:
-            return _Learner(head, live_readers(context))
-        everything = np.arange(context.lengths["train"].sum())
-        scaling = context.arithmetic.put(
-            self._embedded.vectors["train"].scaling([int(layer)], everything)[int(layer)]
+        context, recipe = self._context, self._recipe(settings)
+        head, readers, history = self._fit(run, recipe, report)
+        began = time.perf_counter()
+        predicted = {
+            split: _predicted(
+                head, readers.by_split.get(split), context.forms[split], self._method.task.pairs
+            )
+            for split in self._task.dataset.scored
+        }
+        fit = context.fit(
+            epochs=len(history.losses),
+            parameters=readers.parameters or sum(parameter.numel() for parameter in head.parameters()),
+            seconds=history.seconds + time.perf_counter() - began,
+            embedding_seconds=readers.seconds,
+            history={"train_loss": tuple(history.losses), "dev_loss": tuple(history.dev_losses)},
+            settings=settings | self._facts,
         )
-        plain = frozen_readers(context, self._embedded, int(layer))
-        scaled = {split: _scaled(read, *scaling) for split, read in plain.by_split.items()}
-        return _Learner(head, replace(plain, by_split=scaled))
+        context.save(run, fit, weights_of(context, head, readers, recipe), predicted)
 
-    def _inputs(self, learner: _Learner, split: str, numbers: np.ndarray) -> Inputs:
-        forms = [self._context.forms[split][number] for number in numbers]
-        read = learner.readers.by_split.get(split)
-        return Inputs(forms, read(numbers) if read else None)
+    def _fit(
+        self, run: PlannedRun, recipe: TuningRecipe, report: Report
+    ) -> tuple[Classifier, Readers, History]:
+        context, layer = self._context, int(run.layer)
+        torch.manual_seed(run.seed)
+        head = _head(self._task, context.labels, recipe, context.forms["train"], self._given)
+        if self._embedded:
+            scaling = self._embedded.vectors["train"].scaling(
+                [layer], np.arange(context.lengths["train"].sum())
+            )
+            head.scaling = torch.from_numpy(scaling[layer])
+        readers = readers_of(context, self._embedded, layer)
+        modules = nn.ModuleList(filter(None, (head.to(context.arithmetic.device), readers.network))).train()
 
-    def _fit(self, run: PlannedRun, settings: dict[str, float], report: Report) -> tuple[_Learner, History]:
-        context, method = self._context, self._training.method
-        recipe = task_recipe(method, self._training.epochs, settings)
-        learner = self._learner(run.layer, run.seed, recipe)
-        modules = nn.ModuleList(
-            filter(None, (learner.head.to(context.arithmetic.device), learner.readers.network))
-        ).train()
+        def inputs(split: str, numbers: np.ndarray) -> Inputs:
+            return _inputs(readers.by_split.get(split), context.forms[split], numbers)
 
         def loss(split: str, numbers: np.ndarray) -> Tensor:
             gold = context.arithmetic.put(np.concatenate([self._gold[split][number] for number in numbers]))
-            return learner.head.loss(self._inputs(learner, split, numbers), gold)
+            return head.loss(inputs(split, numbers), gold)
 
         @torch.no_grad()
         def settle() -> None:
             modules.eval()
             lengths = context.lengths["train"]
             sample = np.random.default_rng(0).permutation(len(lengths))[:_SETTLING]
-            groups = longest_first(lengths, _WORDS_AT_ONCE, sample)
-            learner.head.settle(self._inputs(learner, "train", group) for group in groups)
+            head.settle(inputs("train", group) for group in longest_first(lengths, _WORDS_AT_ONCE, sample))
 
         @torch.no_grad()
         def dev_loss() -> float:
@@ -184,30 +190,17 @@ class _Trainer:
             return total / sum(len(self._gold["dev"][number]) for number in self._checked)
 
         history = tune(
-            trainable(learner.head, learner.readers.network, recipe),
+            trainable(head, readers.network, recipe),
             lambda numbers: loss("train", numbers),
-            learner.readers.sizes,
+            readers.sizes,
             sum(map(len, self._gold["train"])),
             recipe,
             run.seed,
             context.arithmetic,
-            folder=None if method == "probe" else context.home.checkpoint(run.id),  # a probe takes seconds
+            folder=None if self._embedded else context.home.checkpoint(run.id),  # a probe takes seconds
             report=report,
             dev_loss=dev_loss,
-            usual_epochs=USUAL_TASK_EPOCHS[method],
+            usual_epochs=self._method.usual_epochs,
         )
         settle()
-        return learner, history
-
-    @torch.no_grad()
-    def _predict(self, learner: _Learner, split: str) -> np.ndarray:
-        sizes = np.array([len(tags) for tags in self._tags[split]])
-        labels = np.zeros(sizes.sum(), np.int32)
-        for group in longest_first(self._context.lengths[split], _WORDS_AT_ONCE):
-            found = learner.head.predict(self._inputs(learner, split, group))
-            labels[word_numbers(sizes, group)] = found.cpu().numpy()
-        return labels
-
-
-def _scaled(read: Reader, shift: Tensor, scale: Tensor) -> Reader:
-    return lambda numbers: standardised(read(numbers), shift, scale)
+        return head, readers, history

@@ -31,8 +31,12 @@ def measure_machine() -> Machine:
             f"This machine has a GPU that torch {torch.__version__} cannot use ({cause_of(error)}). "
             "Check that it is free, and install a torch that suits it and its driver (pytorch.org)."
         )
-    cpu = _measure("cpu", f"{platform.machine()} CPU, {torch.get_num_threads()} threads", 1, 1024)
+    cpu = _measure("cpu", cpu_name(), 1, 1024)
     return Machine((*devices, replace(cpu, gpu_fault=fault)))
+
+
+def cpu_name() -> str:
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)}"
 
 
 def _has_cuda() -> bool:

@@ -1,26 +1,33 @@
-"""Training the parsers that a task lacks, one seed after another."""
+"""Biaffine parsers, frozen or fine-tuned, one seed after another."""
 
 import functools
-import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pkgutil import resolve_name
 
+import numpy as np
 import torch
 
 from probing.corpus.gold import gold_of
+from probing.encoders.arithmetic import Arithmetic
 from probing.heads.biaffine.parsing import batch_loss, parse
 from probing.heads.biaffine.scorer import BiaffineHead
-from probing.methods.recipes import parser_recipe
-from probing.store.records import PlannedRun
+from probing.methods.recipes import TuningRecipe
+from probing.store.home import Home
+from probing.store.records import PlannedRun, Run, Task
 from probing.training.tuning import trainable, tune
-from probing.worker.context import Context, Effort, part_of
+from probing.worker.context import Context, Forms, Predicted
 from probing.worker.embedding import Embedded, embed_task
-from probing.worker.readers import frozen_readers, live_readers
+from probing.worker.readers import readers_of, restored, weights_of
+from probing.worker.reporting import part_of
 
 
-def train_parsers(context: Context, runs: Sequence[PlannedRun]) -> None:
-    frozen = context.task.training.method == "frozen-parser"
-    embedded = embed_task(context, [context.task.model.blocks]) if frozen else None
+def _head(owner: Task | Run, labels: Sequence[str], recipe: TuningRecipe) -> BiaffineHead:
+    return resolve_name(owner.method.head)(owner.model.width, len(labels), recipe.norm)
+
+
+def train(context: Context, runs: Sequence[PlannedRun]) -> None:
+    embedded = embed_task(context, [context.task.model.blocks]) if context.task.method.embeds else None
     context.require("fine-tuning")
     context.report.begin("training")
     for number, run in enumerate(runs):
@@ -30,27 +37,38 @@ def train_parsers(context: Context, runs: Sequence[PlannedRun]) -> None:
 def _train(
     context: Context, run: PlannedRun, embedded: Embedded | None, report: Callable[[float], None]
 ) -> None:
-    model, training, arithmetic = context.task.model, context.task.training, context.arithmetic
-    recipe = parser_recipe(training.method, training.recipe, training.epochs)
-    source = frozen_readers(context, embedded, model.blocks) if embedded else live_readers(context)
-    readers, network = source.by_split, source.network
+    task, arithmetic = context.task, context.arithmetic
+    recipe = task.method.tuning_recipe(task.training.recipe, task.training.epochs)
+    readers = readers_of(context, embedded, task.model.blocks)
     torch.manual_seed(run.seed)
-    head = BiaffineHead(model.width, len(context.labels), recipe.norm).to(arithmetic.device)
-    parameters = trainable(head, network, recipe)
+    head = _head(task, context.labels, recipe).to(arithmetic.device)
+    parameters, folder = trainable(head, readers.network, recipe), context.home.checkpoint(run.id)
     gold = gold_of(context.sentences["train"], context.labels)
-    loss = functools.partial(batch_loss, head, readers["train"], gold, arithmetic)
-    folder = context.home.checkpoint(run.id)
+    loss = functools.partial(batch_loss, head, readers.by_split["train"], gold, arithmetic)
     history = tune(
-        parameters, loss, source.sizes, len(gold.heads), recipe, run.seed, arithmetic, folder, report
+        parameters, loss, readers.sizes, len(gold.heads), recipe, run.seed, arithmetic, folder, report
     )
     began = time.perf_counter()
-    for module in filter(None, (head, network)):
+    for module in filter(None, (head, readers.network)):
         module.eval()
-    parsed = {s: parse(head, readers[s], context.lengths[s], arithmetic) for s in context.task.dataset.scored}
-    kept = embedded or training.keep_weights
-    weights = {name: p.detach().cpu().numpy() for name, p in parameters.items()} if kept else {}
-    seconds = history.seconds + time.perf_counter() - began
-    embedding = embedded.seconds([model.blocks]) if embedded else 0.0
-    effort = Effort(recipe.epochs, source.parameters, seconds, embedding)
-    context.save(run, parsed, weights, effort, {"train_loss": history.losses})
-    shutil.rmtree(folder, ignore_errors=True)
+    parsed = {
+        split: Predicted(*parse(head, readers.by_split[split], context.lengths[split], arithmetic))
+        for split in task.dataset.scored
+    }
+    fit = context.fit(
+        epochs=recipe.epochs,
+        parameters=readers.parameters,
+        seconds=history.seconds + time.perf_counter() - began,
+        embedding_seconds=readers.seconds,
+        history={"train_loss": tuple(history.losses)},
+    )
+    context.save(run, fit, weights_of(context, head, readers, recipe), parsed)
+
+
+def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predicted]:
+    lengths = np.array(list(map(len, forms)))
+    for head, read in restored(
+        home, runs, forms, arithmetic, lambda run, recipe: _head(run, run.labels, recipe)
+    ):
+        assert read
+        yield Predicted(*parse(head, read, lengths, arithmetic))

@@ -1,117 +1,69 @@
-"""Parsing new sentences with a stored run."""
+"""Stored fits on new sentences: their predictions, and their evaluation where there are gold labels."""
 
-import functools
 from collections.abc import Iterator, Sequence
-from pkgutil import resolve_name
+from importlib import import_module
 
 import numpy as np
-import torch
 
-from probing.corpus.splits import folds_of
+from probing.corpus.sentences import Sentence
 from probing.encoders.arithmetic import Arithmetic
-from probing.encoders.encoder import Encoder
-from probing.encoders.loading import load_encoder
-from probing.encoders.vectors import embed, frozen_reader, live_reader
 from probing.errors import InputError
-from probing.heads import decoding
-from probing.heads.biaffine import parsing as parser
-from probing.heads.biaffine.scorer import BiaffineHead
-from probing.heads.probe import Probe, ProbeHead, from_arrays, layers_read
-from probing.methods.recipes import parser_recipe
+from probing.heads.probe import layers_read
+from probing.store.fits import is_sound, save_evaluation
 from probing.store.home import Home
-from probing.store.records import Model, Run
-from probing.store.runs import load_weights
+from probing.store.records import Run
+from probing.store.runs import check_weights
 from probing.store.studies import located_run
-from probing.store.treebanks import load_sentences
-from probing.training.checkpoints import assign
-from probing.training.tuning import trainable
-from probing.worker.baseline import neighbour_trees
+from probing.worker import probes
+from probing.worker.context import Forms, Predicted, evaluation_of
 from probing.worker.devices import chosen_device, require
 
-Forms = Sequence[Sequence[str]]
 _BYTES_AT_ONCE = 1_500_000_000  # of vectors
-
-
-@functools.lru_cache(maxsize=2)
-def _frozen_encoder(home: Home, model: Model, arithmetic: Arithmetic, deepest: int) -> Encoder:
-    return load_encoder(home, model, arithmetic, deepest=deepest)
-
-
-@functools.lru_cache(maxsize=1)
-def _parser(home: Home, run_id: str, arithmetic: Arithmetic) -> tuple[BiaffineHead, Encoder]:
-    run, weights = located_run(home, run_id), load_weights(home, run_id)
-    if not weights:
-        raise InputError(f"Run {run.id} did not keep its fine-tuned weights. Train it with --keep-weights.")
-    recipe = parser_recipe(run.training.method, run.training.recipe, run.training.epochs)
-    tuned = run.training.method == "parser"
-    encoder = (
-        load_encoder(home, run.model, arithmetic, frozen=False)
-        if tuned
-        else _frozen_encoder(home, run.model, arithmetic, run.model.blocks)
-    )
-    head = BiaffineHead(run.model.width, len(run.labels), recipe.norm).to(arithmetic.device).eval()
-    values = {name: torch.from_numpy(array) for name, array in weights.items()}
-    assign(trainable(head, encoder.network if tuned else None, recipe), values)
-    return head, encoder
 
 
 def _arithmetic(home: Home, run: Run, device: str) -> Arithmetic:
     return require(home, chosen_device(home, device), run.training.precision, "embedding")
 
 
-def _head(run: Run) -> ProbeHead:
-    return resolve_name(run.method.head)(run.method.probe_recipe(run.training.recipe), len(run.labels))
+def _predictions(home: Home, runs: Sequence[Run], forms: Forms, device: str) -> list[Predicted]:
+    """For runs of one task, by the same steps that scored them, and from one pass of a frozen encoder."""
+    for run in runs:
+        check_weights(home, run)
+    model, arithmetic = runs[0].model, _arithmetic(home, runs[0], device)
+    layers = {layer for run in runs for layer in layers_read(run.layer, model.blocks)}
+    chunk_of = np.cumsum(list(map(len, forms))) * 4 * model.width * len(layers) // _BYTES_AT_ONCE
+    chunks = [[forms[n] for n in np.flatnonzero(chunk_of == chunk).tolist()] for chunk in np.unique(chunk_of)]
+    found = [list(import_module(runs[0].method.loop).predict(home, runs, own, arithmetic)) for own in chunks]
+    return [
+        Predicted(*(None if parts[0] is None else np.concatenate(parts) for parts in zip(*own, strict=True)))  # type: ignore[arg-type]
+        for own in zip(*found, strict=True)
+    ]
 
 
-def _probes(home: Home, run: Run, forms: Forms) -> tuple[list[Probe], np.ndarray]:
-    folds = from_arrays(load_weights(home, run.id), layers_read(run.layer, run.model.blocks))
-    folded = load_sentences(home, run.dataset.train) if run.dataset.folds else ()
-    return folds, np.array(folds_of(forms, folded))
+def evaluate(home: Home, runs: Sequence[Run], gold: Sequence[Sentence], trees: str, device: str) -> None:
+    """Stores an evaluation on these sentences, whose hash is `trees`, for each run's fit that lacks one."""
+    if runs := [run for run in runs if not is_sound(home.evaluation(run.fit, trees))]:
+        for run, predicted in zip(
+            runs, _predictions(home, runs, [s.forms for s in gold], device), strict=True
+        ):
+            save_evaluation(home, run.fit, trees, evaluation_of(run.method, gold, run.labels, predicted))
 
 
 def predict(home: Home, run_id: str, forms: Forms, device: str) -> Iterator[tuple[list[int], list[str]]]:
-    """Heads and relations, by the same steps that scored the run."""
+    """Heads and relations."""
     run = located_run(home, run_id)
-    if run.training.task != "parsing":
+    if not run.method.task.trees:
         raise InputError(f"Run {run.id} is of the task {run.training.task}, and predicts no trees.")
-    arithmetic = _arithmetic(home, run, device)
-    lengths = np.array([len(sentence) for sentence in forms])
-    word_bytes = 4 * run.model.width * len(layers_read(run.layer, run.model.blocks))
-    chunk_of = np.cumsum(lengths) * word_bytes // _BYTES_AT_ONCE
-    for chunk in np.unique(chunk_of):
-        numbers = np.flatnonzero(chunk_of == chunk)
-        heads, labels = _parse(home, run, [forms[n] for n in numbers.tolist()], lengths[numbers], arithmetic)
-        cuts = np.cumsum(lengths[numbers])[:-1]
+    cuts = np.cumsum(list(map(len, forms)))[:-1]
+    for heads, labels in _predictions(home, [run], forms, device):
+        assert heads is not None
         for own_heads, own_labels in zip(np.split(heads, cuts), np.split(labels, cuts), strict=True):
             yield own_heads.tolist(), [run.labels[label] for label in own_labels]
-
-
-def _parse(
-    home: Home, run: Run, forms: Forms, lengths: np.ndarray, arithmetic: Arithmetic
-) -> tuple[np.ndarray, np.ndarray]:
-    if run.model.control == "neighbour":
-        return neighbour_trees(load_weights(home, run.id), lengths)
-    if run.training.method == "probe":
-        folds, fold_of = _probes(home, run, forms)
-        layers = folds[0].layers
-        vectors = embed(_frozen_encoder(home, run.model, arithmetic, max(layers)), forms, layers)
-        heads, labels = decoding.parse(_head(run), [folds], fold_of, vectors, lengths)[0]
-        return heads, labels
-    head, encoder = _parser(home, run.id, arithmetic)
-    if run.training.method == "parser":
-        return parser.parse(head, live_reader(encoder, encoder.splitter.split(forms)), lengths, arithmetic)
-    read = frozen_reader(embed(encoder, forms, [run.model.blocks]), run.model.blocks, lengths)
-    return parser.parse(head, read, lengths, arithmetic)
 
 
 def distances(home: Home, run_id: str, words: Sequence[str], device: str) -> list[list[float]]:
     """What a probe predicts for every two words of one sentence."""
     run = located_run(home, run_id)
-    if run.training.method != "probe" or run.model.control == "neighbour":
+    if not run.method.distances:
         raise InputError("Only a probe predicts distances.")
-    arithmetic = _arithmetic(home, run, device)
-    folds, fold_of = _probes(home, run, [words])
-    probe = folds[fold_of[0]]
-    vectors = embed(_frozen_encoder(home, run.model, arithmetic, max(probe.layers)), [words], probe.layers)
-    outputs = decoding.Readout(head := _head(run), [probe], vectors).outputs(np.arange(len(words)))
-    return head.distances(outputs)[0].clamp_min(0).tolist()
+    return probes.distances(home, run, words, _arithmetic(home, run, device))

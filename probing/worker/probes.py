@@ -1,4 +1,4 @@
-"""Training the probes that a task lacks, as many together as the device has room for."""
+"""Probes, as many together as the device has room for."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,30 +10,36 @@ import psutil
 
 from probing.corpus.gold import gold_of
 from probing.corpus.splits import deal, folds_of
+from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.vectors import Scaling, Vectors, device_room
 from probing.heads.batches import Targets
-from probing.heads.decoding import parse
-from probing.heads.probe import ProbeHead, to_arrays
+from probing.heads.decoding import Readout, parse
+from probing.heads.probe import Probe, ProbeHead, from_arrays, layers_read, to_arrays
 from probing.methods.layer_names import Layer
 from probing.methods.recipes import FOLDS, PROBE_BATCH
 from probing.store.embeddings import layers_needed
-from probing.store.records import PlannedRun
-from probing.training.stacked import Sample, Trained, steps_an_epoch, train
+from probing.store.home import Home
+from probing.store.records import PlannedRun, Run, Task
+from probing.store.runs import load_weights
+from probing.store.treebanks import load_sentences
+from probing.training.stacked import Sample, Trained, steps_an_epoch, train_stack
 from probing.training.stacks import LayerStack, Mix
-from probing.worker.context import Context, Effort, part_of
+from probing.worker.context import Context, Forms, Predicted
 from probing.worker.embedding import embed_task
+from probing.worker.readers import new_vectors
+from probing.worker.reporting import part_of
 
 _CPU_STACK, _GPU_STACK = 7, 64  # layers; on a CPU a batch of more no longer stays in the cache
 _MIX_COST = 0.4  # of a mix for each layer, in single probes; for the progress bar
 _COPIES = 8  # of a batch's vectors and of the maps, that a probe's step holds at most
 
 
-def train_probes(context: Context, runs: Sequence[PlannedRun]) -> None:
+def train(context: Context, runs: Sequence[PlannedRun]) -> None:
     task = context.task
     embedded = embed_task(context, layers_needed(task, runs))
     context.require("probing")
     context.report.begin("training")
-    trainer = _Trainer(context)
+    trainer = _Stacker(context)
     costs = {run.id: _MIX_COST * (task.model.blocks + 1) if run.layer == "mix" else 1 for run in runs}
     total, done = sum(costs.values()), 0.0
     for layers, group in _groups(runs, task.model.blocks, embedded.vectors):
@@ -54,19 +60,50 @@ def train_probes(context: Context, runs: Sequence[PlannedRun]) -> None:
                 for split, fold_of in trainer.fold_of.items()
             }
             for at, (run, folds) in enumerate(zip(stacked, results, strict=True)):
-                epochs, weights = max(fold.epochs for fold in folds), to_arrays(probes[at])
-                effort = Effort(epochs, embedded.parameters, seconds, embedded.seconds(probes[at][0].layers))
-                alpha = weights["alpha"].mean(0).tolist() if run.layer == "mix" else None
+                weights = to_arrays(probes[at])
+                alpha = map(tuple, weights["alpha"].mean(0).tolist()) if run.layer == "mix" else None
+                fit = context.fit(
+                    epochs=max(fold.epochs for fold in folds),
+                    parameters=embedded.parameters,
+                    seconds=seconds,
+                    embedding_seconds=embedded.seconds(probes[at][0].layers),
+                    alpha=alpha and dict(zip(trainer.head.maps, alpha, strict=True)),
+                    history={"dev_loss": tuple(folds[0].dev_losses)} if folds[0].dev_losses else {},
+                )
                 context.save(
-                    run,
-                    {split: trees[at] for split, trees in parsed.items()},
-                    weights,
-                    effort,
-                    {"dev_loss": folds[0].dev_losses},
-                    alpha and dict(zip(trainer.head.maps, map(tuple, alpha), strict=True)),
+                    run, fit, weights, {split: Predicted(*trees[at]) for split, trees in parsed.items()}
                 )
             done += cost
         del near, vectors  # frees the device before the next group is measured against it
+
+
+def _head(owner: Task | Run, labels: Sequence[str]) -> ProbeHead:
+    return resolve_name(owner.method.head)(owner.method.probe_recipe(owner.training.recipe), len(labels))
+
+
+def _stored(
+    home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic
+) -> tuple[list[list[Probe]], np.ndarray, Vectors]:
+    """The folds of each run, the fold that parses each sentence, and the vectors that they read."""
+    model, dataset = runs[0].model, runs[0].dataset
+    fits = [from_arrays(load_weights(home, run), layers_read(run.layer, model.blocks)) for run in runs]
+    fold_of = folds_of(forms, load_sentences(home, dataset.train) if dataset.folds else ())
+    layers = sorted({layer for folds in fits for layer in folds[0].layers})
+    return fits, np.array(fold_of), new_vectors(home, model, forms, layers, arithmetic)
+
+
+def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predicted]:
+    fits, fold_of, vectors = _stored(home, runs, forms, arithmetic)
+    head, lengths = _head(runs[0], runs[0].labels), np.array(list(map(len, forms)))
+    for _, alike in groupby(fits, lambda folds: len(folds[0].layers)):
+        yield from (Predicted(*trees) for trees in parse(head, list(alike), fold_of, vectors, lengths))
+
+
+def distances(home: Home, run: Run, words: Sequence[str], arithmetic: Arithmetic) -> list[list[float]]:
+    (folds,), (fold,), vectors = _stored(home, [run], [words], arithmetic)
+    head = _head(run, run.labels)
+    outputs = Readout(head, [folds[fold]], vectors).outputs(np.arange(len(words)))
+    return head.distances(outputs)[0].clamp_min(0).tolist()
 
 
 def _groups(
@@ -85,14 +122,14 @@ def _groups(
         yield list(range(depth + 1)), mixes
 
 
-class _Trainer:
+class _Stacker:
     """Trains once on train, or once for each fold, which then plays the part of dev."""
 
     def __init__(self, context: Context) -> None:
         task, sentences = context.task, context.sentences
         dataset, self._method = task.dataset, task.method
         self._recipe = task.method.probe_recipe(task.training.recipe)
-        self.head: ProbeHead = resolve_name(task.method.head)(self._recipe, len(context.labels))
+        self.head = _head(task, context.labels)
         self._targets = {
             split: Targets(
                 gold_of(sentences[split], context.labels), self._recipe.favour_near_pairs, context.arithmetic
@@ -140,7 +177,7 @@ class _Trainer:
                 for side, split in enumerate(("train", "dev"))
             )
             progress = part_of(report, len(found) / len(asked), len(own), len(lanes))
-            results = train(stack, data, dev, progress, self._method.usual_epochs)
+            results = train_stack(stack, data, dev, progress, self._method.usual_epochs)
             for layer, by_lane in zip(asked, results, strict=True):
                 found |= {(layer, *lane): result for lane, result in zip(own, by_lane, strict=True)}
         return [[found[run.layer, fold, run.seed] for fold in range(len(self.rounds))] for run in runs]

@@ -6,12 +6,14 @@ import os
 import sys
 from typing import Any
 
-from probing.errors import InputError
+from probing.corpus.sentences import Sentence
+from probing.errors import InputError, StoreError
 from probing.store.files import from_json
 from probing.store.home import Home
 from probing.store.records import Model
+from probing.store.studies import located_run
 from probing.worker import devices, perplexity, predicting, tokens
-from probing.worker.context import plain_reason
+from probing.worker.reporting import plain_reason
 
 
 def _answer(home: Home, question: list[Any]) -> Any:
@@ -20,6 +22,11 @@ def _answer(home: Home, question: list[Any]) -> Any:
             return list(predicting.predict(home, run_id, sentences, device))
         case ["distances", run_id, words, device]:
             return predicting.distances(home, run_id, words, device)
+        case ["evaluate", run_ids, gold, trees, device]:
+            sentences = [Sentence(tuple(f), tuple(h), tuple(r), tags=tuple(t)) for f, h, r, t in gold]
+            return predicting.evaluate(
+                home, [located_run(home, each) for each in run_ids], sentences, trees, device
+            )
         case ["check", device]:
             return list(map(dataclasses.asdict, devices.all_checks(home, device)))
         case ["tokens", model, sentences]:
@@ -38,5 +45,5 @@ def serve(home: Home) -> None:
         try:
             answer = {"value": _answer(home, json.loads(line))}
         except Exception as error:  # the next question may well have an answer
-            answer = {"error": plain_reason(error), "refused": isinstance(error, InputError)}
+            answer = {"error": plain_reason(error), "refused": isinstance(error, InputError | StoreError)}
         print(json.dumps(answer), file=answers, flush=True)

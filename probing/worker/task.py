@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pkgutil import resolve_name
+from importlib import import_module
 
 from filelock import FileLock
 
@@ -11,11 +11,16 @@ from probing.errors import DeviceError, StoreError, TreeprobeWarning
 from probing.settings import DEVICE_FAULT
 from probing.store.embeddings import entries_of, entry_lock
 from probing.store.files import writing
+from probing.store.fits import load_fit
 from probing.store.home import Home
-from probing.store.records import Task, run_id
-from probing.store.runs import missing_runs
+from probing.store.identity import fit_id, link_of, run_id
+from probing.store.records import Run, RunLink, Task
+from probing.store.runs import link_run, missing_runs, untrained_runs
 from probing.store.studies import load_study
-from probing.worker.context import Context, Reporter, plain_reason
+from probing.store.treebanks import load_sentences
+from probing.worker.context import Context
+from probing.worker.predicting import evaluate
+from probing.worker.reporting import Reporter, plain_reason
 
 
 def do_task(home: Home, study_id: str, index: int) -> int:
@@ -40,13 +45,28 @@ def _do(home: Home, task: Task, report: Reporter) -> None:
         raise StoreError(
             "This study was planned by a treeprobe that trains differently. Start it as a new study."
         )
+    fits = [fit_id(task, run.layer, run.seed) for run in task.runs]
     with ExitStack() as locks:
-        # The locks keep the embeddings from eviction, and two workers from training the same runs.
+        # The locks keep the embeddings from eviction, and two workers from training the same fits.
         with writing(home.embeddings):
-            for key in sorted(entries_of(task) if task.training.embeds else [run.id for run in task.runs]):
+            for key in sorted(entries_of(task) if task.method.embeds else fits):
                 locks.enter_context(FileLock(entry_lock(home, key)))
-        if runs := missing_runs(home, task):
-            resolve_name(task.method.loop)(Context(home, task, report, locks.enter_context(_heard())), runs)
+        if runs := untrained_runs(home, task):
+            import_module(task.method.loop).train(
+                Context(home, task, report, locks.enter_context(_heard())), runs
+            )
+        if links := [link_of(task, run) for run in missing_runs(home, task)]:
+            report.begin("embedding")
+            _evaluate(home, task, links)
+
+
+def _evaluate(home: Home, task: Task, links: list[RunLink]) -> None:
+    """Runs whose fits the home already has."""
+    runs = [Run(**vars(link), **vars(load_fit(home, link.fit)), scores={}) for link in links]
+    for part in task.dataset.scored.values():
+        evaluate(home, runs, load_sentences(home, part), part.trees, task.request.device)
+    for link in links:
+        link_run(home, link)
 
 
 @contextmanager
@@ -56,7 +76,7 @@ def _heard() -> Iterator[list[str]]:
     with warnings.catch_warnings():
         warnings.simplefilter("always", TreeprobeWarning)
         show = warnings.showwarning
-        warnings.showwarning = lambda message, category, *where: (  # type: ignore[assignment]
+        warnings.showwarning = lambda message, category, *where: (
             heard.append(str(message)) if category is TreeprobeWarning else show(message, category, *where)
         )
         yield heard

@@ -17,7 +17,7 @@ from probing.analysis.statistics.correlation import pearson, tau_p_value, weight
 from probing.errors import InputError
 from probing.methods.metrics import UUAS
 from probing.methods.table import FROZEN_PARSER
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from tests.stored import make_study
 
 HEADER = "treebank,model,parser_las,probe_las\n"

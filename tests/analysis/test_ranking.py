@@ -1,7 +1,6 @@
 """Results and rankings of stored studies."""
 
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,8 +13,8 @@ from probing.analysis.ranking.ranks import rank_models, ranking_rows
 from probing.analysis.ranking.rules import resolve_rule, rules_of
 from probing.analysis.results import load_results, result_rows
 from probing.errors import InputError
-from probing.store.home import open_home
-from tests.stored import make_study
+from probing.store.opening import open_home
+from tests.stored import file_of, make_study
 from tests.training import plan
 
 BANK = "Treebank-1"
@@ -125,10 +124,10 @@ def test_controls_are_shown_but_never_ranked(home):
 
 def test_unfinished_and_damaged_runs_hide_no_other_model(home):
     study = make_study(home, models=4, layers="middle")
-    first = [home.run(task.runs[0].id) for task in study.tasks]
-    shutil.rmtree(first[0])
-    (first[1] / "run.json").write_text("{")
-    (first[2] / "predictions.npz").write_bytes(b"PK\x03\x04")
+    first = [task.runs[0].id for task in study.tasks]
+    home.run(first[0]).unlink()
+    home.run(first[1]).write_text("{")
+    file_of(home, first[2], "dev").write_bytes(b"PK\x03\x04")
     results = load_results(home, study)
     assert (len(results.runs), len(results.problems)) == (9, 2)
     ranking = rank_models(results, BANK)
@@ -151,7 +150,7 @@ def test_what_the_study_lacks_is_refused_with_the_choices(home, wrong):
 
 def test_means_are_over_the_treebanks_that_every_model_finished(home):
     study = make_study(home, layers="middle", treebanks=3)
-    shutil.rmtree(home.run(study.tasks[-3].runs[0].id))
+    home.run(study.tasks[-3].runs[0].id).unlink()
     found = overall(load_results(home, study))
     assert found.common == ("Treebank-1", "Treebank-2")
     assert [row.mean_rank for row in found.rows] == [1, 2, 3]
@@ -162,7 +161,7 @@ def test_means_are_over_the_treebanks_that_every_model_finished(home):
 
 def test_importing_loads_no_heavy_library():
     heavy = "{'torch', 'streamlit', 'plotly', 'matplotlib', 'pandas', 'scipy'}"
-    code = f"import sys, probing.figures.views.study; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, probing.figures.views.contents; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -15,7 +15,7 @@ from probing.analysis.results import load_results
 from probing.corpus.scoring import evaluate
 from probing.errors import InputError
 from probing.methods.metrics import RELACC
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from tests.stored import make_study
 
 BANK, MODEL = "Treebank-1", "org/model-1"

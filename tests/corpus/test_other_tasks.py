@@ -12,11 +12,13 @@ from probing.corpus.formats.conllu.writer import to_conllu
 from probing.corpus.formats.entities import read_entities
 from probing.corpus.formats.pairs import read_inference
 from probing.corpus.formats.passages import read_passages
+from probing.corpus.scoring import named
 from probing.corpus.sentences import BOUNDARY
 from probing.corpus.sources import open_treebank, split
 from probing.corpus.splits import hold_out
-from probing.corpus.tag_scoring import by_class, count_tags, tag_score
+from probing.corpus.tag_scoring import by_class, count_tags
 from probing.errors import InputError
+from probing.methods.metrics import F1, TAG_COLUMNS
 from probing.request import Source
 from tests import tiny
 
@@ -244,7 +246,7 @@ def test_entity_f1_equals_an_outside_scorers(sentences):
     sentences = [[("B-PER", "B-PER"), ("B-LOC", "B-LOC")], *sentences]
     gold, found = ([[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1))
     expected = Evaluator(gold, found, tags=["PER", "LOC"], loader="list").evaluate()
-    assert tag_score(count_tags(gold, found, spans=True)) == pytest.approx(
+    assert F1.value(named(TAG_COLUMNS, count_tags(gold, found, spans=True))) == pytest.approx(
         100 * expected["overall"]["strict"].f1
     )
     for name, (_, score) in by_class(gold, found, spans=True).items():

@@ -8,8 +8,8 @@ from probing.corpus.formats.conllu.reader import read_file
 from probing.encoders.loading.networks import library
 from probing.encoders.subwords import Splitter
 from probing.errors import ModelError
-from probing.store.home import open_home
 from probing.store.model_files import pin, tokenizer_folder
+from probing.store.opening import open_home
 from tests import outside, tiny
 
 KINDS = ("wordpiece", "unigram", "bytes")

@@ -17,7 +17,7 @@ from probing.errors import TreeprobeError
 from probing.export import methods_text
 from probing.export.bundle import bundle
 from probing.request import Source
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.studies import load_study
 from tests import outside, tiny
 from tests.forking import forked_workers

@@ -16,7 +16,7 @@ from probing.heads.batches import Targets
 from probing.heads.depprobe import DepProbe
 from probing.heads.probe import ProbeHead
 from probing.methods.recipes import PROBE_RECIPES, ProbeRecipe, triangle
-from probing.training.stacked import Sample, train
+from probing.training.stacked import Sample, train_stack
 from probing.training.stacks import LayerStack, Mix
 from tests import tiny
 
@@ -104,7 +104,7 @@ def trained(vectors, layers, recipe, seeds=(3,), held=(range(12),), kind=LayerSt
     targets, everything = Targets(GOLD, recipe.favour_near_pairs, vectors.arithmetic), np.arange(48)
     data = Sample(vectors, targets, [np.setdiff1d(everything, own) for own in held])
     dev = Sample(vectors, targets, [np.array(own) for own in held])
-    results = train(stack_of(kind, recipe, vectors, layers, seeds), data, dev, lambda _: None)
+    results = train_stack(stack_of(kind, recipe, vectors, layers, seeds), data, dev, lambda _: None)
     return [result for lane in zip(*results, strict=True) for result in lane]
 
 

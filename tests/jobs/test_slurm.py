@@ -7,7 +7,7 @@ import pytest
 
 from probing.jobs.marks import read_attempt
 from probing.jobs.progress import study_progress
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.status import read_status
 from probing.store.studies import load_study
 from tests import outside

@@ -9,16 +9,6 @@ from probing.methods.table import CONTROLS, METHODS
 
 ROOT = Path(__file__).parents[2]
 NAMES = {*CONTROLS, *(each.name for method in METHODS for each in (method, method.task, *method.metrics))}
-NOT_YET_CONVERTED: set[str] = {
-    "probing/store/embeddings.py",
-    "probing/store/runs.py",
-    "probing/studies/estimates.py",
-    "probing/worker/context.py",
-    "probing/worker/downstream.py",
-    "probing/worker/parsers.py",
-    "probing/worker/predicting.py",
-    "probing/worker/task.py",
-}
 
 
 def names_in(node):
@@ -55,7 +45,7 @@ def test_no_code_outside_methods_compares_a_name():
         if path.parent != ROOT / "probing" / "methods"
         and (lines := lines_that_compare(path.read_text("utf-8")))
     }
-    assert {name: lines for name, lines in found.items() if name not in NOT_YET_CONVERTED} == {}
+    assert found == {}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,10 @@ from probing.analysis.results import load_results
 from probing.cli.main import main
 from probing.figures.rendering import render
 from probing.methods.table import METHODS
+from probing.store.runs import load_weights
 from probing.store.studies import list_studies
+from tests import tiny
+from tests.forking import forked_workers
 from tests.methods.toys import TOY_PROBE
 from tests.stored import make_study
 from tests.ui.test_pages import _as_the_server_is_set, text_of, visit  # noqa: F401
@@ -29,6 +32,7 @@ def _registered():
 
 @pytest.fixture
 def study(home):
+    """Made up, so that one model is clearly the better."""
     settings = {"layers": "all", "blocks": 2, "models": 2, "controls": ("neighbour",), "quality": [0.3, 0.9]}
     return make_study(home, method="toy", recipe="quick", **settings)
 
@@ -42,14 +46,27 @@ def plain_offset(home, result):
     )
 
 
-def test_rank_takes_the_probe_and_its_command_asks_for_it_again(home, command, model, monkeypatch):
-    for step in ("_announce", "run_detached"):
-        monkeypatch.setattr(f"probing.cli.training.{step}", lambda home, study: None)
-    words = ["rank", "demo", "--probe", "toy", "--model", model(), "--detach"]
-    first = command(*words, "--layers", "all")[1]["study"]
+def test_rank_trains_the_probe_and_its_command_asks_for_it_again(home, command, model):
+    words = ["rank", "demo", "--probe", "toy", "--model", model(), "--seeds", "1"]
+    with forked_workers():
+        status, first = command(*words, "--layers", "all")
+        scored = command("score", first["study"], tiny.DEV)[1]["results"]
     (stored,) = list_studies(home)[0]
-    assert (stored.method, stored.request.recipe) == (TOY_PROBE, "quick")
-    assert command(*shlex.split(stored.request.command())[1:], "--detach")[1]["study"] == first
+    assert (status, stored.method, stored.request.recipe) == (0, TOY_PROBE, "quick")
+    results = load_results(home, stored)
+    expected = pytest.approx([plain_offset(home, result) for result in results.runs])
+    assert [row["head_offset"] for row in first["results"]] == expected
+    assert [row["head_offset"] for row in scored] == expected
+    assert load_weights(home, run := results.runs[0].run)["maps"].shape == (
+        1,
+        8 + len(run.labels),
+        tiny.WIDTH,
+    )
+    assert run.history["dev_loss"][-1] < run.history["dev_loss"][0]
+    assert command(*shlex.split(stored.request.command())[1:])[1]["study"] == stored.id
+    assert command("show", stored.id)[1]["ranking"][0]["metric"] == "head_offset"
+    assert "Head offset by layer" in text_of(visit("layers", study=stored.id, table="True"))
+    assert command("export", stored.id, "--out", home.root / "toy.zip")[1]["notes"] == []
     assert "takes no layer 'mix'" in command(*words, "--layers", "mix")[1]["error"]
 
 

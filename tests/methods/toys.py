@@ -2,6 +2,11 @@
 
 from dataclasses import replace
 
+import torch
+
+from probing.corpus.gold import ROOT
+from probing.heads.decoding import spanning_trees
+from probing.heads.probe import ProbeHead
 from probing.methods.metrics import UUAS, WORDS, Metric, Sum
 from probing.methods.recipes import ProbeRecipe
 from probing.methods.table import DEPPROBE
@@ -18,14 +23,38 @@ HEAD_OFFSET = Metric(
     bounds=(0.0, 100.0),
     decimals=3,
 )
+
+
+class ManhattanProbe(ProbeHead):
+    """Its distance is the L1 norm, its root the first word, and its gradient autograd's."""
+
+    @property
+    def maps(self):
+        return {"points": self.rank, "labels": self.labels}
+
+    def distances(self, outputs):
+        points = self.split(outputs, -1)[0]
+        return (points[..., None, :] - points[..., None, :, :]).abs().sum(-1)
+
+    def loss(self, outputs, batch):
+        errors = self.distances(outputs.flatten(1, 2)[:, batch.slots]) - batch.distances
+        logs = self.split(outputs, -1)[1].log_softmax(-1).take_along_dim(batch.labels[None, ..., None], -1)
+        return (errors.abs() * batch.pair_weights).sum((2, 3, 4)) - (logs[..., 0] * batch.word_weights).sum(2)
+
+    def decode(self, outputs, present):
+        heads = spanning_trees(self.distances(outputs), present, torch.zeros(len(outputs), dtype=torch.int64))
+        return heads, torch.where(heads == 0, ROOT, self.split(outputs, -1)[1][..., 1:].argmax(2) + 1)
+
+
 TOY_PROBE = replace(
     DEPPROBE,
     name="toy",
     alias="",
+    head="tests.methods.toys:ManhattanProbe",
     label="toy probe",
     noun="toy probe",
     description=("We train a toy probe of rank {recipe.rank}. ",),
-    recipes={"quick": ProbeRecipe(rate=1e-2, epochs=2, rank=8)},
+    recipes={"quick": ProbeRecipe(rate=1e-2, epochs=3, rank=8, patience=2)},
     layers=("middle", "all"),
     calibrated=False,
     metrics=(HEAD_OFFSET, UUAS),

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from probing.analysis.results import load_results, result_rows
+from probing.cli.main import main
 from probing.errors import InputError, StoreError
 from probing.store.archive import pack, unpack, write_zip
-from probing.store.home import open_home
-from tests.stored import make_study
+from probing.store.opening import open_home
+from probing.store.runs import load_run
+from tests.stored import file_of, make_study
 
 
 @pytest.fixture
@@ -40,9 +42,9 @@ def test_a_run_that_is_there_is_never_replaced(home, packed):
     study, members = packed
     name = next(name for name in members if name.endswith("run.json"))
     record = json.loads(members[name])
-    record["scores"]["dev"]["las"] = 99.9
-    unpack(home, zipped(members | {name: json.dumps(record).encode()}), "s.zip")
-    assert (home.root / name).read_bytes() == members[name]
+    before = load_run(home, record["id"])
+    unpack(home, zipped(members | {name: json.dumps(record | {"epochs": 99}).encode()}), "s.zip")
+    assert load_run(home, record["id"]) == before
     assert len(load_results(home, study).runs) == 4
 
 
@@ -61,6 +63,9 @@ FAULTS = {
     "script": lambda m: m | {"run.py": b"print()"},
     "pickle": lambda m: m | {last(m, "weights.npz"): with_pickle()},
     "cut arrays": lambda m: m | {last(m, "predictions.npz"): m[last(m, "predictions.npz")][:200]},
+    "changed score": lambda m: (
+        m | {last(m, "run.json"): m[last(m, "run.json")].replace(b'"las": ', b'"las": 1')}
+    ),
     "changed treebank": lambda m: m | {last(m, ".conllu"): b"1\tx"},
     "lacking a file": lambda m: {k: v for k, v in m.items() if k != last(m, "weights.npz")},
     "no study": lambda m: {k: v for k, v in m.items() if k != "study.json"},
@@ -80,3 +85,23 @@ def test_an_unsound_archive_is_refused_and_writes_nothing(packed, tmp_path, faul
 def test_a_file_that_is_no_zip_is_refused(home):
     with pytest.raises(InputError, match="no sound study archive"):
         unpack(home, io.BytesIO(b"hello"), "s.zip")
+
+
+def test_pack_names_the_runs_that_it_leaves_out_and_show_does_not_count_them(
+    home, packed, command, tmp_path, capsys
+):
+    study, _ = packed
+    damaged, missing = (run.id for run in study.tasks[0].runs)
+    path = file_of(home, damaged, "dev")
+    path.write_bytes((data := path.read_bytes())[:70] + bytes([data[70] ^ 1]) + data[71:])
+    home.run(missing).unlink()
+    status, answer = command("pack", study.id, "--out", tmp_path / "s.zip")
+    said = [failure["error"] for failure in answer["failed"]]
+    assert (status, said) == (
+        1,
+        [f"Run {damaged} is damaged, and was left out.", f"Run {missing} is missing, and was left out."],
+    )
+    other = open_home(tmp_path / "other")
+    assert len(load_results(other, unpack(other, tmp_path / "s.zip", "s.zip")).runs) == 2
+    assert main(["show", study.id]) == 1
+    assert "2 of 4 runs finished" in capsys.readouterr().out

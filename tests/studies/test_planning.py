@@ -10,9 +10,9 @@ from probing.corpus.sources import open_treebank
 from probing.errors import InputError
 from probing.jobs.workers import measured_machine
 from probing.request import Request, Source
+from probing.store.deleting import delete_study
 from probing.store.embeddings import entries_of, entry_key
 from probing.store.records import Location
-from probing.store.studies import delete_study
 from probing.studies.estimates import estimate
 from probing.studies.follow_up import plan_parsers
 from probing.studies.study_file import read_study_file
@@ -81,7 +81,7 @@ def test_weights_that_change_after_planning_are_not_used(home, model, tmp_path):
 def test_deleting_a_study_keeps_the_runs_that_another_uses(home, model):
     wide, narrow = plan(home, model(), layers="1,2"), plan(home, model())
     work(home, wide)
-    delete_study(home, wide)
+    delete_study(home, wide.id)
     assert (home.ids("studies"), home.ids("runs")) == ([narrow.id], [narrow.tasks[0].runs[0].id])
 
 
@@ -92,7 +92,7 @@ def test_the_estimate_counts_only_what_is_missing(home, model):
     assert small.training < large.training
     work(home, one)
     written = sum(
-        path.stat().st_size for kind in ("runs", "embeddings") for path in (home.root / kind).rglob("*.*")
+        path.stat().st_size for kind in ("fits", "embeddings") for path in (home.root / kind).rglob("*.*")
     )
     assert 0.5 < small.bytes / written < 2
     assert estimate(home, one, CPU)[0].seconds == 0

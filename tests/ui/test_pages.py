@@ -14,7 +14,7 @@ from streamlit.testing.v1 import AppTest
 
 import probing
 from probing.jobs.service import Service
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.records import Run
 from probing.store.studies import list_studies
 from probing.store.tokens import BrokenWord, TokenReport
@@ -22,7 +22,7 @@ from probing.ui.navigation import APP_FOLDER, PAGES
 from probing.ui.text import literal
 from tests import outside, tiny
 from tests.corpus.test_input_cases import CASES
-from tests.stored import make_study
+from tests.stored import file_of, make_study
 from tests.training import plan, remember_cpu, work
 
 
@@ -246,7 +246,7 @@ def test_another_task_is_started_and_shown_beside_the_parsing_probe(home, model)
     for study in list_studies(home)[0][:3]:
         for name in ("ranking", "layers", "trees", "export", "probe_vs_parser"):
             assert list(visit(name, study=study.id).error) == []
-    (home.run(study.tasks[0].runs[0].id) / "predictions.npz").write_bytes(b"x")
+    file_of(home, study.tasks[0].runs[0].id, "dev").write_bytes(b"x")
     app = visit("other_tasks")
     assert "is damaged" in text_of(app)
     assert "Resume" in [button.label for button in app.button]
@@ -322,7 +322,7 @@ def test_a_default_does_not_carry_over_as_if_it_were_a_choice(home):
 
 def test_damaged_predictions_are_named_and_resume_is_offered(home):
     study = make_study(home, layers="middle")
-    (home.run(study.tasks[0].runs[0].id) / "predictions.npz").write_bytes(b"x")
+    file_of(home, study.tasks[0].runs[0].id, "dev").write_bytes(b"x")
     app = visit("ranking")
     assert "is damaged" in text_of(app)
     assert "Resume" in [button.label for button in app.button]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from unittest import mock
 
 from probing.store.files import write_json
-from probing.store.home import open_home
 from probing.store.machine import Device, Machine, machine_path
+from probing.store.opening import open_home
 from probing.worker.predicting import predict
 from tests import tiny
 from tests.pretend import NAME, Pretend

@@ -14,11 +14,12 @@ from probing.analysis.results import load_results
 from probing.encoders import cache, encoder
 from probing.errors import StoreError
 from probing.store import embeddings, files
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.runs import load_weights, missing_runs
 from probing.store.status import read_status
 from probing.worker import embedding, probes
 from probing.worker.context import Context
+from tests.stored import file_of
 from tests.training import las, plan, remember_cpu, runs_of, train, wait_until, work
 
 SWEEP = {"layers": "all,mix", "seeds": (1, 2, 3)}
@@ -62,7 +63,7 @@ def test_a_study_killed_twenty_times_scores_as_one_left_alone(home, model, tmp_p
         worker.kill()
         worker.join()
         assert worker.exitcode == -9
-        now = {path: data for run in home.ids("runs") for path, data in files_of(home.run(run)).items()}
+        now = {path: data for fit in home.ids("fits") for path, data in files_of(home.fit(fit)).items()}
         assert finished.items() <= now.items()
         assert load_results(home, study).problems == ()
         finished = now
@@ -103,18 +104,19 @@ def test_damaged_embeddings_are_computed_again(home, model, tmp_path, name, dama
     assert train(home, model(), seeds=(2,))[0].history == train(fresh, model(), seeds=(2,))[0].history
 
 
-@pytest.mark.parametrize("name", ["run.json", "predictions.npz", "weights.npz"])
-def test_a_damaged_run_hides_no_other_and_is_trained_again(home, model, name):
+@pytest.mark.parametrize("name", ["link", "record", "dev", "weights"])
+def test_a_damaged_run_hides_no_other_and_is_made_again(home, model, name):
     study = plan(home, model(), seeds=(1, 2))
     work(home, study)
     before = runs_of(home, study)
-    (home.run(before[0].id) / name).write_bytes(b"{")
+    file_of(home, before[0].id, name).write_bytes(b"{")
     assert before[1] in [result.run for result in load_results(home, study).runs]
     assert [planned.seed for planned in missing_runs(home, study.tasks[0])] == [1]
     work(home, study)
     assert las(runs_of(home, study)) == las(before)
-    assert load_weights(home, before[0].id)["maps"].size
-    assert len(list((home.root / "damaged").iterdir())) == 1
+    assert load_weights(home, before[0])["maps"].size
+    trained_again = runs_of(home, study)[0].created != before[0].created
+    assert trained_again == len(list(home.root.glob("damaged/*"))) == (name in ("record", "weights"))
 
 
 @pytest.mark.parametrize(("module", "function"), [(cache, "_append"), (files.os, "fsync")])

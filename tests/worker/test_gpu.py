@@ -6,7 +6,7 @@ import torch
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.heads.biaffine.scorer import BiaffineHead
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.runs import load_weights
 from probing.training import replay
 from probing.worker.devices import all_checks
@@ -81,7 +81,7 @@ def test_replayed_steps_give_the_weights_of_plain_ones_as_does_a_failed_recordin
     def weights(name):
         home = open_home(tmp_path / name)
         runs = train_there(home, model(), layers="all,mix", seeds=(1, 2), precision="fp32")
-        return np.stack([load_weights(home, run.id)["maps"] for run in runs])
+        return np.stack([load_weights(home, run)["maps"] for run in runs])
 
     replayed = weights("replayed")
     assert "recording failed" not in capsys.readouterr().err

@@ -7,15 +7,18 @@ import numpy as np
 import pytest
 import torch
 
+from probing.corpus.formats.conllu.writer import to_conllu
 from probing.corpus.splits import deal
 from probing.encoders.arithmetic import Arithmetic
 from probing.request import Source
-from probing.store.home import open_home
-from probing.store.runs import load_weights, unpack_arrays
-from probing.store.studies import delete_study
+from probing.store.deleting import delete_study
+from probing.store.fits import unpack_arrays
+from probing.store.opening import open_home
+from probing.store.runs import load_weights
 from probing.worker import embedding, probes, tokens
 from probing.worker.predicting import distances, predict
 from tests import tiny
+from tests.stored import file_of
 from tests.training import las, plan, remember_cpu, train, work
 
 
@@ -40,7 +43,7 @@ def test_a_result_does_not_depend_on_the_probes_beside_it(home, model, tmp_path,
     (alone,), sweep = train(other, model(), layers="2"), train(home, model(), layers="all")
     assert sweep[2].id == alone.id
     np.testing.assert_allclose(
-        load_weights(home, alone.id)["maps"], load_weights(other, alone.id)["maps"], atol=1e-4
+        load_weights(home, alone)["maps"], load_weights(other, alone)["maps"], atol=1e-4
     )
 
 
@@ -57,22 +60,29 @@ def test_a_probe_learns_and_records_how_it_came_about(home, model):
 
 
 def test_a_small_file_is_scored_whole_by_five_folds_that_never_saw_the_sentence(home, model, monkeypatch):
-    seen, trainer = [], probes.train
+    seen, trainer = [], probes.train_stack
     monkeypatch.setattr(
-        probes, "train", lambda s, data, *rest: seen.append(data.lanes[0]) or trainer(s, data, *rest)
+        probes, "train_stack", lambda s, data, *rest: seen.append(data.lanes[0]) or trainer(s, data, *rest)
     )
     (run,) = train(home, model(), source=Source(str(tiny.DEV)))
-    sentences, stored = tiny.sentences(tiny.DEV), unpack_arrays(home.run(run.id) / "predictions.npz")
-    assert (run.dataset.folds, len(stored["dev.counts"]), len(seen)) == (True, len(sentences), 5)
+    sentences, stored = tiny.sentences(tiny.DEV), unpack_arrays(file_of(home, run.id, "dev"))
+    assert (run.dataset.folds, len(stored["counts"]), len(seen)) == (True, len(sentences), 5)
     assert all(number not in seen[fold] for number, fold in enumerate(deal(sentences)))
     again = predict(home, run.id, [sentence.forms for sentence in sentences], "cpu")
-    assert [head for heads, _ in again for head in heads] == stored["dev.heads"].tolist()
+    assert [head for heads, _ in again for head in heads] == stored["heads"].tolist()
 
 
-def test_a_test_set_is_scored_and_changes_nothing_in_training(home, model):
-    (plain,) = train(home, model())
-    (tested,) = train(home, model(), source=Source("demo", test=str(tiny.DEV)))
-    assert tested.scores == {"dev": plain.scores["dev"], "test": plain.scores["dev"]}
+def test_a_test_set_is_scored_by_the_probe_that_dev_chose_and_changes_nothing(home, model, tmp_path):
+    (test := tmp_path / "test.conllu").write_text(to_conllu(tiny.sentences()[:30]), "utf-8")
+    (plain,) = train(remember_cpu(open_home(tmp_path / "plain")), model())
+    (tested,) = train(home, model(), source=Source("demo", test=str(test)))
+    gold = tiny.sentences()[:30]
+    trees = predict(home, tested.id, [sentence.forms for sentence in gold], "cpu")
+    right = [
+        a == b for s, (heads, _) in zip(gold, trees, strict=True) for a, b in zip(s.heads, heads, strict=True)
+    ]
+    assert tested.scores["test"]["uas"] == pytest.approx(100 * np.mean(right))
+    assert tested.scores["test"] != tested.scores["dev"] == plain.scores["dev"]
 
 
 def test_controls_are_runs_of_their_own(home, model):
@@ -112,6 +122,6 @@ def test_a_run_still_predicts_after_its_model_moved_and_its_first_study_went(hom
     work(home, first)
     (copy := tmp_path / "copy.conllu").write_text(f"# note\n{tiny.DEV.read_text('utf-8')}", "utf-8")
     (run,) = train(home, old.rename(tmp_path / "new"), source=Source(str(copy)))
-    delete_study(home, first)
+    delete_study(home, first.id)
     assert run.id == first.tasks[0].runs[0].id
     assert len(list(predict(home, run.id, [["Dogs", "bark"]], "cpu"))) == 1

@@ -13,7 +13,7 @@ from probing.methods.method import Method
 from probing.methods.metrics import Metric
 from probing.store.home import Home
 from probing.store.records import Dataset, Model, Run, Study, Task
-from probing.store.runs import load_run
+from probing.store.runs import has_run, load_run
 
 Sentences = tuple[str, str, bool]
 
@@ -65,7 +65,7 @@ def measure(home: Home, studies: Sequence[Study], method: Method) -> tuple[list[
         _, by_seed = found.setdefault(key, (task, {}))
         for planned in task.runs:
             counts = not method.layers or planned.layer == middle_layer(task.model.blocks)
-            if counts and planned.seed not in by_seed and home.run(planned.id).exists():
+            if counts and planned.seed not in by_seed and has_run(home, planned.id):
                 try:
                     by_seed[planned.seed] = load_run(home, planned.id)
                 except StoreError as error:

@@ -41,13 +41,16 @@ class LinearHead(Classifier):
         self.pairs, self.dropout = pairs, nn.Dropout(dropout)
         self.linear = nn.Linear(4 * width if pairs else width, labels)
         nn.init.zeros_(self.linear.weight)
+        self.scaling: Tensor  # a vector is read as shift + scale · h, which standardises frozen ones
+        self.register_buffer("scaling", torch.stack([torch.zeros(width), torch.ones(width)]))
 
     def features(self, inputs: Inputs) -> Tensor:
         assert inputs.vectors is not None
+        vectors = torch.addcmul(self.scaling[0], inputs.vectors.float(), self.scaling[1])
         if not self.pairs:
-            return inputs.vectors.float()
+            return vectors
         sizes = [size for forms in inputs.forms for a, b in [halves(forms)] for size in (len(a), 1, len(b))]
-        parts = inputs.vectors.float().split(sizes)
+        parts = vectors.split(sizes)
         u, v = (torch.stack([part.mean(0) for part in parts[side::3]]) for side in (0, 2))
         return torch.cat([u, v, (u - v).abs(), u * v], 1)
 
@@ -62,9 +65,10 @@ class NormedPairHead(LinearHead):
     the raw features is slow to learn anything.
     """
 
-    def __init__(self, width: int, labels: int, dropout: float) -> None:
-        super().__init__(width, labels, True, dropout)
-        self._variance, self._mean = torch.tensor(1.0), torch.tensor(0.0)
+    def __init__(self, width: int, labels: int, pairs: bool, dropout: float) -> None:
+        super().__init__(width, labels, pairs, dropout)
+        self.register_buffer("_variance", torch.ones(self.linear.in_features))
+        self.register_buffer("_mean", torch.zeros(self.linear.in_features))
 
     def settle(self, sample: Iterable[Inputs]) -> None:
         # Averages kept during training would lag behind the encoder, and hold its dropout.

@@ -1,7 +1,5 @@
 """Ma and Hovy's BiLSTM-CNN-CRF, with two layers as in GREEK-BERT."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -16,11 +14,9 @@ _GAP, _UNKNOWN, _START, _END = range(4)
 
 
 class Tagger(Classifier):
-    def __init__(
-        self, words: WordTable, train: Iterable[str], labels: int, units: int, dropout: float
-    ) -> None:
+    def __init__(self, words: WordTable, labels: int, units: int, dropout: float) -> None:
         super().__init__()
-        self._letters = {letter: row for row, letter in enumerate(sorted(set("".join(train))), _END + 1)}
+        self._letters = {letter: row for row, letter in enumerate(words.letters, _END + 1)}
         self.words, self.dropout = words, nn.Dropout(dropout)
         self.letters = nn.Embedding(_END + 1 + len(self._letters), _LETTER_WIDTH, padding_idx=_GAP)
         self.convolution = nn.Conv1d(_LETTER_WIDTH, _FILTERS, _WINDOW, padding="same")

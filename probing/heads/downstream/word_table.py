@@ -1,7 +1,7 @@
 """The baselines' word vectors: those of a fastText file, which stay fixed, or else their own."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -16,8 +16,9 @@ _FORGET = 0.5  # how often a word seen once stands in for the unknown one in tra
 class WordTable(nn.Module):
     """Row 0 is the unknown word's."""
 
-    def __init__(self, train: Iterable[str], given: dict[str, np.ndarray] | None) -> None:
+    def __init__(self, train: Sequence[str], given: dict[str, np.ndarray] | None) -> None:
         super().__init__()
+        self.letters = sorted(set("".join(train)))
         counts = Counter(word.lower() for word in train)
         self._rows = {word: row for row, word in enumerate(given or counts, 1)}
         if given:

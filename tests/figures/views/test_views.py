@@ -21,8 +21,8 @@ from probing.figures.views import published as paper
 from probing.figures.views import sentence as trees
 from probing.figures.views.captions import file_name
 from probing.figures.views.contents import study_items
-from probing.store.home import open_home
-from tests.stored import make_study
+from probing.store.opening import open_home
+from tests.stored import file_of, make_study
 
 BANK, NAMES = "Ελληνικά", ["a/b", "a-b", "50% <x>"]
 
@@ -68,7 +68,7 @@ def test_any_study_exports_at_any_stage(tmp_path, options):
 def test_damaged_predictions_cost_only_their_own_items(tmp_path):
     home = open_home(tmp_path)
     results = load_results(home, make_study(home, models=2, blocks=2, seeds=[1]))
-    (home.run(results.runs[0].run.id) / "predictions.npz").write_bytes(b"")
+    file_of(home, results.runs[0].run.id, "dev").write_bytes(b"")
     assert len(study_items(results)) > 15
 
 

@@ -11,7 +11,7 @@ from probing.corpus.formats.conllu.writer import predicted_text
 from probing.corpus.scoring import evaluate_files
 from probing.errors import InputError
 from probing.heads.biaffine.scorer import BiaffineHead
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.training import tuning
 from probing.worker.predicting import predict
 from tests import tiny
@@ -66,7 +66,7 @@ def test_the_papers_recipe_freezes_the_encoder_first_but_never_throughout(
     name, seen = "encoder.layer.0.output.dense.weight", []
     before = load_file(f"{model()}/model.safetensors")[name]
     monkeypatch.setattr(
-        tuning, "_save", lambda _, named, *__: seen.append(not named[f"encoder.{name}"].equal(before))
+        tuning, "save", lambda _, named, *__: seen.append(not named[f"encoder.{name}"].equal(before))
     )
     train(home, model(), method="parser", epochs=epochs, max_train=32)
     assert seen == changed

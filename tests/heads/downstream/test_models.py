@@ -15,7 +15,8 @@ from probing.heads.downstream.classifiers import Inputs, NormedPairHead
 from probing.heads.downstream.crf import CRF
 from probing.heads.downstream.tagger import Tagger
 from probing.heads.downstream.word_table import WordTable
-from probing.methods.downstream import grid, task_recipe
+from probing.methods.recipes import LINEAR_RECIPE
+from probing.methods.table import method_named
 from probing.training.tuning import tune
 from tests import tiny
 from tests.encoders.test_vectors import encoder_of, fast
@@ -51,7 +52,7 @@ def test_the_crf_equals_brute_force(seed):
 
 
 def test_a_taggers_scores_do_not_depend_on_the_other_sentences_of_the_batch():
-    tagger = Tagger(WordTable(WORDS, None), WORDS[:9], 4, 8, 0.3).eval()
+    tagger = Tagger(WordTable(WORDS[:9], None), 4, 8, 0.3).eval()
     scores, present = tagger(Inputs(FORMS))
     alone = torch.cat([tagger(Inputs([forms]))[0][0] for forms in FORMS])
     torch.testing.assert_close(scores[present], alone)
@@ -72,7 +73,7 @@ def wordpiece(folder, lower):
 
 def test_a_pair_head_learns_from_vectors_that_are_nearly_all_the_same():
     torch.manual_seed(0)
-    head, common = NormedPairHead(8, 2, 0.1), 5 * torch.randn(8)
+    head, common = NormedPairHead(8, 2, True, 0.1), 5 * torch.randn(8)
 
     def batch(size):
         gold, vectors = torch.randint(2, (size,)), torch.randn(size, 3, 8)
@@ -128,7 +129,7 @@ def test_training_stops_when_dev_loss_stalls_and_keeps_the_best_weights(tmp_path
             seen.append(weight.item())
             return losses[len(seen) - 1]
 
-        arguments = ({"head.w": weight}, lambda _: weight.sum(), np.ones(4), 4, task_recipe("probe"), 1)
+        arguments = ({"head.w": weight}, lambda _: weight.sum(), np.ones(4), 4, LINEAR_RECIPE, 1)
         return tune(
             *arguments, Arithmetic(torch.device("cpu")), tmp_path, lambda _: None, dev_loss
         ), weight.item()
@@ -143,5 +144,6 @@ def test_training_stops_when_dev_loss_stalls_and_keeps_the_best_weights(tmp_path
 
 def test_the_grids_have_the_papers_sizes():
     assert [
-        len(grid(*each)) for each in (("ner", "finetune"), ("upos", "baseline"), ("nli", "baseline"))
+        len(method_named(*each).grid_points())
+        for each in (("ner", "finetune"), ("upos", "baseline"), ("nli", "baseline"))
     ] == [18, 72, 36]

@@ -11,14 +11,16 @@ from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.analysis.errors.classes import tags_of
 from probing.analysis.results import load_results
 from probing.analysis.statistics.bootstrap import estimate, resample
-from probing.corpus.tag_scoring import count_tags, tag_score
+from probing.corpus.scoring import named
+from probing.corpus.tag_scoring import count_tags
 from probing.errors import InputError
 from probing.export import methods_text
 from probing.export.data import prediction_files
 from probing.figures.views.contents import study_items
+from probing.methods.metrics import F1, TAG_COLUMNS
 from probing.methods.table import method_named
 from probing.store.archive import pack, unpack
-from probing.store.home import open_home
+from probing.store.opening import open_home
 from probing.store.studies import find_study
 from probing.store.word_vectors import pin_vectors, read_vectors
 from tests.heads.downstream.data import write_data
@@ -53,7 +55,10 @@ def test_it_learns_is_scored_as_predicted_and_can_be_exported_and_moved(
     results = load_results(home, study := find_study(home, answer["study"]))
     first = results.runs[0]
     assert first.run.history["train_loss"][-1] < first.run.history["train_loss"][0]
-    assert tag_score(count_tags(*tags_of(home, first, split), task == "ner")) == answer["results"][0][metric]
+    assert (
+        F1.value(named(TAG_COLUMNS, count_tags(*tags_of(home, first, split), task == "ner")))
+        == answer["results"][0][metric]
+    )
     assert any(item.name.startswith("classes") for item, _ in study_items(results))
     assert "GREEK-BERT" in methods_text.as_bibtex(methods_text.paragraph(results))
     assert all(data.count(b"\t") for _, data in prediction_files(results))
@@ -69,7 +74,7 @@ def test_it_learns_is_scored_as_predicted_and_can_be_exported_and_moved(
 
 def test_a_search_takes_the_lowest_dev_loss(command, tmp_path, monkeypatch):
     points = [{"head_rate": 1e-7}, {"head_rate": 1e-3}, {"head_rate": 1e-6}]
-    monkeypatch.setattr("probing.worker.downstream.grid", lambda *_: points)
+    monkeypatch.setattr("probing.methods.method.Method.grid_points", lambda *_: points)
     words = ["--task", "nli", "--method", "baseline", "--search", "--epochs", 1, "--seeds", "1,2"]
     status, answer = command("downstream", write_data(tmp_path, "nli"), *words)
     assert (status, [row["settings"] for row in answer["results"]]) == (0, [points[1]] * 2)
