@@ -122,7 +122,7 @@ def tokens(
 ) -> "pandas.DataFrame":
     """How each model's tokenizer splits the dev set, or the only file."""
     place = open_home(home)
-    source, *others = sources_of(place, treebank, None, None, encoding=encoding)
+    source, *others = sources_of(treebank, None, None, encoding=encoding)
     if others:
         raise InputError("tokens takes one treebank at a time.")
     opened = open_treebank(source, place.downloads, encoding=encoding)

@@ -140,9 +140,7 @@ def train_downstream(
 
 def _request(method: Method, data: Any, arguments: dict[str, Any]) -> tuple[Home, Request]:
     home = open_home(arguments["home"])
-    sources = sources_of(
-        home, data, arguments["dev"], arguments["test"], method.task.trees, arguments["encoding"]
-    )
+    sources = sources_of(data, arguments["dev"], arguments["test"], method.task.trees, arguments["encoding"])
     request, notes = make_request(method, sources, {k: v for k, v in arguments.items() if k in OPTIONS})
     warn(notes)
     return home, request

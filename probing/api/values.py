@@ -13,7 +13,6 @@ from probing.corpus.sentences import Message, Sentence
 from probing.corpus.sources import parse_source
 from probing.errors import InputError, TreeprobeWarning
 from probing.request import Source
-from probing.store.home import Home
 from probing.store.uploads import save_upload
 
 if TYPE_CHECKING:
@@ -77,7 +76,6 @@ def check_encoding(encoding: str | None, *inputs: object) -> None:
 
 
 def sources_of(
-    home: Home,
     treebank: Any,
     dev: Sentences | None,
     test: Sentences | None,

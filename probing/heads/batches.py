@@ -102,14 +102,14 @@ class Targets:
     def batch(self, numbers: Tensor, shape: BatchShape) -> TreeBatch:
         (vector_rows, labels, places), by_slot, (sentences, words) = _parts(numbers, shape)
         slots, word = by_slot.view(2, shape.lanes, shape.rows, shape.size)
-        sentence = self._sentence.take(word)
+        sentence = self._sentence[word]
         # A pair of two sentences looks up place 0: the first word's distance from itself.
-        pairs = (self._origin.take(word)[..., None] + word[..., None, :]).mul_(
+        pairs = (self._origin[word][..., None] + word[..., None, :]).mul_(
             sentence[..., None] == sentence[..., None, :]
         )
-        distances = self._distances.take(pairs).float()
+        distances = self._distances[pairs].float()
         weights = distances.sign().div_(distances.clamp_min(1)) if self._near else distances.sign()
-        weights.mul_((self._total.take(word) * sentences[:, None, None]).reciprocal_()[..., None])
+        weights.mul_((self._total[word] * sentences[:, None, None]).reciprocal_()[..., None])
         return TreeBatch(
             *(vector_rows.view(-1), slots, places.view(-1), distances, weights),
             *(labels.clamp_min(0), (labels != UNSEEN) / words[:, None]),

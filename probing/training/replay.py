@@ -1,5 +1,6 @@
 """A step's launches recorded once for each shape of batch, and from then on replayed as one CUDA graph."""
 
+import functools
 import sys
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
@@ -13,6 +14,12 @@ from probing.encoders.arithmetic import Arithmetic
 Shape = TypeVar("Shape", bound=Hashable)
 
 
+@functools.cache
+def _recording_stream() -> torch.cuda.Stream:
+    """One for all, since cuBLAS keeps a workspace for every stream."""
+    return torch.cuda.Stream()
+
+
 class Replay(Generic[Shape]):
     """`step` leaves its results in tensors that were there before. Where recording fails, it just runs."""
 
@@ -20,7 +27,7 @@ class Replay(Generic[Shape]):
         self._step, self._put, self._records = step, arithmetic.put, arithmetic.device.type == "cuda"
         self._graphs: dict[Shape, tuple[Tensor, torch.cuda.CUDAGraph]] = {}
         if self._records:
-            self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+            self._pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, numbers: np.ndarray, shape: Shape) -> None:
         if shape in self._graphs:
@@ -37,7 +44,7 @@ class Replay(Generic[Shape]):
         """Recording runs nothing. `torch.cuda.graph` would wait for the GPU, and empty its cache."""
         graph = torch.cuda.CUDAGraph()
         try:
-            with torch.cuda.stream(self._stream):
+            with torch.cuda.stream(_recording_stream()):
                 graph.capture_begin(self._pool)
                 try:
                     self._step(inputs, shape)

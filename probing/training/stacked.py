@@ -104,10 +104,12 @@ def train_stack(
 class _Stepper:
     def __init__(self, stack: LayerStack, data: Sample) -> None:
         self._stack, self._data = stack, data
-        self._replay = Replay(self._step, stack.arithmetic)
-
-    def _step(self, numbers: Tensor, shape: BatchShape) -> None:
-        self._stack.step(self._data.vectors, self._data.targets.batch(numbers, shape))
+        self._replay = Replay[
+            BatchShape
+        ](  # not by a method: a cycle would leave old graphs to be freed while recording
+            lambda numbers, shape: stack.step(data.vectors, data.targets.batch(numbers, shape)),
+            stack.arithmetic,
+        )
 
     def epoch(self, epoch: int, rates: np.ndarray, all_steps: int | None) -> Iterator[int]:
         """Nothing in it waits for the device. With `all_steps`, the rates rise and fall over so many."""
