@@ -36,7 +36,7 @@ with page("new_study", "Is my file all right, which models, and how long will it
     show_table(
         Table(name="models", columns=["Model", "Family", "Layers", "Hidden size", "Revision"], rows=rows)
     )
-    show_messages(message for message in study.datasets[0].messages if message not in treebank.messages)
+    show_messages(treebank.unsaid(study.datasets[0].messages))
     if advice := recipe_advice(study):
         caption(advice)
     if confirmed(home, [plan], "Start the study"):

@@ -37,6 +37,7 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
             task.model for task in results.tasks(name) if task.method.needs_encoder and not task.model.control
         ]
         split, sentences = dataset.split_name("dev"), [s.forms for s in load_sentences(home, dataset.dev)]
+        name = dataset.scored_on("dev")
     else:
         treebank = ask_treebank(home)
         if treebank is None or not (texts := ask_models(treebank)):

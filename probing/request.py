@@ -16,6 +16,7 @@ from probing.settings import trusts_remote_code
 SEEDS = (692, 710, 932)
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+LABELS = UNIVERSAL, FULL = ("universal", "full")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,12 @@ _CONTROLS = Option(
     lambda method: method.task.trees and bool(method.layers),
     "LIST",
 )
+_LABELS = Option(
+    "universal drops the subtypes of relations (nmod:poss is nmod); full learns, writes and scores them",
+    read.text,
+    lambda method: method.task.trees,
+    choices=lambda _: LABELS,
+)
 _SEEDS = Option("whole numbers, with commas", read.seeds, _every, "LIST", stated=True)
 _SAMPLE = Option("a fixed random sample of sentences, the same for every model", read.count, _every, "N")
 _ENCODING = Option(
@@ -108,6 +115,7 @@ class Request:
     epochs: Annotated[int | None, _EPOCHS] = None
     keep_weights: Annotated[bool, _KEEP_WEIGHTS] = False
     controls: Annotated[tuple[str, ...], _CONTROLS] = ()
+    labels: Annotated[str, _LABELS] = UNIVERSAL
     seeds: Annotated[tuple[int, ...], _SEEDS] = SEEDS
     max_train: Annotated[int | None, _SAMPLE] = None
     max_dev: Annotated[int | None, _SAMPLE] = None

@@ -26,6 +26,7 @@ VALUES = {
     "epochs": 3,
     "keep_weights": True,
     "controls": ("random", "neighbour"),
+    "labels": "full",
     "seeds": (5, 6),
     "max_train": 40,
     "max_dev": 20,

@@ -163,6 +163,7 @@ def run_row(result: Result, split: str) -> dict[str, Any]:
         "revision": run.model.weights.revision,
         "task": run.training.task,
         **run.settings,
+        **task.dataset.origin(split),
     }
 
 
@@ -175,7 +176,7 @@ def brief_row(result: Result) -> dict[str, Any]:
     run = result.run
     split = "test" if "test" in run.scores else "dev"
     whole = run_row(result, split)
-    row = {key: whole[key] for key in (*_BRIEF, *run.scores[split])}
+    row = {key: whole[key] for key in (*_BRIEF, *run.scores[split])} | result.task.dataset.origin(split)
     if split != "dev":
         row["dev"] = dict(run.scores["dev"])
     if run.alpha is not None:

@@ -22,11 +22,11 @@ from probing.api.values import (
     warn,
     warn_of,
 )
+from probing.corpus.evaluation import evaluate_files
 from probing.corpus.formats.conllu.reader import read_bytes
 from probing.corpus.formats.conllu.tokenlists import to_tokenlists
 from probing.corpus.formats.passages import read_passages
 from probing.corpus.formats.unpack import load
-from probing.corpus.scoring import evaluate_files
 from probing.corpus.sources import open_treebank
 from probing.errors import InputError, ModelError
 from probing.jobs.perplexity import perplexities
@@ -104,9 +104,11 @@ def score(
 
 
 @checked
-def evaluate(gold: Place, predicted: Place, *, encoding: str | None = None) -> dict[str, float]:
+def evaluate(
+    gold: Place, predicted: Place, *, labels: str = "universal", encoding: str | None = None
+) -> dict[str, float]:
     """LAS, UAS, UUAS and RelAcc of one CoNLL-U file against another."""
-    scores, messages = evaluate_files(Path(gold), Path(predicted), encoding=encoding)
+    scores, messages = evaluate_files(Path(gold), Path(predicted), encoding=encoding, labels=labels)
     warn_of(messages)
     return scores
 

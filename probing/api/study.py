@@ -31,6 +31,7 @@ _COLUMNS = {
     "layer": "Int64",
     "mix": "bool",
     "seed": "int64",
+    "scored_on": "string",
 }
 _COSTS = {"epochs": "int64", "parameters": "int64", "seconds": "float64", "embedding_seconds": "float64"}
 
@@ -70,6 +71,7 @@ class Study:
             mix = row["layer"] == "mix"
             layer = row["layer"] if method.needs_encoder and not mix else None
             row |= {"method": method.name, "recipe": row["recipe"] if method.recipes else None}
+            row["scored_on"] = result.task.dataset.scored_on(split)
             rows.append(row | {"control": row["control"] or None, "layer": layer, "mix": mix})
         return pandas.DataFrame(rows, columns=list(types)).astype(types)
 

@@ -177,6 +177,7 @@ def _add_files(command: Any) -> None:
     evaluate = command("evaluate", "files:evaluate", "score predicted trees against gold ones")
     evaluate.add_argument("gold", metavar="GOLD")
     evaluate.add_argument("predicted", metavar="PREDICTED")
+    _add_option(evaluate, OPTIONS["labels"], [DEPPROBE])
     tokens = command("tokens", "files:tokens", "show how each model's tokenizer splits the words")
     tokens.add_argument("treebank", metavar="TREEBANK", help=_TREEBANK)
     _add_models(tokens)

@@ -9,17 +9,20 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from probing.cli.output import say, show_table, warn, warn_of
+from probing.corpus.evaluation import evaluate_files
 from probing.corpus.formats.conllu.reader import read_file
-from probing.corpus.formats.conllu.writer import to_conllu
-from probing.corpus.scoring import evaluate_files
+from probing.corpus.formats.conllu.writer import complete_conllu
+from probing.corpus.formats.report import Report
 from probing.corpus.sources import open_treebank, parse_source
 from probing.errors import InputError
 from probing.figures.views.tokens import tokens_table
 from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
 from probing.methods.metrics import TREE_METRICS
+from probing.request import OPTIONS
 from probing.settings import user_path
 from probing.store.files import write_output
 from probing.store.opening import open_home
@@ -33,16 +36,18 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
 
 def check(arguments: Namespace) -> dict[str, Any]:
     corpus = read_file(arguments.file, encoding=arguments.encoding)
+    writing = Report()
     if arguments.out:
-        write_text(other_than(arguments.file, arguments.out), to_conllu(corpus.sentences))
-    warn_of(corpus.messages)
+        text = normalize("NFC", complete_conllu(corpus.sentences, writing))
+        write_text(other_than(arguments.file, arguments.out), text)
+    warn_of(messages := corpus.messages + writing.messages())
     counts = f"{len(corpus.sentences):,} sentences, {corpus.words:,} words, {corpus.skipped:,} left out"
     say(arguments, f"{corpus.name}: {counts}.")
     return {
         "sentences": len(corpus.sentences),
         "words": corpus.words,
         "skipped": corpus.skipped,
-        "messages": [asdict(message) for message in corpus.messages],
+        "messages": [asdict(message) for message in messages],
     }
 
 
@@ -73,10 +78,15 @@ def predict(arguments: Namespace) -> dict[str, Any]:
 
 
 def evaluate(arguments: Namespace) -> dict[str, Any]:
-    scores, messages = evaluate_files(arguments.gold, arguments.predicted, encoding=arguments.encoding)
+    scores, messages = evaluate_files(
+        arguments.gold,
+        arguments.predicted,
+        encoding=arguments.encoding,
+        labels=OPTIONS["labels"].value(arguments.labels),
+    )
     warn_of(messages)
     say(arguments, "  ".join(f"{metric.label} {scores[metric.name]:.2f}" for metric in TREE_METRICS))
-    return dict(scores)
+    return scores | ({"messages": [asdict(message) for message in messages]} if messages else {})
 
 
 def tokens(arguments: Namespace) -> dict[str, Any]:

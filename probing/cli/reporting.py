@@ -29,7 +29,9 @@ def report(
     if results.runs:
         across, probes = overall(results), study.method.calibrated
         for ranked in across.rankings:
-            say(arguments, f"{ranked.treebank}: {ranked.verdict}", "bold")
+            say(
+                arguments, f"{results.dataset(ranked.treebank).title(ranked.split)}: {ranked.verdict}", "bold"
+            )
             say(arguments)
             if ranked.entries:
                 show_table(arguments, ranking_table(results, ranked))

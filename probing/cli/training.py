@@ -66,7 +66,8 @@ def choose(arguments: Namespace) -> dict[str, Any]:
     for choice, about in zip(outcome.choices, answer["choices"], strict=True):
         say(
             arguments,
-            f"{choice.treebank}: {choice.verdict} That took {duration_text(choice.seconds)}.",
+            f"{outcome.probes.dataset(choice.treebank).title()}: {choice.verdict} "
+            f"That took {duration_text(choice.seconds)}.",
             "bold",
         )
         say(arguments)

@@ -1,6 +1,5 @@
-"""Gold trees as flat arrays, and the label set that a training set gives."""
+"""Gold trees as flat arrays."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,15 +7,8 @@ import numpy as np
 
 from probing.corpus.sentences import Sentence
 
-ROOT = 0  # the label of words that have head 0, whatever the treebank calls it
+ROOT = 0  # a label set begins with the labels of words that have head 0, the commonest first
 UNSEEN = -1
-
-
-def label_set(train: Sequence[Sentence]) -> tuple[str, ...]:
-    """The commonest name of the root, then the other words' relations."""
-    arcs = Counter((head == 0, name) for s in train for head, name in zip(s.heads, s.relations, strict=True))
-    root = max((count, name) for (is_root, name), count in arcs.items() if is_root)[1]
-    return (root, *(sorted(name for is_root, name in arcs if not is_root) or ["dep"]))
 
 
 def word_numbers(lengths: np.ndarray, sentences: np.ndarray, starts: np.ndarray | None = None) -> np.ndarray:
@@ -37,12 +29,18 @@ class Gold:
         return word_numbers(self.lengths, sentences, self.starts)
 
 
-def gold_of(sentences: Sequence[Sentence], labels: Sequence[str]) -> Gold:
-    place = {name: number for number, name in enumerate(labels) if number != ROOT}
+def gold_of(sentences: Sequence[Sentence], labels: Sequence[str], roots: int = 1) -> Gold:
+    """The first `roots` labels are those of roots. A root with another label is still taught as a root."""
+    places = list(enumerate(name.lower() for name in labels))
+    of_root, of_other = ({name: at for at, name in some} for some in (places[:roots], places[roots:]))
     lengths = np.array([len(sentence) for sentence in sentences], np.int64)
     heads = np.fromiter((head for s in sentences for head in s.heads), np.int64)
-    named = np.fromiter((place.get(name, UNSEEN) for s in sentences for name in s.relations), np.int64)
-    return Gold(lengths, np.cumsum(lengths) - lengths, heads, np.where(heads == 0, ROOT, named))
+    named = (
+        of_other.get(name, UNSEEN) if head else of_root.get(name, ROOT)
+        for s in sentences
+        for head, name in zip(s.heads, s.relations, strict=True)
+    )
+    return Gold(lengths, np.cumsum(lengths) - lengths, heads, np.fromiter(named, np.int64))
 
 
 def tree_distances(heads: np.ndarray) -> np.ndarray:

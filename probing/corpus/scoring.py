@@ -1,25 +1,17 @@
-"""Scores predictions against gold. In trees punctuation counts, and relations have no subtype."""
+"""Scores predictions against gold. In trees punctuation counts, and the case of a label does not."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probing.corpus.formats.conllu.reader import account_for, read_entries
-from probing.corpus.formats.conllu.validation import Fault
-from probing.corpus.formats.report import Report, quote
-from probing.corpus.formats.unpack import load
-from probing.corpus.sentences import Message, Sentence
+from probing.corpus.sentences import Sentence
 from probing.corpus.tag_scoring import count_tags, unflatten
-from probing.errors import InputError
 from probing.methods.method import Method
 from probing.methods.metrics import TREE_COLUMNS, TREE_METRICS, Sum
-
-_Read = tuple[Sentence | None, Fault | None]
 
 
 @dataclass(frozen=True)
@@ -80,7 +72,8 @@ def tree_pair(
 ) -> TreePair:
     """`labels` are places in `names`."""
     lengths = np.array([len(sentence) for sentence in gold], np.int64)
-    return TreePair(lengths, *_packed(gold), heads.astype(np.int64), np.array(names, object)[labels])
+    relations = np.array([name.lower() for name in names], object)
+    return TreePair(lengths, *packed(gold), heads.astype(np.int64), relations[labels])
 
 
 def named(columns: Iterable[Sum], counts: np.ndarray) -> dict[str, np.ndarray]:
@@ -125,106 +118,6 @@ def scores(counts: ArrayLike) -> dict[str, float]:
     return {metric.name: metric.value(named(TREE_COLUMNS, table)) for metric in TREE_METRICS}
 
 
-def evaluate(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, float]:
-    """LAS, UAS, UUAS and RelAcc of two lists that hold the same words."""
-    _check_same_words(gold, predicted)
-    for side, sentences in (("gold", gold), ("predicted", predicted)):
-        for number, sentence in enumerate(sentences, 1):
-            if not len(sentence) == len(sentence.heads) == len(sentence.relations):
-                raise InputError(
-                    f"The {side} {_place(number, sentence)} has no tree to score.", sentence.line or None
-                )
-    lengths = [len(sentence) for sentence in gold]
-    return scores(count_correct(lengths, *_packed(gold), *_packed(predicted)))
-
-
-def evaluate_files(
-    gold_path: str | Path, predicted_path: str | Path, *, encoding: str | None = None
-) -> tuple[dict[str, float], tuple[Message, ...]]:
-    """Scores two files. A broken gold sentence is left out of both; a broken prediction is scored."""
-    gold_report, report = Report(), Report()
-    gold, predicted = _read(gold_path, gold_report, encoding), _read(predicted_path, report, encoding)
-    usable = [sentence for sentence, fault in gold if sentence is not None and not fault]
-    faults = [fault for _, fault in gold if fault]
-    account_for(usable, faults, str(gold_path), gold_report, "Left out of both files")
-
-    kept = []
-    for sentence, fault in _counterparts(gold, predicted, len(usable)):
-        if fault and sentence is None:
-            raise InputError(
-                f"{predicted_path}: the sentence in line {fault.line} cannot be scored: {fault.cause}. "
-                "Correct it, or predict again.",
-                fault.line,
-            )
-        if fault:
-            # Leaving it out would raise the score of a parser that fails on the hard sentences.
-            text = f"Not a valid tree, and scored word by word as it stands: {fault.cause}"
-            report.add(text, fault.line, fault.detail, unit="sentence")
-        if sentence is not None:
-            kept.append(sentence)
-    if kept and all(max(sentence.heads) < 0 for sentence in kept):
-        raise InputError(f"{predicted_path} has no heads. Give the file that `predict` wrote.")
-    messages = [
-        replace(message, text=f"{path}: {message.text}")
-        for path, findings in ((gold_path, gold_report), (predicted_path, report))
-        for message in findings.messages()
-    ]
-    return evaluate(usable, kept), tuple(messages)
-
-
-def _read(path: str | Path, report: Report, encoding: str | None) -> list[_Read]:
-    _, entries = read_entries(load(path), str(path), report, trees=True, encoding=encoding)
-    return [(entry.sentence, entry.fault) for entry in entries if entry.sentence or entry.fault]
-
-
-def _counterparts(gold: list[_Read], predicted: list[_Read], usable: int) -> list[_Read]:
-    """The predictions for the usable gold sentences. Those for the broken ones may be there or not."""
-    if len(predicted) == len(gold):
-        return [found for (_, fault), found in zip(gold, predicted, strict=True) if not fault]
-    spare = len(predicted) - usable
-    kept, at, broken = [], 0, 0
-    for sentence, fault in gold:
-        if sentence is None or fault:
-            broken += 1
-            continue
-        while min(broken, spare) > 0 and getattr(predicted[at][0], "forms", None) != sentence.forms:
-            at, broken, spare = at + 1, broken - 1, spare - 1
-        kept += predicted[at : at + 1]
-        at, broken = at + 1, 0
-    return kept + predicted[at + broken :]
-
-
-def _check_same_words(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> None:
-    advice = "Both must hold the same words in the same order."
-    for number, (expected, found) in enumerate(zip(gold, predicted, strict=False), 1):
-        if expected.forms != found.forms:
-            pairs = enumerate(zip(expected.forms, found.forms, strict=False), 1)
-            difference = next(
-                (f"word {at} is {quote(b)}, not {quote(a)}" for at, (a, b) in pairs if a != b),
-                f"it has {len(found)} words, not {len(expected)}",
-            )
-            raise InputError(
-                f"The predicted {_place(number, found)} is not the gold {_place(number, expected)}: "
-                f"{difference}. {advice}",
-                found.line or None,
-            )
-    if len(gold) != len(predicted):
-        common = min(len(gold), len(predicted))
-        side, extra = ("gold", gold[common]) if len(gold) > common else ("predicted", predicted[common])
-        raise InputError(
-            f"There are {len(gold):,} gold and {len(predicted):,} predicted sentences: "
-            f"the {side} {_place(common + 1, extra)} has no counterpart. {advice}",
-            extra.line or None,
-        )
-    if not gold:
-        raise InputError("There are no sentences to score.")
-
-
-def _place(number: int, sentence: Sentence) -> str:
-    known = ", ".join(filter(None, (sentence.sent_id, f"line {sentence.line}" if sentence.line else "")))
-    return f"sentence {number}" + (f" ({known})" if known else "")
-
-
-def _packed(sentences: Sequence[Sentence]) -> tuple[np.ndarray, np.ndarray]:
+def packed(sentences: Sequence[Sentence]) -> tuple[np.ndarray, np.ndarray]:
     heads = np.fromiter(chain.from_iterable(each.heads for each in sentences), np.int64)
     return heads, np.fromiter(chain.from_iterable(each.relations for each in sentences), object)

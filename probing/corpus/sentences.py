@@ -1,7 +1,7 @@
 """The plain data that a treebank file is read into."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 BOUNDARY = "\t"  # stands among the forms of a pair, between premise and hypothesis; no word holds a tab
@@ -13,13 +13,18 @@ class Sentence:
 
     forms: tuple[str, ...]  # NFC
     heads: tuple[int, ...] = ()  # from 1, 0 for the root; empty where the sentence has no tree
-    relations: tuple[str, ...] = ()  # lower case, no subtype; empty where the sentence has no tree
+    relations: tuple[str, ...] = ()  # as compared: lower case, by default without subtype; or empty likewise
     # Ten-column CoNLL-U in UTF-8: comments, ranges, words and empty nodes. One bytes object, since most
     # sentences are only ever copied, and a string for each line doubles the time and memory of reading.
     source: bytes = b""
     line: int = 0  # where the sentence starts in its file
     sent_id: str = ""
     tags: tuple[str, ...] = ()  # in other tasks, which have no tree: one for each word, or one for a pair
+    written: tuple[str, ...] = field(default=(), compare=False)  # the relations as their file has them
+
+    @property
+    def deprels(self) -> tuple[str, ...]:
+        return self.written or self.relations
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -49,6 +54,17 @@ class Message:
     level: Literal["note", "warning", "error"]
     line: int | None
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding(Message):
+    """A message of a reader, with every line that it is about. They may be millions, and are not stored."""
+
+    lines: tuple[int, ...] = ()
+
+
+def brief(message: Message) -> Message:
+    return Message(message.level, message.line, message.text)
 
 
 @dataclass(frozen=True)

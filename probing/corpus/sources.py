@@ -9,13 +9,15 @@ from pathlib import Path
 
 from probing.corpus.examples import halves
 from probing.corpus.formats.unpack import is_paperwork, load
-from probing.corpus.sentences import BOUNDARY, Corpus, Message, Sentence
+from probing.corpus.labels import merged_labels, with_subtypes
+from probing.corpus.origins import other_treebank
+from probing.corpus.sentences import BOUNDARY, Corpus, Message, Sentence, brief
 from probing.corpus.splits import hold_out, sample
 from probing.errors import InputError
 from probing.methods.recipes import FOLDS
 from probing.methods.tasks import PARSING, TaskKind, task_named
 from probing.options import split_name
-from probing.request import Source
+from probing.request import FULL, UNIVERSAL, Source
 from probing.settings import SMALL_TREEBANK, user_path
 
 DATA = Path(__file__).parents[1] / "data"
@@ -38,6 +40,8 @@ class Treebank:
     test: Corpus | None = None
     notes: tuple[Message, ...] = ()
     folder: Path | None = None
+    dev_from: str = ""  # the other treebank that the file comes from, if any
+    test_from: str = ""
 
     @property
     def corpora(self) -> list[Corpus]:
@@ -50,6 +54,11 @@ class Treebank:
             replace(m, text=f"{corpus.name}: {m.text}") for corpus in self.corpora for m in corpus.messages
         ]
         return [*self.notes, *read]
+
+    def unsaid(self, messages: Sequence[Message]) -> list[Message]:
+        """Those of a study's messages that reading has not given already."""
+        said = set(map(brief, self.messages))
+        return [message for message in messages if message not in said]
 
 
 @dataclass(frozen=True)
@@ -132,11 +141,15 @@ def _open(source: Source, downloads: Path, task: TaskKind, encoding: str | None)
         test=_joined(list(map(read, tested))) if tested else None,
         notes=tuple(notes),
         folder=folder,
+        dev_from=other_treebank(Path(dev), files["train"][0]) if dev else "",
+        test_from=other_treebank(Path(test), files["train"][0]) if test else "",
     )
 
 
-def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may_fold: bool) -> Splits:
-    messages = treebank.messages
+def split(
+    treebank: Treebank, max_train: int | None, max_dev: int | None, *, may_fold: bool, labels: str = UNIVERSAL
+) -> Splits:
+    messages = list(map(brief, treebank.messages))
     train, folds = treebank.train.sentences, False
     unit = _unit(train)
     if treebank.dev:
@@ -158,6 +171,10 @@ def split(treebank: Treebank, max_train: int | None, max_dev: int | None, *, may
     sampled_from = len(train) if max_train and max_train < len(train) else None
     train, dev = sample(train, max_train), sample(dev, max_dev)
     test = treebank.test.sentences if treebank.test else ()
+    if labels == FULL:
+        train, dev, test = map(with_subtypes, (train, dev, test))
+    else:
+        messages += merged_labels(train)
     for part, sentences in {"train": train, "dev": dev, "test": test}.items():
         if sentences and all(set(sentence.tags) == {"O"} for sentence in sentences):
             raise InputError(f"The {part} sentences of {treebank.name} have no entity. Use more of them.")

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from probing.analysis.errors.classes import tags_of
-from probing.analysis.errors.words import predicted_of
+from probing.analysis.predictions import heads_of, labels_of
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import Result, Results, run_row
 from probing.corpus.examples import halves
-from probing.corpus.formats.conllu.writer import to_conllu, with_tree
+from probing.corpus.formats.conllu.writer import complete_conllu, with_tree
 from probing.figures.views.captions import file_name
 from probing.store.home import Home
-from probing.store.treebanks import load_sentences
+from probing.store.treebanks import load_sentences, spelt_labels
 
 
 def run_rows(results: Results) -> list[dict[str, Any]]:
@@ -68,8 +70,13 @@ def _predictions(home: Home, result: Result, split: str) -> tuple[str, str]:
     """Other tasks get the word or the pair, then its gold and its predicted label."""
     sentences = load_sentences(home, result.task.dataset.scored[split])
     if result.task.method.task.trees:
-        predicted = predicted_of(home, result, split)
-        return "conllu", to_conllu(with_tree(s, *predicted.tree(n)) for n, s in enumerate(sentences))
+        run, cuts = result.run, np.cumsum(list(map(len, sentences)))[:-1]
+        names = np.array(spelt_labels(home, run.dataset.train, run.labels), object)
+        heads, labels = (
+            np.split(heads_of(home, run, split), cuts),
+            np.split(names[labels_of(home, run, split)], cuts),
+        )
+        return "conllu", complete_conllu(list(map(with_tree, sentences, map(list, heads), map(list, labels))))
     rows: list[Sequence[str]] = []
     for sentence, gold, found in zip(sentences, *tags_of(home, result, split), strict=True):
         if result.task.method.task.pairs:

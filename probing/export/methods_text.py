@@ -10,9 +10,11 @@ from probing.methods.method import Method
 from probing.methods.recipes import PROBE_BATCH, ProbeRecipe, TuningRecipe
 from probing.methods.table import CONTROLS
 from probing.methods.works import ADAMW, GREEK_BERT, Paragraph, Work
+from probing.request import FULL
 from probing.store.records import Dataset, Training
 
 _SPLITS = {"dev": "the development set", "test": "the test set", "5-fold": "the held-out folds"}
+_WITH_SUBTYPES = "Scores count punctuation, take a relation as right only with its subtype"
 _RULES = {
     "middle": "at their middle layer",
     "best": "at their best layer, which is selected on the development set, by cross-validation where "
@@ -45,8 +47,9 @@ def paragraph(results: Results) -> Paragraph:
     parts += _training(results, training)
     if uncased := [model.name for model in study.models if model.uncased and not model.control]:
         parts.append(f"For {listed(uncased)}, words are lower-cased and lose their accents. ")
+    counting = _WITH_SUBTYPES if study.request.labels == FULL else task.counting
     parts.append(
-        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}, on {splits}. {task.counting}, "
+        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}, on {splits}. {counting}, "
         f"and are {'means over' if len(seeds) > 1 else 'from'} "
         f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). The 95% intervals come from a paired "
         f"bootstrap over sentences{', with the variance between seeds added' if len(seeds) > 1 else ''}. "
@@ -60,11 +63,18 @@ def paragraph(results: Results) -> Paragraph:
 
 
 def _data(dataset: Dataset, unit: str) -> str:
+    dev, test = (f" of {name}" if name else "" for name in (dataset.dev_from, dataset.test_from))
     if dataset.folds:
         sizes = f"{dataset.train.sentences:,} sentences in five-fold cross-validation"
+    elif dev:
+        sizes = f"{dataset.train.sentences:,} training {unit}, {dataset.dev.sentences:,}{dev} for development"
     else:
         sizes = f"{dataset.train.sentences:,} training and {dataset.dev.sentences:,} development {unit}"
-    return f"{dataset.name} ({sizes}{f', {dataset.test.sentences:,} for testing' if dataset.test else ''})"
+    if dataset.test:
+        sizes += f", {dataset.test.sentences:,}{test} for testing"
+    scored = listed(list(dict.fromkeys(map(dataset.scored_on, dataset.scored))))
+    both = f"{scored}, after training on " * (scored != dataset.name)
+    return f"{both}{dataset.name} ({sizes})"
 
 
 def _training(results: Results, training: Training) -> Paragraph:

@@ -36,6 +36,11 @@ def spanning_trees(distances: Tensor, present: Tensor, roots: Tensor) -> Tensor:
     return heads
 
 
+def best_labels(scores: Tensor, heads: Tensor, roots: int) -> Tensor:
+    """[..., labels] to [...]: of the first `roots` labels for a root, and of the rest for other words."""
+    return torch.where(heads == 0, scores[..., :roots].argmax(-1), scores[..., roots:].argmax(-1) + roots)
+
+
 class Readout:
     """Probes of single layers, or mixes of one fold, on the device."""
 

@@ -3,9 +3,8 @@
 import torch
 from torch import Tensor
 
-from probing.corpus.gold import ROOT
 from probing.heads.batches import TreeBatch
-from probing.heads.decoding import spanning_trees
+from probing.heads.decoding import best_labels, spanning_trees
 from probing.heads.probe import ProbeHead
 
 
@@ -49,6 +48,6 @@ class DepProbe(ProbeHead):
 
     def decode(self, outputs: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         logs = self.split(outputs, -1)[1].log_softmax(-1)
-        roots = logs[:, :, ROOT].nan_to_num().masked_fill(~present, -torch.inf).argmax(1)
+        roots = logs[:, :, : self.roots].logsumexp(2).nan_to_num().masked_fill(~present, -torch.inf).argmax(1)
         heads = spanning_trees(self.distances(outputs), present, roots)
-        return heads, torch.where(heads == 0, ROOT, logs[:, :, 1:].argmax(2) + 1)
+        return heads, best_labels(logs, heads, self.roots)

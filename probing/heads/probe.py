@@ -19,8 +19,9 @@ _FIELDS = ("maps", "shift", "scale", "alpha")
 class ProbeHead(ABC):
     """A kind of probe. It holds no weights: its `outputs` have the images under all its maps side by side."""
 
-    def __init__(self, recipe: ProbeRecipe, labels: int) -> None:
-        self.rank, self.labels = recipe.rank, labels
+    def __init__(self, recipe: ProbeRecipe, labels: int, roots: int = 1) -> None:
+        """The first `roots` of the labels are those of roots."""
+        self.rank, self.labels, self.roots = recipe.rank, labels, roots
 
     @property
     @abstractmethod

@@ -2,17 +2,19 @@
 
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from probing.analysis.results import Result, Results, brief_row, load_results
 from probing.corpus.formats.unpack import load
+from probing.corpus.labels import with_subtypes
 from probing.corpus.scoring import score_predictions
 from probing.corpus.sentences import Corpus, Message
 from probing.corpus.sources import against_train
 from probing.errors import InputError, ModelError, StoreError
 from probing.jobs.service import Service
+from probing.request import FULL
 from probing.settings import user_path
 from probing.store.fits import is_sound, unpack_arrays
 from probing.store.home import Home
@@ -51,10 +53,13 @@ def _read(study: Study, files: Sequence[str], encoding: str | None) -> dict[str,
     if not files:
         raise InputError("Name at least one file to score.")
     names, read = [Path(file).name for file in files], pkgutil.resolve_name(study.method.task.reader)
-    return {
+    corpora = {
         name if names.count(name) == 1 else file: read(load(user_path(file)), name, encoding=encoding)
         for name, file in zip(names, files, strict=True)
     }
+    if study.request.labels != FULL:
+        return corpora
+    return {name: replace(each, sentences=with_subtypes(each.sentences)) for name, each in corpora.items()}
 
 
 def _rows(
@@ -83,5 +88,5 @@ def _row(home: Home, result: Result, name: str, corpus: Corpus, trees: str) -> d
     run, arrays = result.run, unpack_arrays(home.evaluation(result.run.fit, trees))
     method = result.task.training.spec
     _, scores = score_predictions(method, corpus.sentences, run.labels, arrays["labels"], arrays.get("heads"))
-    row = {key: value for key, value in brief_row(result).items() if key != "dev"}
+    row = {key: value for key, value in brief_row(result).items() if key not in ("dev", "scored_on")}
     return row | {"split": "test", "data": name} | scores

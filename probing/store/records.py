@@ -20,6 +20,9 @@ class Part:
     sentences: int
     words: int
     tagged: bool = False  # it has the tags or labels of another task, and no trees
+    subtypes: bool = False  # its relations keep theirs
+    roots: int = 1  # how many labels of roots lead the label set that it gives
+    spelt: bool = False  # whether that label set is spelt as in the file; version 0.1 wrote it in lower case
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Dataset:
     folds: bool = False  # train and dev are the same sentences, scored by cross-validation
     messages: tuple[Message, ...] = ()
     sampled_from: int | None = None  # how many training sentences there were, where `train` is a sample
+    dev_from: str = ""  # the other treebank that dev comes from, if any
+    test_from: str = ""
 
     @property
     def scored(self) -> dict[str, Part]:
@@ -42,6 +47,19 @@ class Dataset:
 
     def split_name(self, split: str) -> str:
         return "5-fold" if self.folds and split == "dev" else split
+
+    def scored_on(self, split: str) -> str:
+        """The treebank that a split comes from."""
+        return (self.test_from if split == "test" else self.dev_from) or self.name
+
+    def origin(self, split: str) -> dict[str, str]:
+        """For a row of scores, whose `treebank` is the one trained on; empty where there is no other."""
+        return {"scored_on": self.scored_on(split)} if self.dev_from or self.test_from else {}
+
+    def title(self, split: str = "dev") -> str:
+        """What a score is "on": both treebanks, where they differ."""
+        other = self.scored_on(split)
+        return other if other == self.name else f"{other} (trained on {self.name})"
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,20 @@
 import functools
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from probing.corpus.examples import stored_examples
 from probing.corpus.formats.conllu.reader import read_bytes
 from probing.corpus.formats.conllu.writer import to_conllu
+from probing.corpus.labels import (
+    has_subtypes,
+    label_set,
+    other_relations,
+    root_relations,
+    spellings,
+    with_subtypes,
+)
 from probing.corpus.sentences import Sentence
 from probing.errors import StoreError
 from probing.store.files import write_bytes
@@ -26,13 +35,20 @@ def _hash_of(rows: Iterable[str]) -> str:
 def describe(sentences: Sequence[Sentence]) -> Part:
     text = _hash_of("\t".join(s.forms) for s in sentences)
     annotation = _hash_of(f"{s.heads}\t" + "\t".join(s.tags or s.relations) for s in sentences)
+    roots = root_relations(sentences)
+    labels = label_set(sentences, len(roots))
+    # Version 0.1 had one label for roots, all others, and lower case. Where that is still so, ids stay.
+    as_before = len(roots) < 2 and labels == (*roots, *(other_relations(sentences) or ["dep"]))
     return Part(
         file=content_id(to_conllu(sentences).encode()),
-        trees=_hash_of([text, annotation]),
+        trees=_hash_of([text, annotation, *(() if as_before else labels)]),
         text=text,
         sentences=len(sentences),
         words=sum(map(len, sentences)),
         tagged=any(sentence.tags for sentence in sentences[:1]),
+        subtypes=has_subtypes(sentences),
+        roots=len(roots) or 1,
+        spelt=True,
     )
 
 
@@ -47,14 +63,29 @@ def save_sentences(home: Home, part: Part, sentences: Sequence[Sentence]) -> Non
 
 
 def load_sentences(home: Home, part: Part) -> tuple[Sentence, ...]:
-    return _read(home.treebank(part.file), part.tagged)
+    return _read(home.treebank(part.file), part.tagged, part.subtypes)
+
+
+def spelt_labels(home: Home, train: Part, labels: Sequence[str]) -> Sequence[str]:
+    """A run's relations as its training file writes them."""
+    if not train.spelt:
+        with suppress(StoreError):  # a run still parses without the copy
+            spelt = _spellings(home, train)
+            return [spelt.get(label.lower(), label) for label in labels]
+    return labels
 
 
 @functools.lru_cache(maxsize=8)
-def _read(path: Path, tagged: bool) -> tuple[Sentence, ...]:
+def _spellings(home: Home, part: Part) -> dict[str, str]:
+    return spellings(load_sentences(home, part))
+
+
+@functools.lru_cache(maxsize=8)
+def _read(path: Path, tagged: bool, subtypes: bool) -> tuple[Sentence, ...]:
     data = path.read_bytes() if path.exists() else b""
     if content_id(data) != path.stem:
         raise StoreError(
             f"The home's copy of a treebank is missing or damaged ({path}). Ask for the study again."
         )
-    return stored_examples(data) if tagged else read_bytes(data, path.name).sentences
+    sentences = stored_examples(data) if tagged else read_bytes(data, path.name).sentences
+    return with_subtypes(sentences) if subtypes else sentences

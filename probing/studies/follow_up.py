@@ -82,7 +82,10 @@ def plan_after(home: Home, study: Study, request: Request, machine: Callable[[],
         split_note = [m for m in dataset.messages if m.level == "note"][-1:] if dataset.folds else []
         notes = tuple(message for message in dataset.messages if message not in split_note)
         dev = None if dataset.folds else corpora["dev"]
-        return Treebank(dataset.name, source, corpora["train"], dev, corpora.get("test"), notes)
+        origins = dataset.dev_from, dataset.test_from
+        return Treebank(
+            dataset.name, source, corpora["train"], dev, corpora.get("test"), notes, None, *origins
+        )
 
     if request.device not in {device.kind for device in machine().devices}:  # it came from another machine
         request = replace(request, device="auto")

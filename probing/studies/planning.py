@@ -84,7 +84,7 @@ def plan_study(
         settled = replace(settled, treebanks=tuple(usable), models=pinned(request.models))
     outline = [(task.dataset.name, task.model.name, [run.id for run in task.runs]) for task in tasks]
     study_id = digest(outline, [failure.model for failure in failed], request.rank_by)[:12]
-    usual = _name(request, names, len(set(models.values())))
+    usual = _name(request, datasets, len(set(models.values())))
     study = Study(study_id, request.name or usual, now(), settled, tuple(tasks), tuple(failed))
     while earlier := readable_study(home, study.id):
         if not request.name or earlier.name in (request.name, usual):
@@ -110,12 +110,16 @@ def store_plan(home: Home, plan: Plan) -> Study:
 
 
 def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequence[Sentence]]) -> Dataset:
-    splits = split(treebank, request.max_train, request.max_dev, may_fold=request.spec.folds)
+    splits = split(
+        treebank, request.max_train, request.max_dev, may_fold=request.spec.folds, labels=request.labels
+    )
     parts = [describe(chosen) for chosen in (splits.train, splits.dev, splits.test) if chosen]
     sentences.update(zip(parts, (splits.train, splits.dev, splits.test), strict=False))
     test = parts[2] if splits.test else None
     return Dataset(
-        treebank.name, parts[0], parts[1], test, splits.folds, splits.messages, splits.sampled_from
+        *(treebank.name, parts[0], parts[1], test, splits.folds, splits.messages, splits.sampled_from),
+        dev_from=treebank.dev_from,
+        test_from=treebank.test_from,
     )
 
 
@@ -190,12 +194,13 @@ def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task
     return tasks
 
 
-def _name(request: Request, treebanks: Sequence[str], models: int) -> str:
-    where = (
-        " + ".join(name.removeprefix("UD_") for name in treebanks)
-        if len(treebanks) < 3
-        else f"{len(treebanks)} treebanks"
-    )
+def _name(request: Request, datasets: Sequence[Dataset], models: int) -> str:
+    def named(dataset: Dataset) -> str:
+        treebanks = dict.fromkeys([dataset.name, *map(dataset.scored_on, dataset.scored)])
+        trained, *others = (name.removeprefix("UD_") for name in treebanks)
+        return f"{trained} to {' and '.join(others)}" if others else trained
+
+    where = " + ".join(map(named, datasets)) if len(datasets) < 3 else f"{len(datasets)} treebanks"
     method = request.spec
     if not method.task.trees:
         return f"{where}: {method.task.label}, {method.label}"

@@ -10,7 +10,9 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from probing.corpus.download import licence
-from probing.corpus.sentences import BOUNDARY
+from probing.corpus.formats.report import all_lines
+from probing.corpus.labels import spellings
+from probing.corpus.sentences import BOUNDARY, Finding
 from probing.corpus.sources import Treebank, is_release, open_treebank
 from probing.errors import InputError
 from probing.figures.spec.tables import Cell, Table
@@ -132,11 +134,21 @@ def show_treebank(treebank: Treebank) -> None:
     columns = ["File", "Sentences", "Words", kind, "Median length", "Longest", "Left out"]
     show_table(Table(name="read", columns=columns, rows=rows))
     relations = Counter(label for s in treebank.train.sentences for label in s.tags or s.relations)
-    common = ", ".join(f"{name} {count:,}" for name, count in relations.most_common(12))
+    spelt = spellings(treebank.train.sentences)
+    common = ", ".join(f"{spelt.get(name, name)} {count:,}" for name, count in relations.most_common(12))
     caption(f"Commonest {kind.lower()}: {common}.")
     if treebank.folder and is_release(treebank.source.path):
         st.info(literal(f"Licence: {licence(treebank.folder)}"), icon=":material/license:")
     show_messages(treebank.messages)
+    if any(isinstance(each, Finding) and len(each.lines) > 1 for each in treebank.messages):
+        st.download_button(
+            "Download all line numbers",
+            functools.partial(all_lines, treebank.messages),
+            "lines.txt",
+            "text/plain",
+            on_click="ignore",
+            icon=":material/download:",
+        )
 
 
 def ask_models(treebank: Treebank) -> tuple[str, ...]:

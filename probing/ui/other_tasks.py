@@ -107,7 +107,7 @@ def ask_and_start(home: Home) -> None:
     plans = [checked(home, request, data) for request in asked]
     if not show_failures(plans):
         raise Nothing
-    show_messages(message for message in plans[0].study.datasets[0].messages if message not in data.messages)
+    show_messages(data.unsaid(plans[0].study.datasets[0].messages))
     if confirmed(home, plans, "Start"):
         view.keep("part", "results")
         view.keep("comparison", "")

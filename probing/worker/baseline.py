@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probing.corpus.gold import ROOT, gold_of
+from probing.corpus.gold import ROOT, UNSEEN, gold_of
 from probing.encoders.arithmetic import Arithmetic
 from probing.store.fits import Arrays
 from probing.store.home import Home
@@ -22,10 +22,11 @@ def adjacent_trees(weights: Arrays, lengths: np.ndarray) -> Predicted:
 
 def train(context: Context, runs: Sequence[PlannedRun]) -> None:
     """On the side, and with the relation, that is right most often in the training set."""
-    gold = gold_of(context.sentences["train"], context.labels)
+    gold = gold_of(context.sentences["train"], context.labels, context.roots)
     offsets = np.where(gold.heads > 0, gold.heads - _positions(gold.lengths), 0)
     side = 1 if np.count_nonzero(offsets == 1) >= np.count_nonzero(offsets == -1) else -1
-    label = 1 + np.bincount(gold.labels[offsets == side], minlength=2)[1:].argmax()
+    learnt = gold.labels[(offsets == side) & (gold.labels != UNSEEN)]
+    label = context.roots + np.bincount(learnt, minlength=len(context.labels))[context.roots :].argmax()
     weights = {"side": np.array(side), "label": np.array(label)}
     parsed = {split: adjacent_trees(weights, context.lengths[split]) for split in context.task.dataset.scored}
     for run in runs:

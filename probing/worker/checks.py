@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from probing.corpus.formats.conllu.reader import read_file
-from probing.corpus.gold import gold_of, label_set
+from probing.corpus.gold import gold_of
+from probing.corpus.labels import label_set
 from probing.corpus.sources import DATA
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder

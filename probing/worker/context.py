@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probing.corpus.gold import label_set
+from probing.corpus.labels import label_set
 from probing.corpus.scoring import score_predictions
 from probing.corpus.sentences import Sentence
 from probing.encoders.arithmetic import choose_arithmetic
@@ -49,7 +49,8 @@ class Context:
         self.forms = {split: [s.forms for s in sentences] for split, sentences in self.sentences.items()}
         self.lengths = {split: np.array(list(map(len, forms))) for split, forms in self.forms.items()}
         train = self.sentences["train"]
-        self.labels = tuple(sorted({tag for s in train for tag in s.tags})) or label_set(train)
+        self.roots = task.dataset.train.roots
+        self.labels = tuple(sorted({tag for s in train for tag in s.tags})) or label_set(train, self.roots)
         self.device = chosen_device(home, task.request.device)
         self.arithmetic = choose_arithmetic(self.device, task.training.precision)
         self.keeps_weights = keeps_weights(task.model, task.training)

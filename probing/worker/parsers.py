@@ -23,7 +23,9 @@ from probing.worker.reporting import part_of
 
 
 def _head(owner: Task | Run, labels: Sequence[str], recipe: TuningRecipe) -> BiaffineHead:
-    return resolve_name(owner.method.head)(owner.model.width, len(labels), recipe.norm)
+    return resolve_name(owner.method.head)(
+        owner.model.width, len(labels), recipe.norm, owner.dataset.train.roots
+    )
 
 
 def train(context: Context, runs: Sequence[PlannedRun]) -> None:
@@ -43,7 +45,7 @@ def _train(
     torch.manual_seed(run.seed)
     head = _head(task, context.labels, recipe).to(arithmetic.device)
     parameters, folder = trainable(head, readers.network, recipe), context.home.checkpoint(run.id)
-    gold = gold_of(context.sentences["train"], context.labels)
+    gold = gold_of(context.sentences["train"], context.labels, context.roots)
     loss = functools.partial(batch_loss, head, readers.by_split["train"], gold, arithmetic)
     history = tune(
         parameters, loss, readers.sizes, len(gold.heads), recipe, run.seed, arithmetic, folder, report

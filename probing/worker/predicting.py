@@ -14,6 +14,7 @@ from probing.store.home import Home
 from probing.store.records import Run
 from probing.store.runs import check_weights
 from probing.store.studies import located_run
+from probing.store.treebanks import spelt_labels
 from probing.worker import probes
 from probing.worker.context import Forms, Predicted, evaluation_of
 from probing.worker.devices import chosen_device, require
@@ -55,10 +56,11 @@ def predict(home: Home, run_id: str, forms: Forms, device: str) -> Iterator[tupl
     if not run.method.task.trees:
         raise InputError(f"Run {run.id} is of the task {run.training.task}, and predicts no trees.")
     cuts = np.cumsum(list(map(len, forms)))[:-1]
+    names = spelt_labels(home, run.dataset.train, run.labels)
     for heads, labels in _predictions(home, [run], forms, device):
         assert heads is not None
         for own_heads, own_labels in zip(np.split(heads, cuts), np.split(labels, cuts), strict=True):
-            yield own_heads.tolist(), [run.labels[label] for label in own_labels]
+            yield own_heads.tolist(), [names[label] for label in own_labels]
 
 
 def distances(home: Home, run_id: str, words: Sequence[str], device: str) -> list[list[float]]:

@@ -78,7 +78,8 @@ def train(context: Context, runs: Sequence[PlannedRun]) -> None:
 
 
 def _head(owner: Task | Run, labels: Sequence[str]) -> ProbeHead:
-    return resolve_name(owner.method.head)(owner.method.probe_recipe(owner.training.recipe), len(labels))
+    recipe = owner.method.probe_recipe(owner.training.recipe)
+    return resolve_name(owner.method.head)(recipe, len(labels), owner.dataset.train.roots)
 
 
 def _stored(
@@ -132,7 +133,9 @@ class _Stacker:
         self.head = _head(task, context.labels)
         self._targets = {
             split: Targets(
-                gold_of(sentences[split], context.labels), self._recipe.favour_near_pairs, context.arithmetic
+                gold_of(sentences[split], context.labels, context.roots),
+                self._recipe.favour_near_pairs,
+                context.arithmetic,
             )
             for split in ("train", "dev")
         }

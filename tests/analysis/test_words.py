@@ -12,7 +12,7 @@ from probing.analysis.errors.search import disagreement_counts, error_counts, fi
 from probing.analysis.errors.words import predicted_of
 from probing.analysis.layers import layer_curves, relations_by_layer
 from probing.analysis.results import load_results
-from probing.corpus.scoring import evaluate
+from probing.corpus.evaluation import evaluate
 from probing.errors import InputError
 from probing.methods.metrics import RELACC
 from probing.store.opening import open_home

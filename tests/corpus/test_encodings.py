@@ -2,6 +2,7 @@
 
 import pytest
 
+from probing.corpus.evaluation import evaluate_files
 from probing.corpus.examples import read_upos
 from probing.corpus.formats.conllu.reader import read_bytes, read_file
 from probing.corpus.formats.conllu.writer import predicted_text
@@ -9,7 +10,6 @@ from probing.corpus.formats.entities import read_entities
 from probing.corpus.formats.pairs import read_inference
 from probing.corpus.formats.passages import read_passages
 from probing.corpus.formats.score_tables import read_table
-from probing.corpus.scoring import evaluate_files
 from probing.corpus.sources import open_treebank
 from probing.errors import InputError
 from probing.request import Source

@@ -134,7 +134,7 @@ def test_quotation_marks_are_a_spreadsheets_unless_one_stands_alone(cells, words
 
 
 def test_a_hashtag_without_a_tag_is_never_skipped_in_silence():
-    corpus = read_entities(f"{PLAIN}\n#Arsenal B_ORG\nwon O\n".encode(), "file")
+    corpus = read_entities(f"{PLAIN}\n#Arsenal BORG\nwon O\n".encode(), "file")
     assert [message.line for message in corpus.messages if "as a comment" in message.text] == [9]
 
 

@@ -5,9 +5,10 @@ import random
 import pytest
 from udtools import udeval
 
+from probing.corpus.evaluation import evaluate, evaluate_files
 from probing.corpus.formats.conllu.reader import read_file
 from probing.corpus.formats.conllu.writer import to_conllu, with_tree
-from probing.corpus.scoring import count_correct, evaluate, evaluate_files, scores
+from probing.corpus.scoring import count_correct, scores
 from probing.corpus.sources import DATA
 from probing.errors import InputError
 from tests.corpus.samples import GOOD, read, tree
@@ -89,8 +90,8 @@ def test_a_prediction_that_is_no_tree_is_still_scored(score_texts):
 @pytest.mark.parametrize(
     ("predicted", "cause"),
     [
-        (GOOD + GOOD.replace("w2", "x"), "word 2 is 'x', not 'w2'"),
-        (GOOD + tree(2, 0), "it has 2 words, not 3"),
+        (GOOD + GOOD.replace("w2", "x"), "sentence 2 .line 5.: it goes on with 'xw3', not 'w2w3'"),
+        (GOOD + tree(2, 0), "from 'w3' on, the gold sentence 2"),
         (GOOD, "2 gold and 1 predicted"),
         (GOOD * 3, "2 gold and 3 predicted"),
         (tree("_", "_", "_") * 2, "has no heads"),

@@ -102,7 +102,7 @@ def test_pairs_are_counted_as_pairs():
         return whole(open_treebank(Source("a.tsv"), Path("downloads"), "nli"))
 
     splits = pairs(range(50))
-    assert f"held out as dev ({len(splits.dev)} pairs)" in splits.messages[0].text
+    assert f"held out as dev ({len(splits.dev)} pairs)" in splits.messages[-1].text
     with pytest.raises(InputError, match="one distinct premise"):
         pairs(["last"] * 5)
 

@@ -19,7 +19,8 @@ def without_trees(text):
 
 
 def test_only_head_and_deprel_change():
-    original = RICH + block("# only a comment") + tree("_", "_", stem="e\u0301")
+    original = RICH + block("# only a comment") + "# sent_id = 2\n# text = é1 é2\n"
+    original += tree("_", "_", stem="e\u0301")
     text, messages = predicted_text(original.encode(), "a", chains)
     assert (without_trees(text), messages) == (without_trees(original), ())
     assert [(s.heads, set(s.relations)) for s in read(text).sentences] == [
@@ -52,7 +53,9 @@ def test_declared_columns_are_kept_and_gain_the_two_of_the_tree():
 
 def test_numbered_words_become_ten_columns_and_a_title_a_comment():
     text, _ = predicted_text(block("My words", "1\ta", "2\tb").encode(), "a", chains)
-    assert text == block("# My words", row(1, "a", 0, "new"), row(2, "b", 1, "new"))
+    assert text == block(
+        "# My words", "# sent_id = s1", "# text = a b", row(1, "a", 0, "new"), row(2, "b", 1, "new")
+    )
 
 
 def test_a_sentence_from_no_file_gets_plain_lines():

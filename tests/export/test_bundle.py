@@ -12,7 +12,7 @@ import zipfile
 import pytest
 
 from probing.analysis.results import load_results
-from probing.corpus.scoring import evaluate_files
+from probing.corpus.evaluation import evaluate_files
 from probing.errors import TreeprobeError
 from probing.export import methods_text
 from probing.export.bundle import bundle

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from probing.corpus.gold import gold_of, label_set
+from probing.corpus.gold import gold_of
+from probing.corpus.labels import label_set
 from probing.corpus.sentences import Sentence
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.vectors import Vectors

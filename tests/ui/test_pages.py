@@ -339,3 +339,15 @@ def test_what_the_workers_warned_of_is_said_once(home, command, monkeypatch):
 
 def test_ranking_names_the_recipe(full):
     assert literal("Trained with the paper recipe.") in [each.value for each in visit("ranking").caption]
+
+
+def test_all_lines_of_a_fault_can_be_downloaded(home, monkeypatch):
+    offered = {}
+    monkeypatch.setattr(st, "download_button", lambda label, data, *_, **__: offered.update({label: data}))
+    data = tiny.DEV.read_bytes()
+    checked(
+        visit("new_study").file_uploader("upload-train").upload("a.conllu", b"1\tbroken\n\n" * 9 + data).run()
+    )
+    lines = offered["Download all line numbers"]().split("\n")
+    assert "Left out" in lines[0]
+    assert lines[1:10] == [str(line) for line in range(1, 18, 2)]

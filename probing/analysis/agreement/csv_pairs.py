@@ -158,7 +158,9 @@ def _joined(
             continue
         x, model, runs = probe.score(metric), probe.task.model, tuple(run.id for run in probe.runs)
         shape = (model.blocks, model.width, probe.runs[0].parameters)
-        points[runs[0]] = Pair(probe.task.dataset.name, probe.model, x.mean, mean, x.std, std, *shape, runs)
+        points[runs[0]] = Pair(
+            probe.task.dataset.title(), probe.model, x.mean, mean, x.std, std, *shape, runs
+        )
     if alone:
         notes.append(f"No stored middle-layer probe of its own for {listed(alone, 12)}.")
     split = listed(sorted({probe.task.dataset.split_name("dev") for probe in found.values()}))
@@ -178,7 +180,7 @@ def _joined(
 
 def _fit(setup: _Setup, probe: Measured) -> int:
     """0 for no fit. A name fits better than a Hub id, and that better than the id without its owner."""
-    if setup.treebank.casefold() != probe.task.dataset.name.casefold():
+    if setup.treebank.casefold() != probe.task.dataset.title().casefold():
         return 0
     source = probe.task.model.weights.source
     names = (source.rpartition("/")[2], source, probe.task.model.name, probe.model)

@@ -31,7 +31,7 @@ class Measured:
 
     @property
     def place(self) -> str:
-        return f"{self.model} on {self.task.dataset.name}"
+        return f"{self.model} on {self.task.dataset.title()}"
 
     @property
     def hyperparameters(self) -> str:
@@ -87,11 +87,11 @@ def one_sample_each(scores: Sequence[Measured]) -> tuple[dict[Sentences, str], l
     dropped = []
     for key in sorted(models, key=lambda key: (-models[key], -datasets[key].train.words)):
         dataset = datasets[key]
-        if dataset.name in names.values():
+        if dataset.title() in names.values():
             sizes = f"{dataset.train.sentences:,} train, {dataset.dev.sentences:,} dev"
-            dropped.append(f"{dataset.name} ({sizes})")
+            dropped.append(f"{dataset.title()} ({sizes})")
         else:
-            names[key] = dataset.name
+            names[key] = dataset.title()
     return names, [f"Left out other sentences under the same name: {listed(dropped, 6)}."] if dropped else []
 
 

@@ -85,7 +85,7 @@ def _pair(treebank: str, match: _Match, metric: Metric, study: Study | None) -> 
     name = predictor.model
     if study is not None:
         name = next(each.name for each in study.models if each.identity == model.identity)
-        treebank = next(each.name for each in study.datasets if sentences_of(each) == predictor.sentences)
+        treebank = next(each.title() for each in study.datasets if sentences_of(each) == predictor.sentences)
     runs = tuple(run.id for run in predictor.runs), tuple(run.id for run in parser.runs)
     size = predictor.runs[0].parameters
     return Pair(treebank, name, x.mean, y.mean, x.std, y.std, model.blocks, model.width, size, *runs)

@@ -22,7 +22,7 @@ def find_sentences(
     lengths = scored.gold.lengths
     keep = (lengths >= shortest) & (lengths <= (lengths.max() if longest is None else longest))
     if relation:
-        places = [at for at, name in enumerate(scored.relations) if name == relation]
+        places = [at for at, name in enumerate(scored.relations) if name.lower() == relation.lower()]
         keep &= scored.per_sentence(np.isin(scored.gold.labels, places)) > 0
     found: list[int] = np.flatnonzero(keep).tolist()
     if wanted := _plain(text):
@@ -40,7 +40,7 @@ def error_counts(run: Predicted) -> np.ndarray:
 
 def disagreement_counts(one: Predicted, other: Predicted) -> np.ndarray:
     """Words to which two runs give different heads or relations: [sentences]."""
-    same_label = np.array(one.relations)[:, None] == np.array(other.relations)
+    same_label = np.char.lower(one.relations)[:, None] == np.char.lower(other.relations)
     return one.scored.per_sentence((one.heads != other.heads) | ~same_label[one.labels, other.labels])
 
 

@@ -1,13 +1,14 @@
 """Gold and predicted trees of one split side by side, word by word."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from probing.analysis.predictions import heads_of, labels_of
 from probing.analysis.results import Result
-from probing.corpus.gold import ROOT, Gold, gold_of, label_set
+from probing.corpus.gold import Gold, gold_of
+from probing.corpus.labels import other_relations, root_relations, spellings
 from probing.corpus.scoring import TreePair
 from probing.corpus.sentences import Sentence
 from probing.errors import InputError
@@ -19,7 +20,7 @@ from probing.store.treebanks import load_sentences
 
 @dataclass(frozen=True)
 class Scored:
-    """The gold side. `gold.labels` index `relations`, whose first is the root's."""
+    """The gold side. `gold.labels` index `relations`, which are spelt as in the file, roots' first."""
 
     sentences: tuple[Sentence, ...]
     relations: tuple[str, ...]
@@ -28,6 +29,11 @@ class Scored:
     def per_sentence(self, flags: np.ndarray) -> np.ndarray:
         """Sums [words] into [sentences]."""
         return np.add.reduceat(flags.astype(np.int64), self.gold.starts)
+
+    def tree(self, index: int) -> tuple[tuple[int, ...], tuple[str, ...]]:
+        sentence, start = self.sentences[index], self.gold.starts[index]
+        labels = self.gold.labels[start : start + len(sentence)]
+        return sentence.heads, tuple(self.relations[label] for label in labels)
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,7 @@ class Predicted:
         if not (metric.by_word and metric.hits.of_words):
             raise InputError(f"{metric.name!r} is not a score of single words.")
         gold = self.scored.gold
-        names = np.array(["", *self.relations[1:]], object)  # the root is one class, whatever its name
-        trees = TreePair(gold.lengths, gold.heads, names[gold.labels], self.heads, names[self.labels])
+        trees = TreePair(gold.lengths, gold.heads, gold.labels, self.heads, self.labels)
         return metric.hits.of_words(trees)
 
     def tree(self, index: int) -> tuple[tuple[int, ...], tuple[str, ...]]:
@@ -53,24 +58,29 @@ class Predicted:
             raise InputError(f"There is no sentence {index + 1}: the split has {len(sentences):,}.")
         sentence, start = sentences[index], self.scored.gold.starts[index]
         span = slice(start, start + len(sentence))
-        # The root is one class whatever its name, so it takes the name that this sentence gives it.
-        names = (sentence.relations[sentence.heads.index(0)], *self.relations[1:])
-        return tuple(self.heads[span].tolist()), tuple(names[label] for label in self.labels[span])
+        return tuple(self.heads[span].tolist()), tuple(self.relations[label] for label in self.labels[span])
 
 
 @functools.lru_cache(maxsize=8)
 def scored_of(home: Home, part: Part) -> Scored:
     sentences = load_sentences(home, part)
-    relations = label_set(sentences)
-    return Scored(sentences, relations, gold_of(sentences, relations))
+    names = dict.fromkeys([*root_relations(sentences), *other_relations(sentences)])
+    place, spelt = {name: at for at, name in enumerate(names)}, spellings(sentences)
+    labels = np.array([place[name] for sentence in sentences for name in sentence.relations], np.int64)
+    return Scored(
+        sentences, tuple(map(spelt.__getitem__, names)), replace(gold_of(sentences, ()), labels=labels)
+    )
 
 
 def predicted_of(home: Home, result: Result, split: str = "dev") -> Predicted:
     dataset = result.task.dataset
     if split not in dataset.scored:
         raise InputError(f"{dataset.name} has no {split} scores. Choose from {', '.join(dataset.scored)}.")
-    scored, known = scored_of(home, dataset.scored[split]), result.run.labels[1:]
-    relations = (*scored.relations, *(name for name in known if name not in scored.relations[1:]))
-    places = np.array([ROOT, *(relations.index(name, 1) for name in known)])
+    scored = scored_of(home, dataset.scored[split])
+    spelt = {name.lower(): name for name in scored.relations}
+    for name in result.run.labels:
+        spelt.setdefault(name.lower(), name)
+    relations = tuple(spelt.values())
+    places = np.array([relations.index(spelt[name.lower()]) for name in result.run.labels])
     heads, labels = heads_of(home, result.run, split), labels_of(home, result.run, split)
     return Predicted(scored, relations, heads, places[labels])

@@ -123,7 +123,11 @@ def ranking_rows(
 ) -> list[dict[str, Any]]:
     """The ranked models, best first, for each treebank in turn."""
     rankings = (rank_models(results, name, rule=rule, metric=metric) for name in results.treebanks)
-    return [_entry_row(ranking, entry) for ranking in rankings for entry in ranking.entries]
+    return [
+        _entry_row(ranking, entry) | results.dataset(ranking.treebank).origin(ranking.split)
+        for ranking in rankings
+        for entry in ranking.entries
+    ]
 
 
 def _entry_row(ranking: Ranking, entry: RankedModel) -> dict[str, Any]:

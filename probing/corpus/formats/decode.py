@@ -31,10 +31,14 @@ class FileText:
     data: bytes
     damaged: frozenset[int] = frozenset()  # lines with bytes that are not UTF-8
 
+    def chunks(self) -> Iterator[str]:
+        """A few thousand lines at a time, without the last one's end."""
+        return (chunk.decode("utf-8", "replace").removesuffix("\n") for chunk in _chunks(self.data))
+
     def lines(self) -> Iterator[str]:
-        for chunk in _chunks(self.data):
+        for chunk in self.chunks():
             # Not splitlines(), which also breaks at characters that a word may hold, such as U+2028.
-            yield from chunk.decode("utf-8", "replace").removesuffix("\n").split("\n")
+            yield from chunk.split("\n")
 
 
 def read_text(data: bytes, name: str, report: Report, encoding: str | None = None) -> FileText:

@@ -19,11 +19,11 @@ from probing.corpus.formats.delimited import (
     SplitRow,
     sniff,
 )
+from probing.corpus.formats.entity_tags import GOING_ON, LEFT_OPEN, TAG, Scheme, scheme_of
 from probing.corpus.formats.report import Report, quote
 from probing.corpus.sentences import Corpus, Sentence
 from probing.errors import InputError
 
-_TAG = re.compile(r"O|[BIESLU]-\S+", re.IGNORECASE)
 _NOUN_CHUNKS = {"NP", "NC"}  # as CoNLL-2003 calls them in English and in German
 _SAMPLE = 2000  # lines that decide the layout
 _Rows = list[tuple[int, list[str]]]  # line numbers and cells
@@ -48,13 +48,13 @@ def _filled(cells: list[str]) -> list[str]:
 
 
 def _layout(sample: Iterable[SplitRow]) -> _Layout:
-    rows = [_filled(row.cells) for row in sample if any(map(_TAG.fullmatch, row.cells[1:]))]
+    rows = [_filled(row.cells) for row in sample if any(map(TAG.fullmatch, row.cells[1:]))]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     rows = [cells for cells in rows if len(cells) == width]
     columns = list(zip(*rows, strict=True))
     ids = list(takewhile(_numbers_rows, columns[:-2]))  # columns that count words or sentences
     word = len(ids)
-    tags = {at: list(filter(_TAG.fullmatch, columns[at])) for at in range(word + 1, width)}
+    tags = {at: list(filter(TAG.fullmatch, columns[at])) for at in range(word + 1, width)}
     kinds = {
         at: {tag[2:] for tag in found} - {""} for at, found in tags.items() if len(found) > len(rows) / 2
     }
@@ -91,8 +91,15 @@ def read_entities(data: bytes, name: str, *, encoding: str | None = None) -> Cor
             f"{name} has no column of IOB2 tags such as O, B-PER and I-PER. Write a word and its tag on "
             "each line, with a blank line between sentences."
         )
-    blocks = _blocks(text.lines(), dialect, layout, report)
-    found = [_sentence(rows, layout, text.damaged, report) for rows in blocks]
+    split = (dialect.split(line.strip(" ")) for line in text.lines())
+    column = (
+        cells[layout.tag]
+        for cells in split
+        if len(cells) > layout.tag and (TAG.fullmatch(cells[layout.tag]) or not cells[0].startswith("#"))
+    )
+    scheme = scheme_of(column, report)
+    blocks = _blocks(text.lines(), dialect, layout, scheme, report)
+    found = [_sentence(rows, layout, scheme, text.damaged, report) for rows in blocks]
     if layout.width > 2 and (first := next((each for each in found if isinstance(each, Sentence)), None)):
         columns = f"Words were read from column {layout.word + 1}, and tags from {layout.tag + 1}"
         report.add(columns, first.line, quote(f"{first.forms[0]} {first.tags[0]}"), level="note")
@@ -102,12 +109,14 @@ def read_entities(data: bytes, name: str, *, encoding: str | None = None) -> Cor
     return corpus
 
 
-def _blocks(lines: Iterator[str], dialect: Dialect, layout: _Layout, report: Report) -> Iterator[_Rows]:
+def _blocks(
+    lines: Iterator[str], dialect: Dialect, layout: _Layout, scheme: Scheme, report: Report
+) -> Iterator[_Rows]:
     rows: _Rows = []
     begun = False
     for number, line in enumerate(lines, 1):
         cells = _filled(dialect.split(line.strip(" ")))
-        tagged = len(cells) > layout.tag and bool(_TAG.fullmatch(cells[layout.tag]))
+        tagged = len(cells) > layout.tag and cells[layout.tag] in scheme
         begun |= tagged
         if not cells or cells[0] == "-DOCSTART-":
             if rows:
@@ -140,7 +149,9 @@ def _starts_anew(cells: list[str], rows: _Rows, layout: _Layout) -> bool:
     return bool(layout.word) and cells[0].isdigit() and cells[0] == first[0] != last[0]
 
 
-def _sentence(rows: _Rows, layout: _Layout, damaged: frozenset[int], report: Report) -> Sentence | Fault:
+def _sentence(
+    rows: _Rows, layout: _Layout, scheme: Scheme, damaged: frozenset[int], report: Report
+) -> Sentence | Fault:
     tags: list[str] = []
     open_type = None
     for line, cells in rows:
@@ -150,17 +161,17 @@ def _sentence(rows: _Rows, layout: _Layout, damaged: frozenset[int], report: Rep
             return Fault(
                 f"a line does not have the {layout.width} columns of the others", line, quote(" ".join(cells))
             )
-        if not _TAG.fullmatch(cells[layout.tag]):
+        if cells[layout.tag] not in scheme:
             return Fault("a tag is not O, B-… or I-…", line, quote(cells[layout.tag]))
         if "\t" in cells[layout.word]:
             return Fault("a word holds a tab", line)
-        mark, _, kind = cells[layout.tag].upper().partition("-")
-        if mark in "ESLU":
-            report.add("BIOES or BILOU tags were read as IOB2", level="note")
-        elif mark == "I" and kind != open_type:
+        mark, kind = scheme[cells[layout.tag]]
+        if mark == "I" and kind != open_type:
             report.add(
                 "An I- tag that continues nothing was read as B-, as in IOB1", line, quote(cells[layout.tag])
             )
-        tags.append("O" if mark == "O" else f"{'I' if mark in 'IEL' and kind == open_type else 'B'}-{kind}")
-        open_type = kind if mark in "BI" else None
+        tags.append(
+            "O" if mark == "O" else f"{'I' if mark in GOING_ON and kind == open_type else 'B'}-{kind}"
+        )
+        open_type = kind if mark in LEFT_OPEN else None
     return example([cells[layout.word] for _, cells in rows], tags, rows[0][0])

@@ -1,9 +1,10 @@
 """Collects what a reader repaired or left out, so that a thousand like faults make one message."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from probing.corpus.sentences import Message
+from probing.corpus.sentences import Finding, Message
 
 Level = Literal["note", "warning", "error"]
 
@@ -36,27 +37,33 @@ class Report:
         if group is None:
             group = self._groups[level, text, unit] = _Group(example)
         group.count += 1
-        if line is not None and len(group.lines) < _PLACES:
+        if line is not None:
             group.lines.append(line)
 
-    def messages(self) -> tuple[Message, ...]:
+    def messages(self) -> tuple[Finding, ...]:
         """Findings about the whole file first, then by their first line."""
         found = [
-            Message(level, group.lines[0] if group.lines else None, _describe(text, unit, group))
+            Finding(level, next(iter(group.lines), None), _describe(text, unit, group), tuple(group.lines))
             for (level, text, unit), group in self._groups.items()
         ]
         return tuple(sorted(found, key=lambda message: message.line or 0))
 
 
 def _describe(text: str, unit: str, group: _Group) -> str:
-    places = ", ".join(map(str, group.lines))
+    places = ", ".join(map(str, group.lines[:_PLACES]))
     if not group.lines:
         return f"{text}."
     if group.count == 1:
         return f"{text} (line {places}{': ' if group.example else ''}{group.example})."
-    more = ", …" if group.count > len(group.lines) else ""
+    more = ", …" if group.count > len(group.lines[:_PLACES]) else ""
     first = f"; the first: {group.example}" if group.example else ""
     return f"{text} ({group.count:,} {unit}s, at lines {places}{more}{first})."
+
+
+def all_lines(messages: Iterable[Message]) -> str:
+    """Each message that is about lines, and below it every one of them."""
+    findings = (message for message in messages if isinstance(message, Finding) and message.lines)
+    return "\n".join(each.text + "\n" + "".join(f"{line}\n" for line in each.lines) for each in findings)
 
 
 def quote(text: str) -> str:

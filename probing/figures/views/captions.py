@@ -8,6 +8,7 @@ from probing.analysis.results import Result, Results
 from probing.analysis.wording import counted, listed
 from probing.figures.spec.tables import Cell, Score
 from probing.methods.metrics import Metric
+from probing.request import FULL
 from probing.store.files import digest
 
 _LONGEST = 48  # characters of one part of a file name
@@ -42,6 +43,7 @@ def method_text(results: Results, seeds: Sequence[int] | None = None) -> str:
     if request.epochs:
         limit = "at most " if method.tuning_recipe(request.recipe).patience else ""
         text += f" for {limit}{counted(request.epochs, 'epoch')}"
+    text += ", relations with subtypes" * (request.labels == FULL)
     named = f"seed{'s' if len(seeds) > 1 else ''} {listed([str(seed) for seed in seeds])}"
     return f"{text}{', with a grid search' * request.search}, {named}"
 
@@ -55,9 +57,19 @@ def data_text(results: Results, treebank: str, split: str) -> str:
     dataset = results.dataset(treebank)
     scored = dataset.scored.get(split, dataset.dev)
     sizes = counted(scored.sentences, results.method.task.unit)
-    if not dataset.folds:
+    other = dataset.scored_on(split)
+    if other != treebank:
+        sizes += f"; trained on {dataset.train.sentences:,} of {treebank}"
+    elif not dataset.folds:
         sizes += f"; trained on {dataset.train.sentences:,}"
-    return f"{treebank}, {dataset.split_name(split)} ({sizes})"
+    if split == "test" and dataset.dev_from not in ("", other):
+        sizes += f"; dev from {dataset.dev_from}"
+    return f"{other}, {dataset.split_name(split)} ({sizes})"
+
+
+def on(results: Results, treebank: str, split: str = "dev") -> str:
+    """For a title."""
+    return f"on {results.dataset(treebank).title(split)}"
 
 
 def source_of_runs(results: Results, runs: Sequence[Result], split: str) -> str:

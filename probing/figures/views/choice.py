@@ -36,7 +36,7 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
         caption += ["Parsers have paired 95% intervals:", source(trial, choice.treebank, "dev")]
     return Table(
         name=file_name("choice", choice.treebank),
-        title=f"Which encoder for {choice.treebank}",
+        title=f"Which encoder for {probes.dataset(choice.treebank).title()}",
         caption=" ".join(caption),
         columns=[
             *("Model", "Params (M)", "Probe"),

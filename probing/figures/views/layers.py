@@ -8,7 +8,7 @@ from probing.analysis.statistics.ties import near_best
 from probing.errors import InputError, StoreError
 from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
 from probing.figures.spec.tables import Cell, Score, Table
-from probing.figures.views.captions import file_name, score_axis, source, spread_text
+from probing.figures.views.captions import file_name, on, score_axis, source, spread_text
 from probing.methods.layer_names import Layer
 from probing.methods.metrics import Metric
 
@@ -59,7 +59,7 @@ def layer_chart(
         caption += f" Rings mark the best layer on {results.dataset(treebank).split_name('dev')}."
     return LineChart(
         name=file_name(f"{score.name}-by-{axis}", treebank, split),
-        title=f"{score.label} by {axis} on {treebank}",
+        title=f"{score.label} by {axis} {on(results, treebank, split)}",
         x_label="Relative depth (layer / number of layers)" if relative else "Layer",
         y_label=score_axis(results, treebank, split, score),
         caption=f"{caption} {source(results, treebank, split)}",
@@ -81,7 +81,7 @@ def layer_table(
     rows: list[list[Cell]] = [[str(layer), *(column.get(layer) for column in columns)] for layer in layers]
     return Table(
         name=file_name("layer-table", treebank, split, score.name),
-        title=f"{score.label} by layer on {treebank}",
+        title=f"{score.label} by layer {on(results, treebank, split)}",
         caption=(
             f"{score.label} by layer{spread_text(rows)}. Bold: each model's best "
             "layer, and those whose gap to it has zero in its 95% interval. "
@@ -129,7 +129,7 @@ def alpha_heatmap(
     uneven = " Deeper models spread their weight over more layers." * (len(set(map(len, weights))) > 1)
     return Heatmap(
         name=file_name("alpha", part, treebank),
-        title=f"Layer weights for {part} on {treebank}",
+        title=f"Layer weights for {part} {on(results, treebank)}",
         x_label="Layer",
         y_label="Model",
         caption=(

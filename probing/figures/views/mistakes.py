@@ -8,7 +8,7 @@ from probing.analysis.errors.mistakes import Group, by_arc_length, by_relation, 
 from probing.analysis.errors.words import Predicted, predicted_of
 from probing.analysis.results import Result, Results
 from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart
-from probing.figures.views.captions import file_name, score_axis, source_of_runs, subject
+from probing.figures.views.captions import file_name, on, score_axis, source_of_runs, subject
 from probing.methods.metrics import LAS
 
 Runs = Sequence[Result]
@@ -131,7 +131,7 @@ def _lines(
     origin = source_of_runs(results, [result for runs in models for result in runs], split)
     return LineChart(
         name=file_name(LAS.name, "by", stem, treebank, split),
-        title=f"LAS by {topic} on {treebank}",
+        title=f"LAS by {topic} {on(results, treebank, split)}",
         x_label=x_label,
         y_label=score_axis(results, treebank, split, LAS),
         caption=f"LAS {about} {origin}",

@@ -17,7 +17,7 @@ from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import Results
 from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.agreement import within_cells
-from probing.figures.views.captions import data_text, file_name, method_text, spread_text
+from probing.figures.views.captions import data_text, file_name, method_text, on, spread_text
 from probing.methods.table import methods_of
 from probing.methods.tasks import TaskKind
 
@@ -51,7 +51,7 @@ def side_by_side_table(
     encoders = sum(row.is_encoder for row in rows)
     return Table(
         name=file_name("side-by-side", task.name, comparison.dataset.name),
-        title=f"{_title(task)} on {comparison.dataset.name}",
+        title=f"{_title(task)} on {comparison.dataset.title([*comparison.dataset.scored][-1])}",
         caption=" ".join(caption),
         columns=[
             "Model",
@@ -97,7 +97,7 @@ def class_table(standings: Sequence[MethodScore], names: Sequence[str] = ()) -> 
     request = first.results.study.request
     return Table(
         name=file_name("classes", request.task, request.method, first.ranking.treebank),
-        title=f"F1 by class on {first.ranking.treebank}",
+        title=f"F1 by class {on(first.results, first.ranking.treebank, first.ranking.split)}",
         caption=f"Means over seeds. {_origin(standings)}",
         columns=["Class", "Gold", *(names or (each.entry.model for each in standings))],
         rows=[

@@ -9,7 +9,7 @@ from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
 from probing.figures.spec.charts import Interval, IntervalChart, Point, ScatterChart
 from probing.figures.spec.tables import Cell, Score, Table, number_text
-from probing.figures.views.captions import file_name, source, spread_text, training
+from probing.figures.views.captions import file_name, on, source, spread_text, training
 
 BOLD = "Bold: the best, and those not significantly different from it in Holm-corrected paired tests."
 _INTERVALS = "95% intervals over sentences and seeds"
@@ -19,7 +19,7 @@ def ranking_chart(results: Results, ranking: Ranking) -> IntervalChart:
     entries = ranking.entries + ranking.controls
     return IntervalChart(
         name=_name("ranking", ranking),
-        title=f"Ranking on {ranking.treebank}",
+        title=f"Ranking {on(results, ranking.treebank, ranking.split)}",
         x_label=_axis(ranking),
         caption=_caption(results, ranking, f", with {_intervals(ranking)}."),
         intervals=[
@@ -44,7 +44,7 @@ def gap_chart(results: Results, ranking: Ranking) -> IntervalChart:
     )
     return IntervalChart(
         name=_name("gaps", ranking),
-        title=f"Gap to the leader on {ranking.treebank}",
+        title=f"Gap to the leader {on(results, ranking.treebank, ranking.split)}",
         x_label=f"Δ {ranking.metric.label} to the leader ({ranking.split})",
         caption=_caption(results, ranking, about),
         intervals=[
@@ -86,7 +86,7 @@ def ranking_table(results: Results, ranking: Ranking) -> Table:
     about = f"{spread_text(rows)}, with {_intervals(ranking)}. {gap} is the gap to the best. {BOLD}"
     return Table(
         name=_name("ranking-table", ranking),
-        title=f"Ranking on {ranking.treebank}",
+        title=f"Ranking {on(results, ranking.treebank, ranking.split)}",
         caption=_caption(results, ranking, about + (" Controls are not ranked." if ranking.controls else "")),
         columns=[
             *("Rank", "Model", *(["Layer"] if layered else [])),
@@ -103,7 +103,9 @@ def ranking_table(results: Results, ranking: Ranking) -> Table:
 
 def overall_table(results: Results, overall: Overall) -> Table:
     metric, treebanks = overall.metric.label, [ranking.treebank for ranking in overall.rankings]
-    splits = listed([f"{ranking.treebank} {ranking.split}" for ranking in overall.rankings])
+    splits = listed(
+        [f"{results.dataset(each.treebank).title(each.split)} {each.split}" for each in overall.rankings]
+    )
     rows: list[list[Cell]] = [
         [
             row.model,
@@ -148,7 +150,7 @@ def _cost_chart(
     costs = [point.x for point in points]
     return ScatterChart(
         name=_name(f"score-by-{cost}", ranking),
-        title=f"Score against {cost} on {ranking.treebank}",
+        title=f"Score against {cost} {on(results, ranking.treebank, ranking.split)}",
         x_label=x_label,
         y_label=_axis(ranking),
         caption=_caption(results, ranking, f" against {cost}, with {_intervals(ranking)}.{about}"),

@@ -6,6 +6,7 @@ from typing import Any
 
 from probing.analysis.layers import spread
 from probing.figures.spec.tables import Cell, Score, Table
+from probing.request import FULL
 from probing.store.records import Study
 
 
@@ -21,9 +22,11 @@ def scores_table(study: Study, rows: Sequence[Mapping[str, Any]]) -> Table:
         cells.append(
             [*key, *(Score(s.mean, s.std, decimals=m.decimals) for s, m in zip(found, metrics, strict=True))]
         )
+    caption = ["Mean ± standard deviation over seeds."] * (len(study.request.seeds) > 1)
+    caption += ["Relations are scored with subtypes."] * (study.request.labels == FULL)
     return Table(
         name="scores",
         columns=["Scored on", "Trained on", "Model", "Layer", *(metric.label for metric in metrics)],
         rows=cells,
-        caption="Mean ± standard deviation over seeds." * (len(study.request.seeds) > 1),
+        caption=" ".join(caption),
     )

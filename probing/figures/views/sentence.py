@@ -23,7 +23,7 @@ def tree_diagram(results: Results, result: Result, index: int, split: str = "dev
     return TreeDiagram(
         name=file_name("tree", result.treebank, split, index + 1, result.model, run.layer, run.seed),
         words=sentence.forms,
-        gold=Arcs(sentence.heads, sentence.relations),
+        gold=Arcs(*predicted.scored.tree(index)),
         predicted=arcs,
         title=subject(result),
         caption=(
@@ -58,7 +58,7 @@ def distance_heatmaps(
             reverse=True,
         )
 
-    data = f"{result.treebank}, {result.task.dataset.split_name(split)}."
+    data = f"{result.task.dataset.scored_on(split)}, {result.task.dataset.split_name(split)}."
     origin = f"{subject(result)}. {source_of_runs(results, [result], split)}"
     return (
         heatmap(

@@ -5,9 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from probing.corpus.gold import ROOT
+from probing.corpus.gold import UNSEEN
 from probing.encoders.arithmetic import Arithmetic
 from probing.heads.biaffine.arborescence import best_tree
+from probing.heads.decoding import best_labels
 
 LABEL_WIDTH = 256
 _DROPOUT = 0.3
@@ -27,8 +28,10 @@ class Padding:
 
 
 class BiaffineHead(nn.Module):
-    def __init__(self, width: int, labels: int, norm: bool) -> None:
+    def __init__(self, width: int, labels: int, norm: bool, roots: int = 1) -> None:
+        """The first `roots` of the labels are those of roots."""
         super().__init__()
+        self.roots = roots
         self.norm = nn.LayerNorm(width) if norm else nn.Identity()
         self.root = nn.Parameter(torch.randn(1, width))
         self.widths = [width, width, LABEL_WIDTH, LABEL_WIDTH]  # as dependent and as head: arcs, then labels
@@ -64,12 +67,13 @@ class BiaffineHead(nn.Module):
         arcs, dependent, head = self(vectors, padding)
         named = self._label_scores(dependent, head, heads, padding)
         return functional.nll_loss(arcs, heads, reduction="sum") + functional.cross_entropy(
-            named, labels, reduction="sum"
+            named, labels, ignore_index=UNSEEN, reduction="sum"
         )
 
     def parse(self, vectors: Tensor, padding: Padding) -> tuple[np.ndarray, np.ndarray]:
         arcs, dependent, head = self(vectors, padding)
         sentences = np.split(arcs.cpu().numpy(), np.cumsum(padding.lengths)[:-1])
         heads = np.concatenate([best_tree(scores[:, : len(scores) + 1]) for scores in sentences])
-        named = self._label_scores(dependent, head, torch.from_numpy(heads).to(arcs.device), padding)
-        return heads, np.where(heads == 0, ROOT, named[:, 1:].argmax(1).cpu().numpy() + 1)
+        chosen = torch.from_numpy(heads).to(arcs.device)
+        named = self._label_scores(dependent, head, chosen, padding)
+        return heads, best_labels(named, chosen, self.roots).cpu().numpy()

@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import load_file
 from udtools.validator import Validator
 
+from probing.corpus.evaluation import evaluate_files
 from probing.corpus.formats.conllu.writer import predicted_text
-from probing.corpus.scoring import evaluate_files
 from probing.errors import InputError
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.store.opening import open_home

@@ -1,8 +1,8 @@
 """Fifth step of reading: groups the lines of a file into blocks, each a sentence or only comments."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from probing.corpus.formats import limits
 from probing.corpus.formats.conllu.columns import Columns, declared_names
@@ -16,8 +16,9 @@ from probing.errors import InputError
 
 _WORD_LIKE_CELLS = 4
 _HEADS = {*NUMBERS, "_"}
-_NEXT_ID = dict(pairwise(NUMBERS))
-_BLANK = ConlluLine("blank")
+_IDS = [f"\n{number}" for number in range(1, limits.MAX_WORDS + 1)]
+_BETWEEN = re.compile(r"\n([1-9][0-9]{0,3})([-.])[1-9][0-9]{0,8}")
+_COMMENTS = re.compile(r"\n*(?:#.*\n)*")
 
 
 @dataclass(slots=True)
@@ -28,8 +29,10 @@ class Block:
     comments: list[str] = field(default_factory=list)
     rows: list[str] = field(default_factory=list)  # words, ranges and empty nodes
     strays: list[tuple[int, ConlluLine]] = field(default_factory=list)  # with the number of rows before each
-    words: list[list[str]] = field(default_factory=list)  # cells; they stop at the first fault
-    word_lines: list[int] = field(default_factory=list)
+    word_lines: list[int] = field(default_factory=list)  # they stop at the first fault
+    # Of those words, one after another, so that a column is a slice. IDs are not to be read from here.
+    cells: list[str] = field(default_factory=list)
+    ragged: bool = False  # whether a row has more or fewer cells than there are columns
     fault: Fault | None = None
     loose_end: Fault | None = None  # a line that may be a damaged last word, unless a word follows it
 
@@ -43,33 +46,58 @@ def read_blocks(
     grouper = _Grouper(text, columns, name, report)
     width, head = len(columns.names), columns.find("HEAD") or 0
     plain = dialect == TABS and columns.names[0] == "ID" and not text.damaged
-    block, number, line = grouper.block, 0, ""
-    expected = None  # the next ID, where the last line was a good word of `block`
-    for number, line in enumerate(text.lines(), 1):
-        cells = line.split("\t")
-        # Nine lines in ten need no repair, and are the next word of their sentence.
-        if plain and len(cells) == width and cells[head] in _HEADS and all(cells) and " " not in line:
-            if cells[0] == expected:
-                block.rows.append(line)
-                block.words.append(cells)
-                block.word_lines.append(number)
-                expected = _NEXT_ID.get(expected)
-                continue
-            row = ConlluLine("word", line, cells) if cells[0] == "1" else None
-        else:
-            row = None if line else _BLANK
-        row = row or read_row(line, number, dialect, columns, report)
-        grouper.add(row, number)
-        block = grouper.block
-        expected = _NEXT_ID.get(str(len(block.words))) if row.kind == "word" and not block.fault else None
-        if grouper.done:
+    number, line = 0, ""
+    for chunk in text.chunks():
+        for at, paragraph in enumerate(chunk.split("\n\n")):
+            if at:
+                number += 1
+                grouper.blank()
+            if plain and grouper.is_between_sentences and (whole := _whole(paragraph, number, width, head)):
+                grouper.begin(whole)
+                number, line = number + paragraph.count("\n") + 1, ""
+            else:
+                for line in paragraph.split("\n"):
+                    number += 1
+                    grouper.add(read_row(line, number, dialect, columns, report), number)
             yield from grouper.done
             grouper.done.clear()
+    block = grouper.block
     if block.word_lines[-1:] == [number] and not text.data.endswith(b"\n"):
         relation = columns.find("DEPREL")
         if relation is not None and len(dialect.split(line)) == relation + 1 < width:
             block.fail(Fault("the file stops inside the sentence", number))
     yield from grouper.finish(number)
+
+
+def _whole(paragraph: str, before: int, width: int, head: int) -> Block | None:
+    """Most sentences need no repair. Checking that by column spares the work for each line."""
+    top = found[0] if (found := _COMMENTS.match(paragraph)) else ""
+    body = paragraph[len(top) :]
+    rows = body.split("\n")
+    tabbed = "\n" + "\t\n".join(rows)  # each ID keeps a line break, which shows that its row starts there
+    cells = tabbed.split("\t")
+    if len(cells) != width * len(rows) or not all(cells) or "global.columns" in top:
+        return None
+    if " " in body and (" \t" in tabbed or "\t " in tabbed or body[-1] == " "):
+        return None
+    first = before + top.count("\n") + 1
+    lines, ids = list(range(first, first + len(rows))), cells[::width]
+    if ids != _IDS[: len(ids)]:
+        words, open_range = 0, False
+        for label in ids:
+            if words < limits.MAX_WORDS and label == _IDS[words]:
+                words, open_range = words + 1, False
+            elif (match := _BETWEEN.fullmatch(label)) and int(match[1]) == words + (match[2] == "-"):
+                del cells[words * width : (words + 1) * width], lines[words]
+                open_range |= match[2] == "-"
+            else:
+                return None
+        if open_range:
+            return None
+    if not _HEADS.issuperset(cells[head::width]):
+        return None
+    comments = [comment.rstrip(" \t") for comment in top.split("\n") if comment]
+    return Block(first - len(comments), comments, rows, [], lines, cells)
 
 
 class _Grouper:
@@ -84,9 +112,17 @@ class _Grouper:
         self.after_zero = False  # whether the last word had the ID 0
         self.done: list[Block] = []
 
+    @property
+    def is_between_sentences(self) -> bool:
+        return self.closed or not (self.block.line or self.waiting.line)
+
+    def begin(self, block: Block) -> None:
+        self._end()
+        self.block, self.after_zero = block, False
+
     def add(self, row: ConlluLine, number: int) -> None:
         if row.kind == "blank":
-            self._blank()
+            self.blank()
         elif row.kind in ("word", "between"):
             self._place(row, number)
         else:
@@ -95,13 +131,13 @@ class _Grouper:
             self._aside(row, number)
 
     def finish(self, number: int) -> list[Block]:
-        if self.block.words and not self.closed and _stops_early(self.block, self.columns):
+        if self.block.word_lines and not self.closed and _stops_early(self.block, self.columns):
             self.block.fail(Fault("the file stops inside the sentence", number))
-        self._blank()
+        self.blank()
         self._end()
         return self.done
 
-    def _blank(self) -> None:
+    def blank(self) -> None:
         self._adopt()
         self.closed = bool(self.block.rows)
         if not self.closed:
@@ -147,7 +183,7 @@ class _Grouper:
     def _place(self, row: ConlluLine, number: int) -> None:
         cells = row.cells or []
         label = cells[self.id]
-        if self.closed and self.block.words and NUMBERS.get(label) == len(self.block.words) + 1:
+        if self.closed and self.block.word_lines and NUMBERS.get(label) == len(self.block.word_lines) + 1:
             self.report.add("A blank line inside a sentence was ignored", number - 1)
             self.closed = False
         elif self.closed:
@@ -159,13 +195,14 @@ class _Grouper:
         block = self.block
         block.line = block.line or number
         block.rows.append(row.text)
+        block.ragged |= row.text.count("\t") + 1 != len(self.columns.names)
         if row.kind == "word":
             self.after_zero = label == "0"
         if row.kind == "word" and not block.fault:
             block.loose_end = None
             block.fault = self._fault(row, label, number)
             if not block.fault:
-                block.words.append(cells)
+                block.cells += cells[: len(self.columns.names)]
                 block.word_lines.append(number)
         elif row.kind == "between" and "-" in label and not block.fault:
             block.loose_end = Fault("a multiword range has no words after it", number, quote(label))
@@ -173,10 +210,10 @@ class _Grouper:
     def _restarts(self, label: str) -> bool:
         """Where IDs count from 0, a new sentence at 1 would be the old one without its first word."""
         first = label in ("1", "0.1") or label.startswith("1-")
-        return first and not self.after_zero and bool(self.block.words or self.block.fault)
+        return first and not self.after_zero and bool(self.block.word_lines or self.block.fault)
 
     def _fault(self, row: ConlluLine, label: str, number: int) -> Fault | None:
-        expected = len(self.block.words) + 1
+        expected = len(self.block.word_lines) + 1
         if not row.fits and len(row.cells or ()) == len(self.columns.names):
             return Fault("a cell holds a tab", number)
         if not row.fits:
@@ -196,6 +233,6 @@ class _Grouper:
 def _stops_early(block: Block, columns: Columns) -> bool:
     """A file cut between two lines may leave a valid tree; only the `# text` comment shows the loss."""
     at = columns.names.index("FORM")
-    written = "".join("".join(cells[at] for cells in block.words).split())
+    written = "".join("".join(block.cells[at :: len(columns.names)]).split())
     whole = "".join(comment_in(block.comments, "text").split())
     return whole != written and whole.startswith(written)

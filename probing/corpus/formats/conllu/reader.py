@@ -1,21 +1,31 @@
 """Reads a treebank: whatever is unambiguous, with a message for each repair and each sentence left out."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
+from sys import intern
+from typing import NamedTuple
 from unicodedata import is_normalized, normalize
 
 from probing.corpus.formats import limits
 from probing.corpus.formats.conllu.blocks import Block, read_blocks
 from probing.corpus.formats.conllu.cells import find_dialect
 from probing.corpus.formats.conllu.columns import STANDARD, Columns, declared_names, find_columns
+from probing.corpus.formats.conllu.roots import (
+    ReadSentence,
+    allow_several_roots,
+    has_several_roots,
+    report_stray_roots,
+)
 from probing.corpus.formats.conllu.validation import (
     NO_HEAD,
     NUMBERS,
+    SEVERAL_ROOTS,
     Fault,
-    base_relation,
     check_forms,
     check_tree,
 )
@@ -23,14 +33,14 @@ from probing.corpus.formats.decode import read_text
 from probing.corpus.formats.delimited import SEPARATORS, UNQUOTED
 from probing.corpus.formats.report import Report
 from probing.corpus.formats.unpack import load
+from probing.corpus.labels import base_relation
 from probing.corpus.sentences import Corpus, Sentence, comment_in, source_of
 from probing.errors import InputError
 
 _MUCH = 0.1  # the share of sentences left out that earns a warning of its own
 
 
-@dataclass(frozen=True, slots=True)
-class CheckedBlock:
+class CheckedBlock(NamedTuple):
     """One block of a file. With both a sentence and a fault, the words are good and the tree is not."""
 
     block: Block
@@ -40,7 +50,7 @@ class CheckedBlock:
     def words_only(self) -> Sentence | None:
         """The sentence, with its tree only if that is valid."""
         if self.sentence is not None and self.fault:
-            return replace(self.sentence, heads=(), relations=())
+            return replace(self.sentence, heads=(), relations=(), written=())
         return self.sentence
 
 
@@ -51,15 +61,42 @@ def read_file(path: str | Path, *, trees: bool = True, encoding: str | None = No
 
 def read_bytes(data: bytes, name: str, *, trees: bool = True, encoding: str | None = None) -> Corpus:
     """As `read_file`, for an upload. `name` appears in messages and decides nothing."""
-    report, sentences, faults = Report(), [], []
-    for entry in read_entries(data, name, report, trees=trees, encoding=encoding)[1]:
-        sentence = None if trees and entry.fault else entry.words_only()
-        if sentence is not None:
-            sentences.append(sentence)
-        elif entry.fault:
-            faults.append(entry.fault)
+    report = Report()
+    if trees:
+        read = read_trees(data, name, report, encoding)
+        if has_several_roots(read):
+            read = allow_several_roots(read, report, join=True)
+    else:
+        entries = read_entries(data, name, report, trees=False, encoding=encoding)[1]
+        read = [(entry.words_only(), None if entry.sentence else entry.fault) for entry in entries]
+    sentences = [sentence for sentence, fault in read if sentence is not None and not fault]
+    faults = [fault for _, fault in read if fault]
     account_for(sentences, faults, name, report, "Left out")
     return Corpus(name, tuple(sentences), report.messages(), len(faults))
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Reading makes no cycles, and the collector would go through all earlier sentences again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@_without_collecting()
+def read_trees(data: bytes, name: str, report: Report, encoding: str | None) -> list[ReadSentence]:
+    """Every sentence of a file, usable or not, with its heads as written."""
+    read = []
+    for block, sentence, fault in read_entries(data, name, report, trees=True, encoding=encoding)[1]:
+        if sentence is not None and (not fault or fault.cause == SEVERAL_ROOTS):
+            report_stray_roots(sentence, block.word_lines, report)
+        if fault or sentence is not None:
+            read.append((sentence, fault))
+    return read
 
 
 def read_entries(
@@ -122,31 +159,35 @@ def _check_count(sentences: int, name: str) -> None:
 def _entries(blocks: Iterator[Block], columns: Columns, name: str) -> Iterator[CheckedBlock]:
     count = 0
     for block in blocks:
-        count += bool(block.fault or block.words)
+        count += bool(block.fault or block.word_lines)
         _check_count(count, name)
-        if block.words and not block.fault:
+        if block.word_lines and not block.fault:
             yield _checked(block, columns)
         else:
             yield CheckedBlock(block, None, block.fault)
 
 
 def _checked(block: Block, columns: Columns) -> CheckedBlock:
-    cells = dict(zip(columns.names, zip(*block.words, strict=False), strict=False))  # drops extra cells
-    blanks = ("_",) * len(block.words)
-    forms, head_cells = cells["FORM"], cells.get("HEAD", blanks)
+    forms, head_cells = _column(block, columns, "FORM"), _column(block, columns, "HEAD")
     if not is_normalized("NFC", " ".join(forms)):
         forms = tuple(normalize("NFC", form) for form in forms)
     if fault := check_forms(forms, block.word_lines):
         return CheckedBlock(block, None, fault)
     heads = tuple(map(NUMBERS.get, head_cells, repeat(NO_HEAD)))
-    relations = tuple(map(base_relation, cells.get("DEPREL", blanks)))
-    sent_id = comment_in(block.comments, "sent_id")
-    sentence = Sentence(forms, heads, relations, source_of(_lines(block, columns)), block.line, sent_id)
+    written = tuple(map(intern, _column(block, columns, "DEPREL")))
+    relations = tuple(map(base_relation, written))
+    source, sent_id = source_of(_lines(block, columns)), comment_in(block.comments, "sent_id")
+    sentence = Sentence(forms, heads, relations, source, block.line, sent_id, (), written)
     return CheckedBlock(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
 
 
+def _column(block: Block, columns: Columns, name: str) -> tuple[str, ...]:
+    at = columns.find(name)
+    return ("_",) * len(block.word_lines) if at is None else tuple(block.cells[at :: len(columns.names)])
+
+
 def _lines(block: Block, columns: Columns) -> tuple[str, ...]:
-    if columns.names == STANDARD and "".join(block.rows).count("\t") == 9 * len(block.rows):
+    if columns.names == STANDARD and not block.ragged:
         return (*block.comments, *block.rows)
     # A declaration of other columns would be false of the ten that are kept.
     comments = [comment for comment in block.comments if declared_names(comment) is None]

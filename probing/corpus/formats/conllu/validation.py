@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from operator import itemgetter
 
 from probing.corpus.formats import limits
 from probing.corpus.formats.report import quote
@@ -10,6 +10,7 @@ from probing.corpus.formats.report import quote
 # Looking a number up is faster than int(), and takes no sign, underscore or digit of another script.
 NUMBERS = {str(number): number for number in range(limits.MAX_WORDS + 1)}
 NO_HEAD = -1
+SEVERAL_ROOTS = "several words have head 0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,17 +22,10 @@ class Fault:
     detail: str = ""
 
 
-@lru_cache(maxsize=4096)
-def base_relation(cell: str) -> str:
-    """Lower case and without subtype; empty where the cell holds no relation."""
-    relation = cell.partition(":")[0].strip().lower()
-    return "" if relation == "_" else relation
-
-
 def check_forms(forms: Sequence[str], lines: Sequence[int]) -> Fault | None:
     if "" in forms:
         return Fault("a word has no form", lines[forms.index("")])
-    if max(map(len, forms)) > limits.MAX_CHARACTERS:
+    if len("".join(forms)) > limits.MAX_CHARACTERS and max(map(len, forms)) > limits.MAX_CHARACTERS:
         longest = max(forms, key=len)
         cause = f"a word is over the limit of {limits.MAX_CHARACTERS:,} characters"
         return Fault(cause, lines[forms.index(longest)], quote(longest))
@@ -54,8 +48,6 @@ def check_tree(
         return Fault("a head is not a word of the sentence", lines[at], detail)
     if 0 not in heads:
         return Fault("there is no root, no word with head 0", lines[0])
-    if heads.count(0) > 1:
-        return Fault("several words have head 0", lines[heads.index(0, heads.index(0) + 1)])
     if word := _word_in_cycle(heads):
         return Fault("the heads form a cycle", lines[word - 1], f"word {word}")
     if "" in relations:
@@ -63,17 +55,19 @@ def check_tree(
     if any(map(str.isdigit, relations)):
         at = next(at for at, relation in enumerate(relations) if relation.isdigit())
         return Fault("a relation is a number, as if the columns were shifted", lines[at])
+    if heads.count(0) > 1:  # last, so that a sentence with this fault has no other
+        return Fault(SEVERAL_ROOTS, lines[heads.index(0, heads.index(0) + 1)])
     return None
 
 
 def _word_in_cycle(heads: Sequence[int]) -> int:
-    """A word on a cycle, or 0. Each word is climbed through once."""
-    reached_from = [-1] + [0] * len(heads)
-    for start in range(1, len(heads) + 1):
-        word = start
-        while not reached_from[word]:
-            reached_from[word] = start
-            word = heads[word - 1]
-        if reached_from[word] == start:
-            return word
-    return 0
+    """A word on a cycle, or 0. Each round doubles how far every word has climbed."""
+    above: tuple[int, ...] = (0, *heads)
+    for _ in range(len(heads).bit_length()):
+        above = itemgetter(*above)(above)
+        if not any(above):
+            return 0
+    cycle = {word := next(filter(None, above))}
+    while (word := heads[word - 1]) not in cycle:
+        cycle.add(word)
+    return min(cycle)

@@ -1,13 +1,14 @@
-"""Writes CoNLL-U. Predictions go into the user's own lines, so that nothing else in them changes."""
+"""Writes CoNLL-U. Predictions go into the user's own lines, so that their other cells stay."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from probing.corpus.formats.conllu.blocks import Block
 from probing.corpus.formats.conllu.columns import STANDARD, Columns, declared_names
+from probing.corpus.formats.conllu.completing import Completer
 from probing.corpus.formats.conllu.reader import account_for, read_entries
-from probing.corpus.formats.conllu.validation import base_relation
 from probing.corpus.formats.report import Report, quote
+from probing.corpus.labels import base_relation
 from probing.corpus.sentences import Message, Sentence, source_of
 from probing.errors import InputError
 
@@ -16,6 +17,12 @@ Tree = tuple[Sequence[int], Sequence[str]]  # heads and relations
 
 def to_conllu(sentences: Iterable[Sentence]) -> str:
     return b"".join((each.source or source_of(lines_of(each))) + b"\n\n" for each in sentences).decode()
+
+
+def complete_conllu(sentences: Sequence[Sentence], report: Report | None = None) -> str:
+    """For other programs to read: every sentence has an id of its own, and its text."""
+    complete = Completer((sentence.sent_id for sentence in sentences), report or Report())
+    return "".join("\n".join(complete(lines_of(each), each.line)) + "\n\n" for each in sentences)
 
 
 def lines_of(sentence: Sentence) -> tuple[str, ...]:
@@ -29,7 +36,7 @@ def lines_of(sentence: Sentence) -> tuple[str, ...]:
                 "and has no tab, no line break and no space at its ends."
             )
     blanks = ("_",) * len(sentence)
-    words = zip(sentence.forms, sentence.heads or blanks, sentence.relations or blanks, strict=True)
+    words = zip(sentence.forms, sentence.heads or blanks, sentence.deprels or blanks, strict=True)
     rows = [
         f"{number}\t{form}\t_\t_\t_\t_\t{head}\t{relation}\t_\t_"
         for number, (form, head, relation) in enumerate(words, 1)
@@ -45,6 +52,7 @@ def with_tree(sentence: Sentence, heads: Sequence[int], relations: Sequence[str]
         sentence,
         heads=tuple(map(int, heads)),
         relations=tuple(base_relation(str(relation)) for relation in relations),
+        written=tuple(map(str, relations)),
         source=source_of(_patch(sentence.lines, STANDARD, (heads, relations))),
     )
 
@@ -62,7 +70,7 @@ def predicted_text(
     blocks, sentences, faults = [], [], []
     for entry in reading:
         sentence = entry.words_only()
-        entry.block.words.clear()  # the cells of a whole file would take several times its size
+        entry.block.cells.clear()  # the cells of a whole file would take several times its size
         blocks.append((entry.block, sentence))
         if sentence is not None:
             sentences.append(sentence)
@@ -74,7 +82,7 @@ def predicted_text(
         raise ValueError(f"{len(trees)} trees for {len(sentences)} sentences")
 
     names = _output_names(columns)
-    remaining = iter(trees)
+    remaining, complete = iter(trees), Completer((sentence.sent_id for sentence in sentences), report)
     parts = []
     for block, sentence in blocks:
         rows = _widen(block.rows, len(columns.names), len(names))
@@ -82,7 +90,10 @@ def predicted_text(
             tree = next(remaining)
             _check_length(sentence, tree)
             rows = _patch(rows, names, tree)
-        if lines := _block_lines(block, rows):
+        lines = _block_lines(block, rows)
+        if sentence is not None and names[: len(STANDARD)] == STANDARD:
+            lines = complete(lines, block.line)
+        if lines:
             parts.append("\n".join(lines) + "\n\n")
     declare = columns.declared and (
         names != STANDARD or any(map(declared_names, blocks[0][0].comments))  # a header row says no more
