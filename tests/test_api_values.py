@@ -29,6 +29,16 @@ def test_predict_takes_lists_of_words_and_texts(home, model):
     assert [[token["head"] for token in sentence].count(0) for sentence in parsed] == [1, 1, 1]
 
 
+def test_evaluate_takes_what_predict_returns(home, model):
+    (run,) = train(home, model(), max_train=16)
+    with forked_workers():
+        parsed = probing.predict(run.id, tiny.DEV)
+    for gold in (tiny.DEV, conllu.parse(tiny.DEV.read_text("utf-8"))):
+        assert probing.evaluate(gold, parsed) == pytest.approx(run.scores["dev"])
+    with pytest.raises(probing.InputError):
+        probing.evaluate(tiny.DEV, WORDS)
+
+
 def test_one_sentence_needs_no_list_around_it():
     with pytest.warns(UserWarning, match="read as one sentence"):
         assert conllu_of(WORDS[0]) == conllu_of(WORDS[:1])
@@ -60,6 +70,7 @@ def test_a_wrong_value_for_any_argument_of_any_public_function_is_an_input_error
         **dict.fromkeys(("treebank", "data"), "demo"),
         **dict.fromkeys(("gold", "predicted", "sentences"), tiny.DEV),
         **dict.fromkeys(("models", "model"), model()),
+        "files": tiny.DEV,
         "task": "upos",
         "method": "probe",
         "texts": ["a b"],

@@ -33,7 +33,7 @@ def _short_names(value: Any) -> dict[str, str]:
 
 _TEXTS = ("run", "name", "probe", "task", "method", "metric", "by", "width", "precision", "encoding")
 _READERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("home", "out", "csv", "model", "tokenizer", "gold", "predicted"), _path),
+    **dict.fromkeys(("home", "out", "csv", "model", "tokenizer"), _path),
     **dict.fromkeys((*_TEXTS, "labels"), options.text),
     **dict.fromkeys(("frozen", "published"), options.switch),
     "device": _device,

@@ -105,10 +105,13 @@ def score(
 
 @checked
 def evaluate(
-    gold: Place, predicted: Place, *, labels: str = "universal", encoding: str | None = None
+    gold: Sentences, predicted: Sentences, *, labels: str = "universal", encoding: str | None = None
 ) -> dict[str, float]:
-    """LAS, UAS, UUAS and RelAcc of one CoNLL-U file against another."""
-    scores, messages = evaluate_files(Path(gold), Path(predicted), encoding=encoding, labels=labels)
+    """LAS, UAS, UUAS and RelAcc of predicted trees against gold ones, each a file or token lists."""
+    sides = file_or_conllu(gold, "The gold sentences"), file_or_conllu(predicted, "The predictions")
+    if not any(isinstance(side, Path) for side in sides):
+        check_encoding(encoding, *sides)
+    scores, messages = evaluate_files(*sides, encoding=encoding, labels=labels)
     warn_of(messages)
     return scores
 

@@ -27,7 +27,7 @@ from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.studies import find_study, save_study
 from probing.studies.estimates import duration_text, estimate, outlook
-from probing.studies.planning import Plan, plan_study, store_plan
+from probing.studies.planning import Plan, plan_study, store_plan, trusting
 from probing.studies.study_file import read_study_file
 from probing.studies.suggestions import recipe_advice
 
@@ -85,13 +85,8 @@ def resume(arguments: Namespace) -> dict[str, Any]:
     home = open_home()
     study = find_study(home, arguments.study)
     if trusts_remote_code() and not study.request.trust_remote_code:
-        tasks = tuple(dataclasses.replace(task, request=_trusting(task.request)) for task in study.tasks)
-        save_study(home, study := dataclasses.replace(study, request=_trusting(study.request), tasks=tasks))
+        save_study(home, study := trusting(study))
     return _finish(arguments, home, study, _cluster(arguments, read_attempt(home, study.id).slurm))
-
-
-def _trusting(request: Request) -> Request:
-    return dataclasses.replace(request, trust_remote_code=True)
 
 
 def _given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:

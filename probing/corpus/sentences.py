@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 BOUNDARY = "\t"  # stands among the forms of a pair, between premise and hypothesis; no word holds a tab
+FOLDED = "five-fold"  # the code of the note that a treebank is scored by folds
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +55,7 @@ class Message:
     level: Literal["note", "warning", "error"]
     line: int | None
     text: str
+    code: str = field(default="", kw_only=True)  # for code that must find it again; version 0.1 stored none
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ class Finding(Message):
 
 
 def brief(message: Message) -> Message:
-    return Message(message.level, message.line, message.text)
+    return Message(message.level, message.line, message.text, code=message.code)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from probing.corpus.examples import halves
 from probing.corpus.formats.unpack import is_paperwork, load
 from probing.corpus.labels import merged_labels, with_subtypes
 from probing.corpus.origins import other_treebank
-from probing.corpus.sentences import BOUNDARY, Corpus, Message, Sentence, brief
+from probing.corpus.sentences import BOUNDARY, FOLDED, Corpus, Message, Sentence, brief
 from probing.corpus.splits import hold_out, sample
 from probing.errors import InputError
 from probing.methods.recipes import FOLDS
@@ -167,7 +167,7 @@ def split(
             else f"a tenth is held out as dev ({len(dev):,} {unit}{'s' * (len(dev) > 1)})"
         )
         text = f"There is no pair of train and dev files, so {treebank.train.name} is split: {how}."
-        messages.append(Message("note", None, text))
+        messages.append(Message("note", None, text, code=FOLDED if folds else ""))
     sampled_from = len(train) if max_train and max_train < len(train) else None
     train, dev = sample(train, max_train), sample(dev, max_dev)
     test = treebank.test.sentences if treebank.test else ()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from probing.corpus.sentences import Corpus
+from probing.corpus.sentences import FOLDED, Corpus
 from probing.corpus.sources import Treebank
 from probing.errors import InputError
 from probing.methods.layer_names import middle_layer
@@ -78,8 +78,9 @@ def plan_after(home: Home, study: Study, request: Request, machine: Callable[[],
         corpora = {
             split: Corpus(dataset.name, load_sentences(home, part)) for split, part in dataset.parts.items()
         }
-        # The last note on a folded treebank is how it was split, which is decided and said anew.
-        split_note = [m for m in dataset.messages if m.level == "note"][-1:] if dataset.folds else []
+        split_note = [m for m in dataset.messages if m.code == FOLDED]  # that is decided and said anew
+        if dataset.folds and not split_note:  # version 0.1 wrote it last, and without a code
+            split_note = [m for m in dataset.messages if m.level == "note"][-1:]
         notes = tuple(message for message in dataset.messages if message not in split_note)
         dev = None if dataset.folds else corpora["dev"]
         origins = dataset.dev_from, dataset.test_from

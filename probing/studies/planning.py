@@ -90,12 +90,19 @@ def plan_study(
         if not request.name or earlier.name in (request.name, usual):
             name = request.name or earlier.name
             study = replace(study, name=name, created=earlier.created, palette=earlier.palette)
+            study = trusting(study) if earlier.request.trust_remote_code else study
             break
         # The earlier one keeps the name that its user gave it. This one is another, of the same runs.
         study = replace(study, id=digest(study.id, request.name)[:12])
     for task in tasks:
         check_room(home, task, layers_needed(task, untrained_runs(home, task)))
     return Plan(study, sentences, uploads)
+
+
+def trusting(study: Study) -> Study:
+    """With --trust-remote-code in the commands that repeat it. That grants nothing by itself."""
+    tasks = tuple(replace(t, request=replace(t.request, trust_remote_code=True)) for t in study.tasks)
+    return replace(study, request=replace(study.request, trust_remote_code=True), tasks=tasks)
 
 
 def store_plan(home: Home, plan: Plan) -> Study:

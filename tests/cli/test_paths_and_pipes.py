@@ -136,6 +136,8 @@ def test_printed_commands_trust_remote_code_if_the_user_did(home, model, command
     with forked_workers():
         study_id = command(*words, *[flag] * (given_to == "rank"))[1]["study"]
         command("resume", study_id, *[flag] * (given_to == "resume"))
+        monkeypatch.setenv(TRUST_VARIABLE, "")
+        command(*words)  # trains nothing, so it needs no trust
     study = load_study(home, study_id)
     for request in (study.request, study.tasks[0].request):
         assert (flag in request.command()) == (given_to != "neither")

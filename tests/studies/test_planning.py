@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from probing.analysis.agreement.published import published_pairs
+from probing.corpus.sentences import Message
 from probing.corpus.sources import open_treebank
 from probing.errors import InputError
 from probing.jobs.workers import measured_machine
@@ -163,3 +164,15 @@ def test_models_and_recipes_are_suggested(home, model, tmp_path):
     assert suggested_models(language)[0] == "nlpaueb/bert-base-greek-uncased-v1"
     assert "GPT-2" in recipe_advice(plan(home, model("gpt2")))
     assert recipe_advice(plan(home, model("gpt2"), recipe="robust")) is None
+
+
+@pytest.mark.parametrize("coded", [True, False], ids=["with a later note", "as version 0.1 stored it"])
+def test_a_follow_up_replaces_the_note_on_folds_and_no_other(home, model, coded):
+    study = plan(home, model(), source=Source(str(tiny.TRAIN)))
+    (task,), other = study.tasks, Message("note", None, "Something else.")
+    (folded,) = (message for message in task.dataset.messages if message.code)
+    messages = (folded, other) if coded else (other, replace(folded, code=""))
+    study = replace(study, tasks=(replace(task, dataset=replace(task.dataset, messages=messages)),))
+    *_, parsers = plan_parsers(home, study, task.dataset.name, ["tiny-bert"], lambda: measured_machine(home))
+    texts = [message.text for message in parsers.study.datasets[0].messages]
+    assert (other.text in texts, folded.text in texts) == (True, False)
