@@ -35,6 +35,8 @@ def old(tmp_path, command, monkeypatch):
 
 def holds(found, stored):
     """A record may gain fields."""
+    if isinstance(stored, list):
+        return len(found) == len(stored) and all(map(holds, found, stored))
     if not isinstance(stored, dict):
         return found == stored
     return all(holds(found[key], value) for key, value in stored.items())
