@@ -40,15 +40,15 @@ def check(arguments: Namespace) -> dict[str, Any]:
     if arguments.out:
         text = normalize("NFC", complete_conllu(corpus.sentences, writing))
         write_text(other_than(arguments.file, arguments.out), text)
-    warn_of(messages := corpus.messages + writing.messages())
+    warn_of(corpus.messages + writing.messages())
     counts = f"{len(corpus.sentences):,} sentences, {corpus.words:,} words, {corpus.skipped:,} left out"
     say(arguments, f"{corpus.name}: {counts}.")
     return {
         "sentences": len(corpus.sentences),
         "words": corpus.words,
         "skipped": corpus.skipped,
-        "messages": [asdict(message) for message in messages],
-    }
+        "messages": [asdict(message) for message in corpus.messages],
+    } | ({"out_messages": [asdict(message) for message in writing.messages()]} if arguments.out else {})
 
 
 def other_than(source: str, out: str) -> Path:

@@ -81,7 +81,7 @@ def test_files_that_are_split_differently_are_aligned(command, name, las, uuas):
 def test_what_check_writes_is_valid(command, tmp_path, name):
     answer = command("check", CASES / name, "--out", tmp_path / "out.conllu")[1]
     assert objections(tmp_path / "out.conllu") == []
-    assert ("PHEAD" in texts(answer)) == (name == "phead.conll")
+    assert ("PHEAD" in str(answer["out_messages"])) == (name == "phead.conll")
 
 
 def test_a_code_page_is_named_and_its_letters_kept(command, tmp_path):

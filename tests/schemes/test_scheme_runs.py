@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from probing.analysis.agreement.measured import measure
 from probing.analysis.errors.words import predicted_of
 from probing.analysis.ranking.ranks import rank_models, ranking_rows
 from probing.analysis.results import load_results, result_rows
@@ -119,6 +120,7 @@ def test_full_labels_are_in_the_caption_the_methods_the_command_and_what_follows
     (treebank,), study = results.treebanks, results.study
     assert "with subtypes" in ranking_table(results, rank_models(results, treebank)).caption
     assert "only with its subtype" in as_text(paragraph(results))
+    assert "with subtypes" in measure(home, [study], study.method)[0][0].hyperparameters
     assert "--labels full" in study.request.command()
     (row,) = [row for row in command("score", study.id, SUD)[1]["results"] if "control" not in row]
     assert row["las"] == results.runs[0].run.scores["dev"]["las"] > 0

@@ -37,13 +37,14 @@ class Measured:
     def hyperparameters(self) -> str:
         """For captions, whose readers do not know a recipe by its name."""
         method, training = self.task.method, self.task.training
+        subtypes = ", relations with subtypes" * self.task.dataset.dev.subtypes
         if method.stacked:
             probe = method.probe_recipe(training.recipe)
             facts = [f"learning rate {probe.rate:g}", *["early stopping"] * bool(probe.patience)]
-            return ", ".join(facts + ["standardised vectors"] * probe.standardise)
+            return ", ".join(facts + ["standardised vectors"] * probe.standardise) + subtypes
         recipe = method.tuning_recipe(training.recipe, training.epochs)
         rate = recipe.encoder_rate if method.tunes else recipe.head_rate
-        return f"{counted(recipe.epochs, 'epoch')}, learning rate {rate:g}"
+        return f"{counted(recipe.epochs, 'epoch')}, learning rate {rate:g}{subtypes}"
 
     def score(self, metric: Metric) -> Spread:
         return spread([run.scores["dev"][metric.name] for run in self.runs])
@@ -102,7 +103,8 @@ def seeds_text(scores: Sequence[Measured]) -> str:
 
 def _setting(task: Task) -> str:
     epochs = task.training.epochs
-    return f"{task.training.recipe} recipe" + (f" for {counted(epochs, 'epoch')}" if epochs else "")
+    length = f" for {counted(epochs, 'epoch')}" if epochs else ""
+    return f"{task.training.recipe} recipe{length}{' and subtypes' * task.dataset.dev.subtypes}"
 
 
 def distinct_names(models: Iterable[Model]) -> dict[tuple[object, ...], str]:
