@@ -30,10 +30,10 @@ from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
 from probing.methods.layer_names import middle_layer
 from probing.request import SEEDS, Request
-from probing.store.machine import Device, Machine
+from probing.store.caches.machine import Device, Machine
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.opening import open_home
 from probing.store.records import Study, Task
-from probing.store.treebanks import load_sentences
 from probing.studies.estimates import cold_seconds
 from probing.studies.planning import plan_study, store_plan
 from probing.studies.study_file import read_study_file
@@ -78,7 +78,7 @@ def h_score(task: Task) -> float:
     from probing.encoders.loading import load_encoder
     from probing.encoders.vectors import embed
 
-    home, layer = open_home(), middle_layer(task.model.blocks)
+    home, layer = open_home(), middle_layer(task.model.num_layers)
     sentences = load_sentences(home, task.dataset.train)
     arithmetic = choose_arithmetic(measured_machine(home).device("auto"), task.training.precision)
     embedded = embed(load_encoder(home, task.model, arithmetic), [s.forms for s in sentences], [layer])
@@ -110,7 +110,7 @@ def measure_pair(request: Request, name: str) -> Measures:
             yield results, task, name, h_score(task), cost(task)
             return
         if name == "one-way":
-            yield results, task, name, float(task.model.one_way), 0.0
+            yield results, task, name, float(task.model.causal), 0.0
             return
         with Service(results.home) as service:
             forms = [sentence.forms for sentence in load_sentences(results.home, task.dataset.dev)]
@@ -148,7 +148,7 @@ def record(measures: Measures, request: Request) -> None:
     rows = []
     for results, task, name, value, seconds in measures:
         model, size = task.model, results.select(model=task.model.name)[0].run.parameters
-        about = (model.weights.revision[:10], model.blocks, model.width, round(size / 1e6, 1))
+        about = (model.weights.revision[:10], model.num_layers, model.hidden_size, round(size / 1e6, 1))
         if any(row["model"] == model.name and row["revision"] != about[0] for row in measured()):
             raise ModelError(
                 f"{model.name} has another revision than its rows so far. Pin it in choice.toml."

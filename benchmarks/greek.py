@@ -16,10 +16,10 @@ import probing
 from benchmarks.measuring import Targets
 from probing.jobs.service import Service
 from probing.options import seeds as read_seeds
+from probing.store.inputs.treebanks import load_sentences, save_upload
 from probing.store.opening import open_home
 from probing.store.records import Run
 from probing.store.runs import load_run
-from probing.store.treebanks import load_sentences, save_upload
 
 MODELS = {"mBERT": "google-bert/bert-base-multilingual-cased", "XLM-R": "FacebookAI/xlm-roberta-base"}
 ROWS = [("baseline", ""), *product(("probe", "finetune"), MODELS)]
@@ -42,7 +42,7 @@ def subwords_per_word(run: Run) -> float:
     home = open_home()
     with Service(home) as service:
         forms = [sentence.forms for sentence in load_sentences(home, run.dataset.dev)]
-        return service.tokens(run.model, forms).pieces_per_word
+        return service.tokens(run.model, forms).subwords_per_word
 
 
 def main() -> int:

@@ -21,13 +21,13 @@ from streamlit.testing.v1 import AppTest
 from benchmarks.generated import write_bert, write_treebank
 from benchmarks.measuring import Targets, treeprobe
 from probing.jobs.progress import cancel, study_progress
+from probing.store.caches.tokens import TokenReport, tokens_memo
 from probing.store.files import write_json
 from probing.store.home import Home
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.studies import load_study
-from probing.store.tokens import TokenReport, tokens_memo
-from probing.store.treebanks import load_sentences
 from probing.ui.navigation import APP_FOLDER, PAGES
 from tests.stored import make_study
 

@@ -24,7 +24,7 @@ from probing.studies.models import resolve_models
 
 @torch.no_grad()
 def plain_loop(network, tokenizer, text: str) -> float:
-    """One pass of the whole network for each piece."""
+    """One pass of the whole network for each subword."""
     ids, losses = tokenizer(text, return_tensors="pt")["input_ids"], []
     for at in range(1, ids.shape[1] - 1):
         masked = ids.clone()

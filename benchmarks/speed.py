@@ -13,13 +13,13 @@ from pathlib import Path
 
 from benchmarks.measuring import Measured, Targets, measure, runs_of, treeprobe
 from probing.jobs.service import Service
-from probing.store.machine import remembered_machine
+from probing.store.caches.machine import remembered_machine
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.opening import open_home
-from probing.store.treebanks import load_sentences
-from probing.studies.estimates import flops_a_piece
+from probing.studies.estimates import flops_a_subword
 
 TARGETS = {"fp32": (8, 60), "bf16": (18, 120)}  # times the peer's speed: one probe, and a sweep
-SPECIAL_PIECES = 2
+SPECIAL_TOKENS = 2
 
 
 def account(root: Path, measured: Measured) -> str:
@@ -31,16 +31,16 @@ def account(root: Path, measured: Measured) -> str:
     rate, data = device.rate(first.training.precision) * 1e9, first.dataset
     with Service(home) as service:
         forms = [s.forms for part in data.parts.values() for s in load_sentences(home, part)]
-        pieces = sum(service.tokens(first.model, forms).counts) + SPECIAL_PIECES * len(forms)
+        subwords = sum(service.tokens(first.model, forms).counts) + SPECIAL_TOKENS * len(forms)
     words = sum(run.epochs for run in runs) * (data.train.words + data.dev.words / 2)
     stages = {
         "encoder": (
             max(r.embedding_seconds for r in runs),
-            pieces * flops_a_piece(first.model) * max(int(r.layer) for r in runs),
+            subwords * flops_a_subword(first.model) * max(int(r.layer) for r in runs),
         ),
         "training": (
             sum(run.seconds for run in runs),
-            words * 4 * first.method.head_weights(first.model.width),
+            words * 4 * first.method.head_weights(first.model.hidden_size),
         ),
     }
     stages["all"] = (measured.seconds, sum(flops for _, flops in stages.values()))

@@ -7,7 +7,7 @@ from probing.figures.views.layers import alpha_bars, alpha_heatmap, layer_chart,
 from probing.request import OPTIONS
 from probing.ui import view
 from probing.ui.figures import show
-from probing.ui.follow_up import offer_controls
+from probing.ui.forms.follow_up import offer_controls
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, nothing, page
 
 VIEWS = {"curves": "Curves", "alpha": "α weights", "relations": "Relations"}

@@ -5,8 +5,8 @@ import streamlit as st
 from probing.figures.spec.tables import Cell, Table
 from probing.studies.suggestions import recipe_advice
 from probing.ui.figures import show_table
-from probing.ui.inputs import ask_models, ask_treebank, show_treebank
-from probing.ui.launching import ask_settings, checked, confirmed, show_commands, show_failures, start
+from probing.ui.forms.inputs import ask_models, ask_treebank, show_treebank
+from probing.ui.forms.launching import ask_settings, checked, confirmed, show_commands, show_failures, start
 from probing.ui.session import Nothing, page
 from probing.ui.text import caption, show_messages
 
@@ -31,7 +31,9 @@ with page("new_study", "Is my file all right, which models, and how long will it
     if not show_failures([plan]):
         raise Nothing
     rows: list[list[Cell]] = [
-        [m.name, m.family, m.blocks, m.width, m.weights.revision[:8]] for m in study.models if not m.control
+        [m.name, m.family, m.num_layers, m.hidden_size, m.weights.revision[:8]]
+        for m in study.models
+        if not m.control
     ]
     show_table(
         Table(name="models", columns=["Model", "Family", "Layers", "Hidden size", "Revision"], rows=rows)

@@ -12,7 +12,7 @@ from probing.methods.table import FROZEN_PARSER
 from probing.ui import view
 from probing.ui.agreement import show_agreement
 from probing.ui.figures import show
-from probing.ui.inputs import ask_encoding, chosen_encoding
+from probing.ui.forms.inputs import ask_encoding, chosen_encoding
 from probing.ui.session import Nothing, choose_metric, choose_study, nothing, page
 from probing.ui.text import caption
 

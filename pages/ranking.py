@@ -17,7 +17,7 @@ from probing.figures.views.ranking import (
 from probing.ui import view
 from probing.ui.choice import offer_choice
 from probing.ui.figures import show
-from probing.ui.follow_up import offer_parsers
+from probing.ui.forms.follow_up import offer_parsers
 from probing.ui.navigation import link
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, page
 from probing.ui.text import caption, literal, show_messages

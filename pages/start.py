@@ -6,7 +6,7 @@ from probing.analysis.agreement.published import published_pairs
 from probing.figures.views.agreement import agreement_scatter
 from probing.studies.suggestions import DEMO
 from probing.ui.figures import show
-from probing.ui.launching import checked, start
+from probing.ui.forms.launching import checked, start
 from probing.ui.navigation import go
 from probing.ui.session import page, plain_errors
 from probing.ui.studies import show_studies

@@ -10,12 +10,12 @@ from probing.figures.views.tokens import broken_words_table, subword_distributio
 from probing.jobs.service import Forms
 from probing.jobs.tokens import token_reports, words_of
 from probing.methods.metrics import LAS
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Failure
-from probing.store.treebanks import load_sentences
 from probing.studies.models import resolve_models
 from probing.ui import view
 from probing.ui.figures import show, show_table
-from probing.ui.inputs import ask_models, ask_treebank
+from probing.ui.forms.inputs import ask_models, ask_treebank
 from probing.ui.session import Nothing, choose_study, choose_treebank, page, service
 from probing.ui.text import literal
 
@@ -73,7 +73,7 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         "The subwords of any word", key="word", placeholder="Type, then press Enter"
     ).strip():
         with st.spinner("Splitting…"):
-            split_by = {m.name: service(home).pieces(m, [word])[0] for m in models if m.name in reports}
+            split_by = {m.name: service(home).subwords(m, [word])[0] for m in models if m.name in reports}
         rows: list[list[Cell]] = [
             [model, len(subwords), " · ".join(subwords)] for model, subwords in split_by.items()
         ]

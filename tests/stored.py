@@ -13,10 +13,10 @@ from probing.store.files import digest
 from probing.store.fits import pack_arrays
 from probing.store.home import Home
 from probing.store.identity import run_id
+from probing.store.inputs.treebanks import describe, save_sentences
 from probing.store.records import Dataset, Location, Model, PlannedRun, Run, Study, Task, Training
 from probing.store.runs import load_link, save_bundled
 from probing.store.studies import now, save_study
-from probing.store.treebanks import describe, save_sentences
 
 LABELS = ("root", "nsubj", "obj", "det", "amod", "case", "obl", "punct")
 WORDS = ("the", "river", "carries", "old", "boats", "to", "a", "quiet", "town", "and", "sleeps", "today")
@@ -133,10 +133,10 @@ def _flat(sentences: Sequence[Sentence]) -> tuple[np.ndarray, ...]:
 
 def _task(dataset: Dataset, model: Model, request: Request) -> Task:
     training = Training(request.method, request.recipe, "fp32")
-    layers: Sequence[Layer] = [model.blocks]
-    if request.spec.layers and model.blocks:
-        layers = resolve_layers(request.layers, model.blocks)
-    seeds = request.seeds if model.blocks else request.seeds[:1]
+    layers: Sequence[Layer] = [model.num_layers]
+    if request.spec.layers and model.num_layers:
+        layers = resolve_layers(request.layers, model.num_layers)
+    seeds = request.seeds if model.num_layers else request.seeds[:1]
     runs = [PlannedRun(run_id(dataset, model, training, at, s), at, s) for at in layers for s in seeds]
     return Task(dataset, model, training, tuple(runs), request)
 
@@ -148,7 +148,7 @@ def _write_run(
     if method == "parser":
         level = 0.5 + level / 2
     elif task.training.spec.layers and planned.layer != "mix":
-        level *= 1 - 0.8 * abs(planned.layer - middle_layer(model.blocks)) / max(model.blocks, 1)
+        level *= 1 - 0.8 * abs(planned.layer - middle_layer(model.num_layers)) / max(model.num_layers, 1)
 
     predictions, by_split = {}, {}
     for split, (lengths, heads, labels, roots) in gold.items():
@@ -163,7 +163,7 @@ def _write_run(
 
     alpha = None
     if planned.layer == "mix":
-        peak = np.exp(-abs(np.arange(model.blocks + 1) - middle_layer(model.blocks)) / 2)
+        peak = np.exp(-abs(np.arange(model.num_layers + 1) - middle_layer(model.num_layers)) / 2)
         weights = {part: generator.dirichlet(200 * peak) for part in ("structure", "relations")}
         alpha = {part: tuple(each.tolist()) for part, each in weights.items()}
     run = Run(
@@ -176,9 +176,9 @@ def _write_run(
         scores=by_split,
         labels=LABELS,
         epochs=5,
-        parameters=12 * model.blocks * model.width**2 + 30_000 * model.width,
+        parameters=12 * model.num_layers * model.hidden_size**2 + 30_000 * model.hidden_size,
         seconds=2.0 if task.training.spec.layers else 60.0,
-        embedding_seconds=model.width / 16,
+        embedding_seconds=model.hidden_size / 16,
         device="cpu",
         versions={"treeprobe": "0"},
         command=task.request.command(),

@@ -11,7 +11,7 @@ import probing
 from probing.cli.main import main
 from probing.methods.table import DEPPROBE, METHODS, PARSER, method_named
 from probing.request import NOT_FOR_CHOOSING, OPTIONS, Request, Source, options_of
-from probing.ui.options import ELSEWHERE
+from probing.ui.forms.options import ELSEWHERE
 from tests.ui.test_pages import _as_the_server_is_set, checked, visit  # noqa: F401
 
 # For each option a value that is not its default.
@@ -103,7 +103,7 @@ def test_the_form_makes_the_same_request(home, monkeypatch, method):
         raise probing.InputError("Far enough.")
 
     made = []
-    monkeypatch.setattr("probing.ui.launching.plan_study", note)
+    monkeypatch.setattr("probing.ui.forms.launching.plan_study", note)
     values, expected = everything_for(method, ["rank_by"])  # which Ranking asks for
     app = visit("new_study")
     keys = {"way": "Demo", "method": method.name, "models-True": list(values["models"]), "encoding": "cp1254"}

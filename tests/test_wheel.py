@@ -41,7 +41,7 @@ def test_the_installed_command_ranks_the_demo_and_opens_the_dashboard(model, tmp
         subprocess.run([program, *words], check=True, stdout=subprocess.PIPE, **options).stdout
     )
     assert [row["model"] for row in answer["ranking"]] == ["tiny-bert"]
-    assert len(list(tmp_path.glob("*/**/treeprobe/runs/*/run.json"))) == 1
+    assert len(list(tmp_path.glob("*/**/treeprobe/runs/*.json"))) == 1
 
     with chromium() as page, dashboard([program], **options) as address:
         page.goto(f"{address}/ranking")

@@ -5,8 +5,8 @@ import time
 
 from probing.jobs.workers import measured_machine
 from probing.request import Request, Source
+from probing.store.caches.machine import Device, Machine, machine_path
 from probing.store.files import write_json
-from probing.store.machine import Device, Machine, machine_path
 from probing.store.runs import load_run
 from probing.store.status import read_status
 from probing.studies.planning import plan_study, store_plan

@@ -7,9 +7,9 @@ import numpy as np
 from probing.corpus.scoring import named, tree_pair
 from probing.methods.metrics import Metric
 from probing.store.home import Home
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Run
 from probing.store.runs import load_array
-from probing.store.treebanks import load_sentences
 
 
 def terms_of(home: Home, run: Run, split: str, metric: Metric) -> tuple[np.ndarray, np.ndarray]:

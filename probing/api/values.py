@@ -13,7 +13,7 @@ from probing.corpus.sentences import Message, Sentence
 from probing.corpus.sources import parse_source
 from probing.errors import InputError, TreeprobeWarning
 from probing.request import Source
-from probing.store.uploads import save_upload
+from probing.store.inputs.uploads import save_upload
 
 if TYPE_CHECKING:
     import pandas

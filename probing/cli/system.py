@@ -16,10 +16,10 @@ from probing.figures.spec.tables import Table
 from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
 from probing.settings import is_loopback
-from probing.store import embeddings
+from probing.store.caches import embeddings
+from probing.store.caches.machine import Device
 from probing.store.home import Home
-from probing.store.hub import hub_answers
-from probing.store.machine import Device
+from probing.store.inputs.hub import hub_answers
 from probing.store.opening import open_home
 from probing.studies.estimates import size_text
 from probing.version import VERSION

@@ -19,7 +19,7 @@ from torch import Tensor
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
 from probing.encoders.vectors import Vectors, rows_of
-from probing.store.embeddings import LayerFile, Manifest, mark_used, read_manifest
+from probing.store.caches.embeddings import LayerFile, Manifest, mark_used, read_manifest
 from probing.store.files import write_bytes, write_json, writing
 from probing.store.home import Home
 
@@ -30,12 +30,17 @@ class CacheEntry:
     """The caller holds the entry's lock."""
 
     def __init__(
-        self, home: Home, key: str, sentences: Sequence[Sequence[str]], width: int, arithmetic: Arithmetic
+        self,
+        home: Home,
+        key: str,
+        sentences: Sequence[Sequence[str]],
+        hidden_size: int,
+        arithmetic: Arithmetic,
     ) -> None:
         self._home, self._key, self._folder = home, key, home.embeddings / key
-        self._sentences, self._width, self._arithmetic = sentences, width, arithmetic
+        self._sentences, self._hidden_size, self._arithmetic = sentences, hidden_size, arithmetic
         self._lengths = np.array([len(forms) for forms in sentences])
-        self._row_bytes = width * arithmetic.dtype.itemsize
+        self._row_bytes = hidden_size * arithmetic.dtype.itemsize
         self.words = int(self._lengths.sum())
         self.manifest = read_manifest(home, key)
 
@@ -96,7 +101,7 @@ class CacheEntry:
         seconds = (time.perf_counter() - started) * self.words / (self.words - skipped) / max(*layers, 1)
         self._save(
             replace(
-                manifest, layers=manifest.layers | files, order_crc=zlib.crc32(data), seconds_a_block=seconds
+                manifest, layers=manifest.layers | files, order_crc=zlib.crc32(data), seconds_a_layer=seconds
             )
         )
 

@@ -60,7 +60,7 @@ class Encoder:
     def pooled(self, sentences: Sequence[Subwords], layers: Sequence[int], budget: int) -> Tensor:
         """The same, unchecked, and in whatever arithmetic the caller has set."""
         counts = self.arithmetic.put(np.concatenate([sentence.counts for sentence in sentences]))
-        sums = torch.zeros(len(layers), len(counts), self.model.width, device=self.arithmetic.device)
+        sums = torch.zeros(len(layers), len(counts), self.model.hidden_size, device=self.arithmetic.device)
         few_shapes = self.arithmetic.device.type == "mps"  # its allocator keeps memory for every new shape
         for batch in lay_out(
             sentences, self.splitter, self.limit, budget, padded=self.padded, few_shapes=few_shapes

@@ -30,7 +30,7 @@ class Vectors:
     _firsts: dict[tuple[int, ...], Tensor] = field(default_factory=dict)  # where layers start in the block
 
     @property
-    def width(self) -> int:
+    def hidden_size(self) -> int:
         return next(iter(self.layers.values())).shape[1]
 
     @property
@@ -54,7 +54,7 @@ class Vectors:
                 self._firsts[layers] = self.arithmetic.put(places[:, None] * len(self.row))
             flat = self.block.index_select(0, (self._firsts[layers] + rows).view(-1))
             return flat.view(len(layers), len(rows), -1)
-        gathered = self.layers[layers[0]].new_empty(len(layers), len(rows), self.width)
+        gathered = self.layers[layers[0]].new_empty(len(layers), len(rows), self.hidden_size)
         for place, layer in enumerate(layers):
             torch.index_select(self.layers[layer], 0, rows, out=gathered[place])
         return self.arithmetic.put(gathered)
@@ -118,6 +118,6 @@ def frozen_reader(vectors: Vectors, layer: int, lengths: np.ndarray) -> Reader:
 
 
 def live_reader(encoder: Encoder, subwords: Sequence[Subwords]) -> Reader:
-    return lambda numbers: encoder.vectors([subwords[number] for number in numbers], [encoder.model.blocks])[
-        0
-    ]
+    return lambda numbers: encoder.vectors(
+        [subwords[number] for number in numbers], [encoder.model.num_layers]
+    )[0]

@@ -1,5 +1,6 @@
 """The numbers behind the figures: every run as a row, its provenance, and the predicted trees."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -13,8 +14,9 @@ from probing.analysis.results import Result, Results, run_row
 from probing.corpus.examples import halves
 from probing.corpus.formats.conllu.writer import complete_conllu, with_tree
 from probing.figures.views.captions import file_name
+from probing.store.files import to_json
 from probing.store.home import Home
-from probing.store.treebanks import load_sentences, spelt_labels
+from probing.store.inputs.treebanks import load_sentences, spelt_labels
 
 
 def run_rows(results: Results) -> list[dict[str, Any]]:
@@ -41,7 +43,7 @@ def provenance(results: Results) -> dict[str, Any]:
         "command": study.request.command(),
         "request": asdict(study.request),
         "treebanks": [asdict(dataset) for dataset in study.datasets],
-        "models": [asdict(model) for model in study.models],
+        "models": json.loads(to_json(study.models)),
         "refused": [asdict(failure) for failure in study.failed],
         "unfinished_runs": [run.id for task in study.tasks for run in task.runs if run.id not in finished],
         "runs": [_traced(result) for result in results.runs],

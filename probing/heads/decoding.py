@@ -75,7 +75,7 @@ def parse(
     trees, put = np.zeros((len(fits), 2, lengths.sum()), np.int32), vectors.arithmetic.put
     starts = np.cumsum(lengths) - lengths
     budget = min(
-        _WORDS_AT_ONCE // min(len(fits[0][0].layers), 4), _FLOATS_AT_ONCE // len(fits) // vectors.width
+        _WORDS_AT_ONCE // min(len(fits[0][0].layers), 4), _FLOATS_AT_ONCE // len(fits) // vectors.hidden_size
     )
     for fold, probes in enumerate(zip(*fits, strict=True)):
         readout = Readout(head, probes, vectors)

@@ -14,8 +14,8 @@ from probing.jobs.trials import full_parser_command, plan_trial
 from probing.jobs.workers import measured_machine
 from probing.request import NOT_FOR_CHOOSING, OPTIONS, Request
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
+from probing.store.caches.machine import Machine
 from probing.store.home import Home
-from probing.store.machine import Machine
 from probing.store.records import Failure, Study
 from probing.studies.estimates import cold_seconds
 from probing.studies.planning import plan_study, store_plan

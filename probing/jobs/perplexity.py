@@ -40,8 +40,8 @@ def perplexities(
     with Service(home, device) as service:
         if words and (unknown := service.tokens(models[typed], words).unknown_words):
             warn(
-                f"{models[typed].name} has no pieces for {counted(unknown, 'word')}. Unknown pieces are easy "
-                "to predict, so a text with many of them looks better than it is."
+                f"{models[typed].name} has no subwords for {counted(unknown, 'word')}. Unknown subwords are "
+                "easy to predict, so a text with many of them looks better than it is."
             )
         for start in range(0, len(texts), _AT_ONCE[chosen.kind]):
             part = words[start : start + _AT_ONCE[chosen.kind]]

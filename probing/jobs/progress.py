@@ -13,11 +13,11 @@ from probing.jobs.runner import run_detached
 from probing.store.deleting import delete_study
 from probing.store.files import is_locked, write_bytes
 from probing.store.home import Home
+from probing.store.inputs.uploads import forget_uploads
 from probing.store.records import Failure, Study, Task
 from probing.store.runs import has_run, missing_runs
 from probing.store.status import TaskStatus, read_status
 from probing.store.studies import runner_lock
-from probing.store.uploads import forget_uploads
 from probing.studies.estimates import Cost, duration_text
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]

@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from probing.errors import StoreError
 from probing.jobs.marks import Attempt, cancel_mark, read_attempt, reset, write_attempt
 from probing.jobs.workers import TaskWorker, measured_machine, start_module
+from probing.store.caches.machine import Device
 from probing.store.files import is_locked, writing
 from probing.store.home import Home
-from probing.store.machine import Device
 from probing.store.records import Study
 from probing.store.runs import missing_runs
 from probing.store.status import TaskStatus, write_status

@@ -18,20 +18,20 @@ from probing.request import FULL
 from probing.settings import user_path
 from probing.store.fits import is_sound, unpack_arrays
 from probing.store.home import Home
+from probing.store.inputs.treebanks import describe, load_sentences
 from probing.store.records import Failure, Study, Task
 from probing.store.runs import check_weights
-from probing.store.treebanks import describe, load_sentences
 
 
 @dataclass
-class Scored:
+class Scoring:
     rows: list[dict[str, Any]] = field(default_factory=list)  # one for each run and file
     failed: list[Failure] = field(default_factory=list)
     messages: list[tuple[str, Message]] = field(default_factory=list)  # each with its file
 
 
-def score_study(home: Home, study: Study, files: Sequence[str], device: str, encoding: str | None) -> Scored:
-    results, scored = load_results(home, study), Scored()
+def score_study(home: Home, study: Study, files: Sequence[str], device: str, encoding: str | None) -> Scoring:
+    results, scored = load_results(home, study), Scoring()
     corpora = _read(study, files, encoding)
     for name, corpus in corpora.items():
         scored.messages += [(name, message) for message in corpus.messages]

@@ -1,6 +1,5 @@
 """Questions that need a model or a tokenizer, put to a worker that stays warm."""
 
-import dataclasses
 import json
 import subprocess
 import threading
@@ -15,11 +14,11 @@ from probing.corpus.formats.unpack import load
 from probing.corpus.sentences import Message, Sentence
 from probing.errors import InputError, ModelError
 from probing.jobs.workers import death_text, start_module
-from probing.store.files import from_json, read_or_none, write_json
+from probing.store.caches.tokens import TokenReport, tokens_memo
+from probing.store.files import by_key, from_json, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.records import Model
 from probing.store.runs import find_run
-from probing.store.tokens import TokenReport, tokens_memo
 
 Forms = Sequence[Sequence[str]]
 _IDLE_SECONDS = 900  # after which the worker gives its memory back
@@ -63,8 +62,8 @@ class Service:
     def checks(self) -> list[dict[str, Any]]:
         return self._ask("check", self._device)
 
-    def pieces(self, model: Model, words: Sequence[str]) -> list[list[str]]:
-        return self._ask("pieces", model, words)
+    def subwords(self, model: Model, words: Sequence[str]) -> list[list[str]]:
+        return self._ask("subwords", model, words)
 
     def perplexities(self, model: Model, sentences: Forms, precision: str) -> list[float]:
         return self._ask("perplexity", model, sentences, self._device, precision)
@@ -93,7 +92,7 @@ class Service:
             assert worker.stdout
             try:
                 with suppress(OSError):
-                    print(json.dumps(question, default=dataclasses.asdict), file=worker.stdin, flush=True)
+                    print(json.dumps(question, default=by_key), file=worker.stdin, flush=True)
                     line = worker.stdout.readline()
             finally:
                 if not line:  # dead or interrupted: its answer must not be taken for the next one's

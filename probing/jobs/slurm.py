@@ -13,7 +13,7 @@ from probing.errors import InputError, ModelError, StoreError
 from probing.jobs.marks import Attempt, Slurm, read_attempt, reset, write_attempt
 from probing.jobs.workers import TaskWorker
 from probing.store.home import Home
-from probing.store.model_files import fetch_model
+from probing.store.inputs.model_files import fetch_model
 from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.status import TaskStatus, write_status
@@ -116,7 +116,7 @@ def _fetched(home: Home, study: Study, index: int) -> bool:
     """Nodes are often offline, so the files are fetched here."""
     model = study.tasks[index].model
     try:
-        if model.blocks:  # a baseline, like the neighbour control, has no files
+        if model.num_layers:  # a baseline, like the neighbour control, has no files
             fetch_model(home, model)
     except ModelError as error:
         write_status(home, study.id, index, TaskStatus("failed", error=str(error)))

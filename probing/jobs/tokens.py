@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from probing.corpus.sources import Treebank
 from probing.errors import InputError, ModelError
 from probing.jobs.service import Forms, Service
+from probing.store.caches.tokens import TokenReport
 from probing.store.home import Home
 from probing.store.records import Failure, Model
-from probing.store.tokens import TokenReport
 from probing.studies.models import resolve_models
 
 

@@ -10,8 +10,8 @@ from probing.analysis.wording import counted
 from probing.methods.table import PARSER
 from probing.request import SEEDS, Request
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
+from probing.store.caches.machine import Machine
 from probing.store.files import digest
-from probing.store.machine import Machine
 from probing.store.records import Task
 from probing.store.studies import now, readable_study
 from probing.studies.estimates import cold_seconds, duration_text

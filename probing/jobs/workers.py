@@ -13,9 +13,9 @@ from typing import Any
 
 from probing.errors import ModelError, StoreError
 from probing.settings import DEVICE_FAULT, PARENT_VARIABLE
+from probing.store.caches.machine import Machine, machine_path, remembered_machine
 from probing.store.files import from_json, writing
 from probing.store.home import Home
-from probing.store.machine import Machine, machine_path, remembered_machine
 from probing.store.status import TaskStatus, log_path, read_status, write_status
 
 _BELIEVED_SECONDS = 300

@@ -14,7 +14,8 @@ from probing.errors import InputError, StoreError
 from probing.store.files import holding, to_json, write_bytes
 from probing.store.fits import Arrays, unpack_arrays
 from probing.store.home import Home
-from probing.store.model_files import could_be_path
+from probing.store.inputs.model_files import could_be_path
+from probing.store.inputs.treebanks import content_id, is_stored, load_sentences
 from probing.store.records import Failure, PlannedRun, Study, Task
 from probing.store.runs import (
     BUNDLE,
@@ -30,7 +31,6 @@ from probing.store.runs import (
     scores_of,
 )
 from probing.store.studies import parse_study, readable_study, save_study
-from probing.store.treebanks import content_id, is_stored, load_sentences
 
 SUFFIX = ".treeprobe.zip"
 _MOST_BYTES = {".json": 1 << 28, ".conllu": MAX_BYTES, ".npz": 1 << 33}

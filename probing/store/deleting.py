@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from probing.errors import InputError, StoreError
-from probing.store import embeddings
+from probing.store.caches import embeddings
 from probing.store.files import holding, is_locked, scratch_name, write_bytes, writing
 from probing.store.home import Home
 from probing.store.identity import fit_id

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cattrs import Converter
 
 T = TypeVar("T")
+KEY = "key"  # in a field's metadata: its name in JSON, where that was released under another
 
 
 def digest(*parts: object) -> str:
@@ -109,13 +110,20 @@ def stamp(path: Path) -> tuple[int, ...]:
     return stat.st_mtime_ns, stat.st_size, stat.st_ino
 
 
+def by_key(record: Any) -> dict[str, Any]:
+    """One level of a dataclass, as `json.dumps` asks of its `default`."""
+    return {
+        each.metadata.get(KEY, each.name): getattr(record, each.name) for each in dataclasses.fields(record)
+    }
+
+
 def to_json(value: Any) -> bytes:
-    return json.dumps(value, default=dataclasses.asdict, indent=1, allow_nan=False).encode()
+    return json.dumps(value, default=by_key, indent=1, allow_nan=False).encode()
 
 
 def sealed(record: Any) -> bytes:
     """As JSON with a checksum."""
-    values = dataclasses.asdict(record)
+    values = json.loads(to_json(record))
     return to_json(values | {"checksum": digest(values)})
 
 
@@ -160,8 +168,11 @@ def _describe(error: BaseException, _: type | None) -> str:
 @functools.cache
 def _converter() -> "Converter":
     """Left to itself, cattrs makes a number of "3", a text of anything, and a list of a text's letters."""
-    from cattrs import Converter, cols
+    from cattrs import Converter, cols, gen
     from cattrs.strategies import configure_union_passthrough
+
+    def renamed(kind: Any) -> dict[str, Any]:
+        return {each.name: gen.override(rename=each.metadata.get(KEY)) for each in dataclasses.fields(kind)}
 
     converter = Converter()
     configure_union_passthrough(str | int | float | bool, converter)
@@ -179,7 +190,9 @@ def _converter() -> "Converter":
     )
     converter.register_structure_hook_factory(
         dataclasses.is_dataclass,
-        lambda kind: _only(dict, "named fields", converter.gen_structure_attrs_fromdict(kind)),
+        lambda kind: _only(
+            dict, "named fields", gen.make_dict_structure_fn(kind, converter, **renamed(kind))
+        ),
     )
     return converter
 

@@ -7,6 +7,7 @@ from probing.methods.layer_names import Layer
 from probing.methods.method import Method
 from probing.methods.table import method_named
 from probing.request import Request
+from probing.store.files import KEY
 from probing.store.home import FORMAT
 
 
@@ -93,12 +94,12 @@ class Model:
     weights: Location
     tokenizer: Location
     family: str
-    blocks: int
-    width: int
-    inner_width: int
+    num_layers: int = field(metadata={KEY: "blocks"})
+    hidden_size: int = field(metadata={KEY: "width"})
+    intermediate_size: int = field(metadata={KEY: "inner_width"})
     control: str = ""  # "random" or "neighbour" for a control
     uncased: bool = False
-    one_way: bool = False  # it reads from left to right, so no word sees those after it
+    causal: bool = field(default=False, metadata={KEY: "one_way"})
     language: str = ""  # whose adapters an X-MOD model uses, where the user named it
     base: Location | None = None  # the model that `weights` are a LoRA adapter for
     reading: int = 1  # 2 where it is of a family that was once misread, and was planned since

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from probing.corpus.sentences import Sentence
 from probing.methods.recipes import FOLDS, PROBE_BATCH
-from probing.store.embeddings import bytes_needed, entries_of, layers_needed, read_manifest
+from probing.store.caches.embeddings import bytes_needed, entries_of, layers_needed, read_manifest
+from probing.store.caches.machine import Device
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
-from probing.store.machine import Device
-from probing.store.model_files import find_file
+from probing.store.inputs.model_files import find_file
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Model, Part, PlannedRun, Study, Task
 from probing.store.runs import missing_runs, untrained_runs
-from probing.store.treebanks import load_sentences
 
 Sentences = dict[Part, Sequence[Sentence]]
 
@@ -25,7 +25,7 @@ _STEP_SECONDS = 0.0012
 _PROBE_LAUNCHES, _LANE_LAUNCHES, _HEAD_LAUNCHES, _LAYER_LAUNCHES = 70, 15, 300, 120
 _CPU_BYTES_A_SECOND, _DISK_BYTES_A_SECOND = 8e9, 0.7e9
 _GPU_BYTES_A_FLOP = 0.05  # memory bandwidth against the rate in fp32, which is alike from a T4 to an H100
-_USUAL_PIECES_A_WORD = 1.8
+_USUAL_SUBWORDS_A_WORD = 1.8
 _CHECKPOINTS = 6  # copies of the weights on disk: with AdamW's two moments, in the old and the new file
 
 
@@ -53,9 +53,9 @@ def _lacking(home: Home, task: Task, device: Device, unsaved: Sentences) -> Cost
     missing = missing_runs(home, task)
     if (untrained := untrained_runs(home, task)) or not missing:
         return _cost(home, task, untrained, device, unsaved)
-    depth = max(layers_needed(task, missing), default=task.model.blocks * len(missing))
+    depth = max(layers_needed(task, missing), default=task.model.num_layers * len(missing))
     words = list(task.dataset.scored.values())[-1].words
-    flops = depth and depth * words * _pieces_a_word(home, task, unsaved) * flops_a_piece(task.model)
+    flops = depth and depth * words * _subwords_a_word(home, task, unsaved) * flops_a_subword(task.model)
     return Cost(
         _START_SECONDS + _LOAD_SECONDS, flops / (device.rate(task.training.precision) * 1e9 * _ENCODER_SHARE)
     )
@@ -84,9 +84,9 @@ def outlook(costs: Sequence[Cost], device: Device, precision: str) -> Outlook:
     )
 
 
-def flops_a_piece(model: Model) -> int:
+def flops_a_subword(model: Model) -> int:
     """Of one block: the four attention maps and the two feed-forward ones."""
-    return 8 * model.width**2 + 4 * model.width * model.inner_width
+    return 8 * model.hidden_size**2 + 4 * model.hidden_size * model.intermediate_size
 
 
 def _cost(
@@ -107,7 +107,7 @@ def _cost(
             (n + 0.1 for n in layers if not (manifest and manifest.has(n))), default=0
         )
     encodes = bool(layer_words) or method.tunes
-    word_flops = _pieces_a_word(home, task, unsaved) * flops_a_piece(task.model) if encodes else 0.0
+    word_flops = _subwords_a_word(home, task, unsaved) * flops_a_subword(task.model) if encodes else 0.0
     training, size = (
         _probes(task, runs, device) if method.stacked else _tuning(task, len(runs), word_flops, device)
     )
@@ -127,7 +127,7 @@ def _bandwidth(device: Device) -> float:
 
 def _probes(task: Task, runs: Sequence[PlannedRun], device: Device) -> tuple[float, int]:
     dataset, method, on_cpu = task.dataset, task.method, device.kind == "cpu"
-    recipe, weights = method.probe_recipe(task.training.recipe), method.head_weights(task.model.width)
+    recipe, weights = method.probe_recipe(task.training.recipe), method.head_weights(task.model.hidden_size)
     rounds, share = (FOLDS, 1 - 1 / FOLDS) if dataset.folds else (1, 1.0)
     sentences = math.ceil(dataset.train.sentences * share)
     small = sentences < 40 * PROBE_BATCH  # few steps an epoch: dev loss goes on falling for longer
@@ -139,7 +139,9 @@ def _probes(task: Task, runs: Sequence[PlannedRun], device: Device) -> tuple[flo
         * weights
         / (device.rate(task.training.precision if on_cpu else "fp32") * 1e9 * _PROBE_SHARE)
     )
-    mix = 1.5 * probe + 3 * words * (task.model.blocks + 1) * task.model.width * 4 / _bandwidth(device)
+    mix = 1.5 * probe + 3 * words * (task.model.num_layers + 1) * task.model.hidden_size * 4 / _bandwidth(
+        device
+    )
     work = rounds * sum(mix if run.layer == "mix" else probe for run in runs)
     lanes = rounds * len({(run.seed, run.layer == "mix") for run in runs})
     steps = math.ceil(sentences / PROBE_BATCH)
@@ -157,9 +159,9 @@ def _tuning(task: Task, runs: int, word_flops: float, device: Device) -> tuple[f
     """Rough under a recipe that waits for dev loss to stall, since nobody knows when it will."""
     model, training, method, data = task.model, task.training, task.method, task.dataset
     recipe = method.tuning_recipe(training.recipe, training.epochs)
-    weights, layers = method.head_weights(model.width), model.blocks * method.tunes
+    weights, layers = method.head_weights(model.hidden_size), model.num_layers * method.tunes
     word = (2.0 * weights + word_flops * layers) / (device.rate(training.precision) * 1e9 * _TUNING_SHARE)
-    weights += layers * flops_a_piece(model) // 2
+    weights += layers * flops_a_subword(model) // 2
     steps = math.ceil(data.train.sentences / recipe.batch)
     epoch = (3 * data.train.words + data.dev.words * bool(recipe.patience)) * word
     epoch += steps * weights * 4 * 6 / _bandwidth(device)
@@ -176,7 +178,7 @@ def _tuning(task: Task, runs: int, word_flops: float, device: Device) -> tuple[f
     return trainings * epochs * epoch + runs * scoring, weights * 4 * (kept + _CHECKPOINTS)
 
 
-def _pieces_a_word(home: Home, task: Task, unsaved: Sentences) -> float:
+def _subwords_a_word(home: Home, task: Task, unsaved: Sentences) -> float:
     """On a few hundred sentences, special tokens included, without loading transformers."""
     memo = home.memo("pieces", digest(task.model.tokenizer.identity, task.dataset.train.text))
     if known := read_or_none(memo, float):
@@ -188,7 +190,7 @@ def _pieces_a_word(home: Home, task: Task, unsaved: Sentences) -> float:
     try:
         tokenizer = Tokenizer.from_file(str(find_file(task.model.tokenizer, "tokenizer.json")))
     except Exception:  # there is none, or it is damaged, which its task will report
-        return _USUAL_PIECES_A_WORD
+        return _USUAL_SUBWORDS_A_WORD
     tokenizer.no_padding()
     tokenizer.no_truncation()
     ratio = sum(len(tokenizer.encode(" ".join(s.forms))) for s in sample) / sum(map(len, sample))

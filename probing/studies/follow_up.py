@@ -11,10 +11,10 @@ from probing.methods.method import Method
 from probing.methods.table import PARSER
 from probing.request import Request, Source
 from probing.settings import SMALL_TREEBANK
+from probing.store.caches.machine import Machine
 from probing.store.home import Home
-from probing.store.machine import Machine
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Study, Task
-from probing.store.treebanks import load_sentences
 from probing.studies.models import pinned_text
 from probing.studies.planning import Plan, plan_study
 
@@ -49,7 +49,7 @@ def plan_parsers(
     ]
     if tasks[0].dataset.folds:  # a limit on dev, even one that cuts nothing, asks for a held-out part
         requests.insert(0, replace(probes, max_dev=SMALL_TREEBANK))
-    elif any(middle_layer(task.model.blocks) not in {run.layer for run in task.runs} for task in tasks):
+    elif any(middle_layer(task.model.num_layers) not in {run.layer for run in task.runs} for task in tasks):
         requests.insert(0, probes)
     return [plan_after(home, study, request, machine) for request in requests]
 

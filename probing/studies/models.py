@@ -13,8 +13,8 @@ from probing.methods.table import method_named
 from probing.options import split_name
 from probing.settings import LANGUAGE, UNCASED, user_path, without_suffixes
 from probing.store.home import Home
-from probing.store.hub import without_address
-from probing.store.model_files import (
+from probing.store.inputs.hub import without_address
+from probing.store.inputs.model_files import (
     NoTokenizerError,
     adapter_config,
     adapter_folder,
@@ -24,8 +24,8 @@ from probing.store.model_files import (
     tokenizer_folder,
     weight_files,
 )
+from probing.store.inputs.word_vectors import pin_vectors
 from probing.store.records import ONCE_MISREAD, Failure, Location, Model
-from probing.store.word_vectors import pin_vectors
 from probing.studies.model_config import is_causal, shape_of
 
 _REFUSED = {
@@ -119,7 +119,7 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
         family,
         *shape,
         uncased=suffix.endswith(UNCASED),
-        one_way=is_causal(config),
+        causal=is_causal(config),
         language=language,
         base=base,
         reading=2 if family in ONCE_MISREAD else 1,
@@ -171,7 +171,7 @@ def _check_language(config: dict[str, Any], language: str, name: str, source: st
 
 
 def baseline_model(home: Home, task: str, vectors: str | None) -> Model:
-    """It has no blocks, and its weights are its word vectors, if it is given any."""
+    """It has no layers, and its weights are its word vectors, if it is given any."""
     alias = method_named(task, "baseline").alias
     name = f"{alias} ({user_path(vectors).name if vectors else 'own vectors'})"
     return Model(name, pin_vectors(home, vectors) if vectors else _NOWHERE, _NOWHERE, "", 0, 0, 0)

@@ -10,16 +10,16 @@ from probing.errors import InputError
 from probing.methods.layer_names import Layer, layer_of, resolve_layers
 from probing.methods.table import CONTROLS
 from probing.request import Request, Source
-from probing.store.embeddings import check_room, layers_needed
+from probing.store.caches.embeddings import check_room, layers_needed
+from probing.store.caches.machine import Machine
 from probing.store.files import digest, holding
 from probing.store.home import Home
 from probing.store.identity import run_id
-from probing.store.machine import Machine
+from probing.store.inputs.treebanks import describe, save_sentences
+from probing.store.inputs.uploads import Uploads
 from probing.store.records import Dataset, Failure, Model, Part, PlannedRun, Study, Task, Training
 from probing.store.runs import untrained_runs
 from probing.store.studies import now, readable_study, save_study
-from probing.store.treebanks import describe, save_sentences
-from probing.store.uploads import Uploads
 from probing.studies.models import NEIGHBOUR, baseline_model, pinned_text, random_twin, resolve_models
 
 
@@ -149,10 +149,10 @@ def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failur
 
 def _layers(request: Request, model: Model) -> tuple[Layer, ...]:
     if not request.spec.layers:
-        return (model.blocks,)
-    layers = resolve_layers(request.layers, model.blocks)
+        return (model.num_layers,)
+    layers = resolve_layers(request.layers, model.num_layers)
     rule = request.rank_by or ""
-    needed = layer_of(rule, model.blocks)
+    needed = layer_of(rule, model.num_layers)
     if (needed is not None and needed not in layers) or (rule == "best" and layers == ("mix",)):
         raise InputError(
             f"cannot be ranked by {rule}, which is not among the layers asked for ({request.layers})."
@@ -187,7 +187,7 @@ def _tasks(dataset: Dataset, models: list[Model], request: Request) -> list[Task
             model,
             training,
             tuple(runs),
-            replace(request, models=(pinned_text(typed),) if typed.blocks else (), controls=controls),
+            replace(request, models=(pinned_text(typed),) if typed.num_layers else (), controls=controls),
         )
 
     tasks = [task(model, model, _layers(request, model), request.seeds) for model in models]

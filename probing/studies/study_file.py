@@ -12,7 +12,7 @@ from probing.errors import InputError
 from probing.options import is_there, split_name, text, texts
 from probing.request import OPTIONS, Source
 from probing.settings import user_path
-from probing.store.hub import without_address
+from probing.store.inputs.hub import without_address
 
 _SHIPPED = {"paper": DATA / "sort-by-structure.toml"}
 _KEYS = ["treebanks", "task", "method", "probe", *OPTIONS]

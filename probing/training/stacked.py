@@ -23,7 +23,7 @@ _NOT_FINITE = "The probe's loss is no longer a number: the model's vectors are t
 
 
 @dataclass(frozen=True)
-class Sample:
+class Examples:
     vectors: Vectors
     targets: Targets
     lanes: Sequence[np.ndarray]  # the sentences of each; in training, all make as many steps
@@ -67,7 +67,7 @@ class Trained:
 
 
 def train_stack(
-    stack: LayerStack, data: Sample, dev: Sample, report: Callable[[float], None], usual_epochs: int = 0
+    stack: LayerStack, data: Examples, dev: Examples, report: Callable[[float], None], usual_epochs: int = 0
 ) -> list[list[Trained]]:
     """By layer and lane. `report` is told the share done."""
     recipe, steps = stack.recipe, steps_an_epoch(data.lanes[0])
@@ -102,7 +102,7 @@ def train_stack(
 
 
 class _Stepper:
-    def __init__(self, stack: LayerStack, data: Sample) -> None:
+    def __init__(self, stack: LayerStack, data: Examples) -> None:
         self._stack, self._data = stack, data
         self._replay = Replay[
             BatchShape

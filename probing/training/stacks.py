@@ -81,7 +81,7 @@ class LayerStack:
         self._scalings = scalings
         self.active = np.arange(self._depth)  # the places of the layers that still train
         self._shift, self._scale = self._scaling()
-        rows, hidden = sum(head.maps.values()), vectors.width
+        rows, hidden = sum(head.maps.values()), vectors.hidden_size
         start = torch.stack(
             [torch.rand(rows, hidden, generator=torch.Generator().manual_seed(s)) for s in seeds]
         )

@@ -17,7 +17,7 @@ from probing.studies.estimates import duration_text
 from probing.studies.planning import store_plan
 from probing.ui import view
 from probing.ui.figures import show
-from probing.ui.launching import confirmed, machine_of
+from probing.ui.forms.launching import confirmed, machine_of
 from probing.ui.progress import show_progress
 from probing.ui.session import plain_errors
 from probing.ui.text import caption, literal

@@ -17,12 +17,12 @@ from probing.methods.table import methods_of
 from probing.methods.tasks import OTHER_TASKS
 from probing.request import OPTIONS, make_request
 from probing.store.home import Home
-from probing.store.treebanks import load_sentences
+from probing.store.inputs.treebanks import load_sentences
 from probing.ui import view
 from probing.ui.figures import show
-from probing.ui.inputs import ask_models, ask_treebank, chosen_encoding, saved_upload, show_treebank
-from probing.ui.launching import checked, confirmed, show_commands, show_failures, start
-from probing.ui.options import ask_options
+from probing.ui.forms.inputs import ask_models, ask_treebank, chosen_encoding, saved_upload, show_treebank
+from probing.ui.forms.launching import checked, confirmed, show_commands, show_failures, start
+from probing.ui.forms.options import ask_options
 from probing.ui.progress import show_progress
 from probing.ui.session import Nothing, is_exposed, service
 from probing.ui.text import caption, literal, show_messages
@@ -46,7 +46,7 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
         reports, failed = token_reports(service(home), encoders, forms)
     for failure in failed:
         st.error(literal(failure.sentence), icon=":material/error:")
-    subwords = {name: report.pieces_per_word for name, report in reports.items()}
+    subwords = {name: report.subwords_per_word for name, report in reports.items()}
     probes = parsing_probes(home, comparison.dataset.name)
     names = [name for name, scores in probes.items() if any(model.identity in scores for model in encoders)]
     name = view.choose("Parsing probes from", "probes", names, widget=view.wide) if names else ""

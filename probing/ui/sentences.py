@@ -18,7 +18,7 @@ def choose_runs(results: Results, treebank: str, model: str, key: str = "layer")
     """A model's runs at the layer that the user steps to, one for each seed."""
     runs = results.select(treebank, model)
     layers: list[Layer] = list(dict.fromkeys(result.run.layer for result in runs))
-    middle: Layer = middle_layer(runs[0].task.model.blocks)
+    middle: Layer = middle_layer(runs[0].task.model.num_layers)
     hint = "0 is the embedding output; mix is the learnt weighted sum of all layers."
     layer = view.choose("Layer", key, layers, middle, widget=st.select_slider, help=hint)
     return [result for result in runs if result.run.layer == layer]

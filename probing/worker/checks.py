@@ -25,10 +25,10 @@ from probing.heads.depprobe import DepProbe
 from probing.heads.probe import Probe
 from probing.methods.recipes import ProbeRecipe, TuningRecipe
 from probing.store.home import Home
-from probing.store.hub import cause_of
-from probing.store.model_files import pin
+from probing.store.inputs.hub import cause_of
+from probing.store.inputs.model_files import pin
 from probing.store.records import Model
-from probing.training.stacked import Sample, train_stack
+from probing.training.stacked import Examples, train_stack
 from probing.training.stacks import LayerStack, Mix
 from probing.training.tuning import trainable, tune
 
@@ -134,7 +134,7 @@ def _probing(arithmetic: Arithmetic, bench: _Bench) -> _Differences:
     losses, trees, probes = [], [], dict[type, list[list[Probe]]]()
     for each in (REFERENCE, arithmetic):
         vectors = Vectors(stored, bench.words, each).near(layers)
-        sample = Sample(vectors, Targets(bench.gold, False, each), [sentences] * 2)
+        sample = Examples(vectors, Targets(bench.gold, False, each), [sentences] * 2)
         for kind in (LayerStack, Mix):
             trained = train_stack(
                 kind(head, recipe, vectors, layers, (1, 2), ()), sample, sample, lambda _: None

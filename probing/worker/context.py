@@ -16,10 +16,10 @@ from probing.methods.method import Method
 from probing.store.fits import Arrays, Evaluation, pack_arrays, save_fit
 from probing.store.home import Home
 from probing.store.identity import keeps_weights, link_of
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Fit, PlannedRun, Task
 from probing.store.runs import link_run
 from probing.store.studies import now
-from probing.store.treebanks import load_sentences
 from probing.version import VERSION
 from probing.worker.devices import chosen_device, require
 from probing.worker.measuring import cpu_name
@@ -28,7 +28,7 @@ from probing.worker.reporting import Reporter
 Forms = Sequence[Sequence[str]]
 
 
-class Predicted(NamedTuple):
+class Predictions(NamedTuple):
     """Flat, through all sentences."""
 
     heads: np.ndarray | None
@@ -36,7 +36,7 @@ class Predicted(NamedTuple):
 
 
 def evaluation_of(
-    method: Method, gold: Sequence[Sentence], names: Sequence[str], predicted: Predicted
+    method: Method, gold: Sequence[Sentence], names: Sequence[str], predicted: Predictions
 ) -> Evaluation:
     heads, labels = predicted
     return Evaluation(labels, score_predictions(method, gold, names, labels, heads)[0], heads)
@@ -73,7 +73,7 @@ class Context:
             **training,
         )
 
-    def save(self, run: PlannedRun, fit: Fit, weights: Arrays, predicted: Mapping[str, Predicted]) -> None:
+    def save(self, run: PlannedRun, fit: Fit, weights: Arrays, predicted: Mapping[str, Predictions]) -> None:
         """`predicted` is by split."""
         evaluations = {
             part.trees: evaluation_of(self.task.method, self.sentences[split], self.labels, predicted[split])

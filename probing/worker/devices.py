@@ -8,9 +8,9 @@ import torch
 
 from probing.encoders.arithmetic import Arithmetic, choose_arithmetic
 from probing.errors import DeviceError, TreeprobeWarning
+from probing.store.caches.machine import Device, Machine, machine_path, remembered_machine
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
-from probing.store.machine import Device, Machine, machine_path, remembered_machine
 from probing.version import VERSION
 from probing.worker.checks import PARTS, REFERENCE, Check, check
 from probing.worker.measuring import measure_machine

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from probing.encoders.arithmetic import DTYPES, onednn_linear
-from probing.store.hub import cause_of
-from probing.store.machine import Device, Machine
+from probing.store.caches.machine import Device, Machine
+from probing.store.inputs.hub import cause_of
 
 _LAUNCHES = 100
 

@@ -11,13 +11,13 @@ from probing.errors import InputError
 from probing.heads.probe import layers_read
 from probing.store.fits import is_sound, save_evaluation
 from probing.store.home import Home
+from probing.store.inputs.treebanks import spelt_labels
 from probing.store.records import Run
 from probing.store.runs import check_weights
 from probing.store.studies import located_run
-from probing.store.treebanks import spelt_labels
-from probing.worker import probes
-from probing.worker.context import Forms, Predicted, evaluation_of
+from probing.worker.context import Forms, Predictions, evaluation_of
 from probing.worker.devices import chosen_device, require
+from probing.worker.loops import probes
 
 _BYTES_AT_ONCE = 1_500_000_000  # of vectors
 
@@ -26,19 +26,23 @@ def _arithmetic(home: Home, run: Run, device: str) -> Arithmetic:
     return require(home, chosen_device(home, device), run.training.precision, "embedding")
 
 
-def _predictions(home: Home, runs: Sequence[Run], forms: Forms, device: str) -> list[Predicted]:
+def _predictions(home: Home, runs: Sequence[Run], forms: Forms, device: str) -> list[Predictions]:
     """For runs of one task, by the same steps that scored them, and from one pass of a frozen encoder."""
     for run in runs:
         check_weights(home, run)
     model, arithmetic = runs[0].model, _arithmetic(home, runs[0], device)
-    layers = {layer for run in runs for layer in layers_read(run.layer, model.blocks)}
-    chunk_of = np.cumsum(list(map(len, forms))) * 4 * model.width * len(layers) // _BYTES_AT_ONCE
+    layers = {layer for run in runs for layer in layers_read(run.layer, model.num_layers)}
+    chunk_of = np.cumsum(list(map(len, forms))) * 4 * model.hidden_size * len(layers) // _BYTES_AT_ONCE
     chunks = [[forms[n] for n in np.flatnonzero(chunk_of == chunk).tolist()] for chunk in np.unique(chunk_of)]
     found = [list(import_module(runs[0].method.loop).predict(home, runs, own, arithmetic)) for own in chunks]
-    return [
-        Predicted(*(None if parts[0] is None else np.concatenate(parts) for parts in zip(*own, strict=True)))  # type: ignore[arg-type]
-        for own in zip(*found, strict=True)
-    ]
+    return [_joined(parts) for parts in zip(*found, strict=True)]
+
+
+def _joined(parts: Sequence[Predictions]) -> Predictions:
+    heads = [part.heads for part in parts if part.heads is not None]
+    return Predictions(
+        np.concatenate(heads) if heads else None, np.concatenate([part.labels for part in parts])
+    )
 
 
 def evaluate(home: Home, runs: Sequence[Run], gold: Sequence[Sentence], trees: str, device: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from probing.encoders.arithmetic import is_out_of_memory
 from probing.errors import TreeprobeError
 from probing.store.home import Home
-from probing.store.hub import cause_of, without_tokens
+from probing.store.inputs.hub import cause_of, without_tokens
 from probing.store.status import Stage, TaskStatus, write_status
 from probing.store.studies import now
 

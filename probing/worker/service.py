@@ -1,6 +1,5 @@
 """A worker that stays warm, and answers one line of JSON with another until its input ends."""
 
-import dataclasses
 import json
 import os
 import sys
@@ -8,7 +7,7 @@ from typing import Any
 
 from probing.corpus.sentences import Sentence
 from probing.errors import InputError, StoreError
-from probing.store.files import from_json
+from probing.store.files import by_key, from_json
 from probing.store.home import Home
 from probing.store.records import Model
 from probing.store.studies import located_run
@@ -28,11 +27,11 @@ def _answer(home: Home, question: list[Any]) -> Any:
                 home, [located_run(home, each) for each in run_ids], sentences, trees, device
             )
         case ["check", device]:
-            return list(map(dataclasses.asdict, devices.all_checks(home, device)))
+            return devices.all_checks(home, device)
         case ["tokens", model, sentences]:
-            return dataclasses.asdict(tokens.report(home, from_json(Model, model), sentences))
-        case ["pieces", model, words]:
-            return tokens.pieces_of(home, from_json(Model, model), words)
+            return tokens.report(home, from_json(Model, model), sentences)
+        case ["subwords", model, words]:
+            return tokens.subwords_of(home, from_json(Model, model), words)
         case ["perplexity", model, sentences, device, precision]:
             return perplexity.score(home, from_json(Model, model), sentences, device, precision)
     raise ValueError(f"unknown question {question[0]}")
@@ -46,4 +45,4 @@ def serve(home: Home) -> None:
             answer = {"value": _answer(home, json.loads(line))}
         except Exception as error:  # the next question may well have an answer
             answer = {"error": plain_reason(error), "refused": isinstance(error, InputError | StoreError)}
-        print(json.dumps(answer), file=answers, flush=True)
+        print(json.dumps(answer, default=by_key), file=answers, flush=True)

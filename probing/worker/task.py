@@ -9,15 +9,15 @@ from filelock import FileLock
 
 from probing.errors import DeviceError, StoreError, TreeprobeWarning
 from probing.settings import DEVICE_FAULT
-from probing.store.embeddings import entries_of, entry_lock
+from probing.store.caches.embeddings import entries_of, entry_lock
 from probing.store.files import writing
 from probing.store.fits import load_fit
 from probing.store.home import Home
 from probing.store.identity import fit_id, link_of, run_id
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Run, RunLink, Task
 from probing.store.runs import link_run, missing_runs, untrained_runs
 from probing.store.studies import load_study
-from probing.store.treebanks import load_sentences
 from probing.worker.context import Context
 from probing.worker.predicting import evaluate
 from probing.worker.reporting import Reporter, plain_reason

@@ -9,15 +9,15 @@ import numpy as np
 from probing.corpus.scripts import main_script
 from probing.encoders.loading import load_splitter
 from probing.encoders.subwords import Splitter
+from probing.store.caches.tokens import BrokenWord, TokenReport
 from probing.store.home import Home
 from probing.store.records import Model
-from probing.store.tokens import BrokenWord, TokenReport
 
 _MOST_BROKEN = 12
 _splitter = functools.lru_cache(maxsize=16)(load_splitter)
 
 
-def pieces_of(home: Home, model: Model, words: Sequence[str]) -> list[list[str]]:
+def subwords_of(home: Home, model: Model, words: Sequence[str]) -> list[list[str]]:
     """Each word as it is split inside a sentence."""
     splitter = _splitter(home, model)
     return [
@@ -34,15 +34,17 @@ def _readable(splitter: Splitter, ids: list[int]) -> list[str]:
     visible = [*range(33, 127), *range(161, 173), *range(174, 256)]
     hidden = [byte for byte in range(256) if byte not in visible]
     byte_of = {chr(byte): byte for byte in visible} | {chr(256 + n): byte for n, byte in enumerate(hidden)}
-    raw = (b"".join(bytes([byte_of[c]]) if c in byte_of else c.encode() for c in piece) for piece in spelt)
-    return [piece.decode(errors="backslashreplace").replace(" ", "▁") for piece in raw]
+    raw = (
+        b"".join(bytes([byte_of[c]]) if c in byte_of else c.encode() for c in subword) for subword in spelt
+    )
+    return [subword.decode(errors="backslashreplace").replace(" ", "▁") for subword in raw]
 
 
 def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> TokenReport:
     splitter = _splitter(home, model)
     split = splitter.split(sentences)
-    counts = np.concatenate([pieces.counts for pieces in split])
-    unknown = np.concatenate([pieces.ids for pieces in split]) == splitter.unknown
+    counts = np.concatenate([subwords.counts for subwords in split])
+    unknown = np.concatenate([subwords.ids for subwords in split]) == splitter.unknown
     words = [word for forms in sentences for word in forms]
     occurrences, sizes = Counter(words), dict(zip(words, counts.tolist(), strict=True))
     # Addresses and numbers break in every language, and say nothing about this one.
@@ -53,7 +55,9 @@ def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Toke
     script = main_script(words)
     ids = sorted(set(splitter.tokenizer.get_vocab().values()) - set(splitter.tokenizer.all_special_ids))
     entries = [
-        piece for piece in _readable(splitter, ids) if "\\x" not in piece and not piece.startswith("[unused")
+        subword
+        for subword in _readable(splitter, ids)
+        if "\\x" not in subword and not subword.startswith("[unused")
     ]
     return TokenReport(
         counts=tuple(counts.tolist()),
@@ -62,7 +66,7 @@ def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Toke
         script=script,
         vocabulary_in_script=sum(main_script([entry]) == script for entry in entries),
         most_broken=tuple(
-            BrokenWord(word, tuple(pieces), occurrences[word])
-            for word, pieces in zip(broken, pieces_of(home, model, broken), strict=True)
+            BrokenWord(word, tuple(subwords), occurrences[word])
+            for word, subwords in zip(broken, subwords_of(home, model, broken), strict=True)
         ),
     )

@@ -13,7 +13,7 @@ from probing.corpus.sources import parse_source
 from probing.errors import InputError
 from probing.request import Request, Source
 from probing.settings import TRUST_VARIABLE
-from probing.store.model_files import could_be_path
+from probing.store.inputs.model_files import could_be_path
 from probing.store.studies import load_study
 from probing.studies.models import parse_specs
 from probing.studies.study_file import read_study_file

@@ -12,7 +12,7 @@ import transformers
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.loading import load_encoder
 from probing.errors import ModelError, TreeprobeWarning
-from probing.store.embeddings import entry_key
+from probing.store.caches.embeddings import entry_key
 from probing.store.records import ONCE_MISREAD, Part
 from probing.studies.models import resolve_models
 from tests.encoders import zoo
@@ -57,7 +57,7 @@ def test_vectors_equal_the_plain_forward_pass(home, tmp_path, family):
     assert (whole.padded, whole.tap.stops_early) == ("padding" not in kind, "early" not in kind)
     assert any(each.category is TreeprobeWarning for each in caught) == kind.startswith("Slower")
     first, second = (fast(whole, [["a", "b", last]], [zoo.LAYERS])[0, :2] for last in "cd")
-    assert model.one_way == torch.allclose(first, second, atol=1e-6) == kind.startswith("Causal")
+    assert model.causal == torch.allclose(first, second, atol=1e-6) == kind.startswith("Causal")
 
 
 @pytest.mark.parametrize("family", REFUSED)

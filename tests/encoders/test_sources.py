@@ -12,7 +12,7 @@ import transformers
 from probing.encoders.loading import load_encoder, load_splitter, placement
 from probing.errors import ModelError, NotFiniteError
 from probing.settings import TRUST_VARIABLE
-from probing.store.model_files import could_be_path, pin, tokenizer_folder
+from probing.store.inputs.model_files import could_be_path, pin, tokenizer_folder
 from probing.studies.models import pinned_text, random_twin
 from tests.encoders import zoo
 from tests.encoders.test_architectures import LAYERS, SENTENCES, resolved
@@ -59,7 +59,7 @@ def test_an_adapter_trains_and_is_known_by_its_own_weights_and_its_bases(home, b
     folder = str(tmp_path / "lora")
     adapt(base, folder)
     (run,) = train(home, folder, method="parser", epochs=1)
-    assert (run.model.base.source, run.model.one_way) == (base, True)
+    assert (run.model.base.source, run.model.causal) == (base, True)
     adapt(base, folder, seed=1)
     other_adapter = resolved(home, folder)
     zoo.save(base, "llama")

@@ -8,7 +8,7 @@ from probing.corpus.formats.conllu.reader import read_file
 from probing.encoders.loading.networks import library
 from probing.encoders.subwords import Splitter
 from probing.errors import ModelError
-from probing.store.model_files import pin, tokenizer_folder
+from probing.store.inputs.model_files import pin, tokenizer_folder
 from probing.store.opening import open_home
 from tests import outside, tiny
 

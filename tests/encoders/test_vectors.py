@@ -14,7 +14,7 @@ from probing.encoders.batches import lay_out, windows
 from probing.encoders.layers import masks_unread
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import embed
-from probing.store.machine import Device
+from probing.store.caches.machine import Device
 from probing.studies.models import resolve_models
 from probing.worker.measuring import measure_machine
 from tests import tiny

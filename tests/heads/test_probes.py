@@ -17,7 +17,7 @@ from probing.heads.batches import Targets
 from probing.heads.depprobe import DepProbe
 from probing.heads.probe import ProbeHead
 from probing.methods.recipes import PROBE_RECIPES, ProbeRecipe, triangle
-from probing.training.stacked import Sample, train_stack
+from probing.training.stacked import Examples, train_stack
 from probing.training.stacks import LayerStack, Mix
 from tests import tiny
 
@@ -80,7 +80,7 @@ def test_steps_equal_autograd_with_torchs_adamw(near, mixed):
     for numbers in np.split(np.arange(len(SENTENCES)), 3):
         read = torch.einsum("al,lwd->awd", logits.softmax(1), inputs) if mixed else inputs[[0, 0]]
         expected = plain_loss(*read, maps, numbers, near)
-        (batch,) = Sample(vectors, targets, [numbers]).whole()
+        (batch,) = Examples(vectors, targets, [numbers]).whole()
         assert stack.loss(vectors, batch).item() == pytest.approx(expected.item(), rel=1e-4)
         optimiser.zero_grad()
         expected.backward()
@@ -95,7 +95,7 @@ def test_steps_equal_autograd_with_torchs_adamw(near, mixed):
 
 def test_the_gradient_that_is_written_out_is_autograds():
     head = DepProbe(ProbeRecipe(0, 0), len(LABELS))
-    (batch,) = Sample(noise(), Targets(GOLD, True, CPU), [np.arange(20), np.arange(40, 48)]).whole()
+    (batch,) = Examples(noise(), Targets(GOLD, True, CPU), [np.arange(20), np.arange(40, 48)]).whole()
     outputs = torch.randn(2, *batch.labels.shape, RANK + len(LABELS)) / 8
     torch.testing.assert_close(head.gradient(outputs, batch), ProbeHead.gradient(head, outputs, batch))
 
@@ -103,8 +103,8 @@ def test_the_gradient_that_is_written_out_is_autograds():
 def trained(vectors, layers, recipe, seeds=(3,), held=(range(12),), kind=LayerStack):
     """By lane and layer."""
     targets, everything = Targets(GOLD, recipe.favour_near_pairs, vectors.arithmetic), np.arange(48)
-    data = Sample(vectors, targets, [np.setdiff1d(everything, own) for own in held])
-    dev = Sample(vectors, targets, [np.array(own) for own in held])
+    data = Examples(vectors, targets, [np.setdiff1d(everything, own) for own in held])
+    dev = Examples(vectors, targets, [np.array(own) for own in held])
     results = train_stack(stack_of(kind, recipe, vectors, layers, seeds), data, dev, lambda _: None)
     return [result for lane in zip(*results, strict=True) for result in lane]
 

@@ -14,8 +14,8 @@ from probing.errors import ModelError
 from probing.jobs import runner
 from probing.jobs.progress import cancel, failures_of, resume, study_progress
 from probing.jobs.service import Service
+from probing.store.caches.machine import Device, Machine, machine_path
 from probing.store.files import write_json
-from probing.store.machine import Device, Machine, machine_path
 from probing.store.studies import list_studies
 from tests.training import las, plan, runs_of, train, wait_until, work
 

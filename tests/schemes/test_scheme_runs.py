@@ -21,7 +21,7 @@ from probing.heads.decoding import best_labels
 from probing.jobs.workers import measured_machine
 from probing.methods.metrics import LAS
 from probing.request import Source
-from probing.store.treebanks import describe, load_sentences, save_sentences, spelt_labels
+from probing.store.inputs.treebanks import describe, load_sentences, save_sentences, spelt_labels
 from probing.studies.follow_up import plan_parsers
 from probing.worker.predicting import predict
 from tests import tiny

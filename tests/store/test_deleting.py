@@ -8,9 +8,9 @@ import pytest
 from probing.errors import InputError
 from probing.request import Source
 from probing.store import deleting
+from probing.store.inputs.uploads import save_upload
 from probing.store.opening import open_home
 from probing.store.studies import list_studies, rename_study
-from probing.store.uploads import save_upload
 from tests import tiny
 from tests.stored import make_study
 from tests.training import plan, runs_of, work

@@ -11,8 +11,8 @@ import huggingface_hub
 import pytest
 
 from probing.errors import ModelError
-from probing.store import hub as hub_client
-from probing.store.model_files import could_be_path
+from probing.store.inputs import hub as hub_client
+from probing.store.inputs.model_files import could_be_path
 from probing.store.records import Location
 from tests.training import plan, train, work
 

@@ -84,7 +84,7 @@ def test_a_leader_that_probes_far_below_another_is_fine_tuned_against_it_first(h
 
 
 @pytest.mark.parametrize(
-    ("family", "saved_as", "one_way"),
+    ("family", "saved_as", "causal"),
     [
         ("gpt2", "GPT2LMHeadModel", True),
         ("llama", "LlamaForCausalLM", True),
@@ -92,28 +92,28 @@ def test_a_leader_that_probes_far_below_another_is_fine_tuned_against_it_first(h
         ("xlm-roberta", "XLMRobertaForMaskedLM", False),
     ],
 )
-def test_a_config_tells_whether_a_model_reads_one_way(home, tmp_path, family, saved_as, one_way):
+def test_a_config_tells_whether_a_model_is_causal(home, tmp_path, family, saved_as, causal):
     config = tiny.save_model(tmp_path / "any", family) / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"architectures": [saved_as]}))
     (found,) = resolve_models(home, [str(config.parent)])[0].values()
-    assert found.one_way is one_way
+    assert found.causal is causal
 
 
-def test_reading_one_way_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
+def test_reading_causal_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
     fitted = expectation()
     points = [
         Pair(
             "one",
             "",
             probe,
-            fitted.of(probe, 12, width) + 20 - 9 * one_way,
+            fitted.of(probe, 12, width) + 20 - 9 * causal,
             None,
             None,
             12,
             width,
-            causal=one_way,
+            causal=causal,
         )
-        for probe, width, one_way in [(40, 768, False), (55, 384, False), (45, 1024, True)]
+        for probe, width, causal in [(40, 768, False), (55, 384, False), (45, 1024, True)]
     ]
     assert causal_loss(fitted, points) == pytest.approx(9)
     assert fitted.causal > fitted.margin
@@ -122,12 +122,12 @@ def test_reading_one_way_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
 
     probes = probes_of(home, [0.6, 0.6])
     small, large = probes.study.tasks
-    tasks = (small, replace(large, model=replace(large.model, one_way=True)))
-    one_way = load_results(home, replace(probes.study, tasks=tasks))
-    usual, choice = decide(probes, BANK), decide(one_way, BANK)
+    tasks = (small, replace(large, model=replace(large.model, causal=True)))
+    causal = load_results(home, replace(probes.study, tasks=tasks))
+    usual, choice = decide(probes, BANK), decide(causal, BANK)
     assert (usual.chosen, choice.chosen) == (("org/model-2",), ("org/model-1",))
     assert "causal: org/model-2" in choice.notes[0]
-    assert f"causal model is put {fitted.causal:.0f} lower" in choice_table(one_way, choice).caption
+    assert f"causal model is put {fitted.causal:.0f} lower" in choice_table(causal, choice).caption
     assert "left to right" not in choice_table(probes, usual).caption
 
 

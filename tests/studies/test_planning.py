@@ -11,8 +11,8 @@ from probing.corpus.sources import open_treebank
 from probing.errors import InputError
 from probing.jobs.workers import measured_machine
 from probing.request import Request, Source
+from probing.store.caches.embeddings import entries_of, entry_key
 from probing.store.deleting import delete_study
-from probing.store.embeddings import entries_of, entry_key
 from probing.store.records import Location
 from probing.studies.estimates import estimate
 from probing.studies.follow_up import plan_parsers

@@ -14,10 +14,10 @@ from streamlit.testing.v1 import AppTest
 
 import probing
 from probing.jobs.service import Service
+from probing.store.caches.tokens import BrokenWord, TokenReport
 from probing.store.opening import open_home
 from probing.store.records import Run
 from probing.store.studies import list_studies
-from probing.store.tokens import BrokenWord, TokenReport
 from probing.ui.navigation import APP_FOLDER, PAGES
 from probing.ui.text import literal
 from tests import outside, tiny
@@ -53,7 +53,7 @@ def full(stored, monkeypatch):
 
 @pytest.fixture
 def trained_at_once(monkeypatch):
-    monkeypatch.setattr("probing.ui.launching.run_detached", work)
+    monkeypatch.setattr("probing.ui.forms.launching.run_detached", work)
     monkeypatch.setattr("probing.ui.progress.resume", work)
 
 

@@ -4,8 +4,8 @@ import contextlib
 from dataclasses import dataclass
 from unittest import mock
 
+from probing.store.caches.machine import Device, Machine, machine_path
 from probing.store.files import write_json
-from probing.store.machine import Device, Machine, machine_path
 from probing.store.opening import open_home
 from probing.worker.predicting import predict
 from tests import tiny
@@ -37,7 +37,7 @@ def run(root, models, settings, *, pretend, room=1e9, parses=False):
         # The CPU's own dropout draws other numbers.
         mock.patch("probing.training.tuning.CpuDropout", contextlib.nullcontext),
         mock.patch("probing.encoders.vectors.device_room", return_value=room * pretend),
-        mock.patch("probing.worker.probes.device_room", return_value=room * pretend),
+        mock.patch("probing.worker.loops.probes.device_room", return_value=room * pretend),
         # The check of the device would be counted too; `checks` runs it.
         mock.patch("probing.worker.devices.read_or_none", return_value=True),
     ):

@@ -9,8 +9,8 @@ from probing.encoders.arithmetic import Arithmetic
 from probing.errors import DeviceError
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.jobs.workers import measured_machine
+from probing.store.caches.machine import Device, Machine, machine_path
 from probing.store.files import write_json
-from probing.store.machine import Device, Machine, machine_path
 from probing.worker import devices, measuring
 from tests.forking import forked_workers
 from tests.training import CPU, las, plan, runs_of, train, work

@@ -13,12 +13,13 @@ import pytest
 from probing.analysis.results import load_results
 from probing.encoders import cache, encoder
 from probing.errors import StoreError
-from probing.store import embeddings, files
+from probing.store import files
+from probing.store.caches import embeddings
 from probing.store.opening import open_home
 from probing.store.runs import load_weights, missing_runs
 from probing.store.status import read_status
-from probing.worker import embedding, probes
 from probing.worker.context import Context
+from probing.worker.loops import embedding, probes
 from tests.stored import file_of
 from tests.training import las, plan, remember_cpu, runs_of, train, wait_until, work
 

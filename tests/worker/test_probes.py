@@ -15,7 +15,8 @@ from probing.store.deleting import delete_study
 from probing.store.fits import unpack_arrays
 from probing.store.opening import open_home
 from probing.store.runs import load_weights
-from probing.worker import embedding, probes, tokens
+from probing.worker import tokens
+from probing.worker.loops import embedding, probes
 from probing.worker.predicting import distances, predict
 from tests import tiny
 from tests.stored import file_of
@@ -104,9 +105,9 @@ def test_the_token_report_counts_pieces_and_unknown_words(home, model):
     (wordpiece, bytewise) = plan(home, model(), model("gpt2")).models
     report = tokens.report(home, wordpiece, [["the", "λόγος", "thee"], ["the", "a"]])
     assert (report.counts, report.unknown_words, report.script) == ((1, 1, 2, 1, 1), 1, "LATIN")
-    assert [(word.word, word.pieces) for word in report.most_broken] == [("thee", ("the", "##e"))]
+    assert [(word.word, word.subwords) for word in report.most_broken] == [("thee", ("the", "##e"))]
     assert 80 < report.script_share < 100
-    assert tokens.pieces_of(home, bytewise, ["the", "λ"]) == [["▁the"], ["▁", "\\xce", "\\xbb"]]
+    assert tokens.subwords_of(home, bytewise, ["the", "λ"]) == [["▁the"], ["▁", "\\xce", "\\xbb"]]
 
 
 @pytest.mark.parametrize("recipe", ["paper", "robust"])

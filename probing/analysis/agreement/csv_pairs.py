@@ -157,7 +157,7 @@ def _joined(
             alone.append(setup.place)
             continue
         x, model, runs = probe.score(metric), probe.task.model, tuple(run.id for run in probe.runs)
-        shape = (model.blocks, model.width, probe.runs[0].parameters)
+        shape = (model.num_layers, model.hidden_size, probe.runs[0].parameters)
         points[runs[0]] = Pair(
             probe.task.dataset.title(), probe.model, x.mean, mean, x.std, std, *shape, runs
         )

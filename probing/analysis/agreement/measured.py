@@ -65,7 +65,7 @@ def measure(home: Home, studies: Sequence[Study], method: Method) -> tuple[list[
         key = (sentences_of(task.dataset), task.model.identity, _setting(task))
         _, by_seed = found.setdefault(key, (task, {}))
         for planned in task.runs:
-            counts = not method.layers or planned.layer == middle_layer(task.model.blocks)
+            counts = not method.layers or planned.layer == middle_layer(task.model.num_layers)
             if counts and planned.seed not in by_seed and has_run(home, planned.id):
                 try:
                     by_seed[planned.seed] = load_run(home, planned.id)

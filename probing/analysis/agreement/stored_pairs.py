@@ -88,7 +88,9 @@ def _pair(treebank: str, match: _Match, metric: Metric, study: Study | None) -> 
         treebank = next(each.title() for each in study.datasets if sentences_of(each) == predictor.sentences)
     runs = tuple(run.id for run in predictor.runs), tuple(run.id for run in parser.runs)
     size = predictor.runs[0].parameters
-    return Pair(treebank, name, x.mean, y.mean, x.std, y.std, model.blocks, model.width, size, *runs)
+    return Pair(
+        treebank, name, x.mean, y.mean, x.std, y.std, model.num_layers, model.hidden_size, size, *runs
+    )
 
 
 def _unmatched(predictors: list[Measured], parsers: list[Measured], name: str) -> list[str]:

@@ -105,7 +105,7 @@ def decide(
                 f"{challenger.model}. Check that it knows the language, or fine-tune both."
             )
     untuned = [each.model for each in candidates if not each.parser]
-    if causal := [model for model in untuned if probes.task(treebank, model).model.one_way]:
+    if causal := [model for model in untuned if probes.task(treebank, model).model.causal]:
         notes.append(
             f"Estimated {fitted.causal:.0f} LAS lower for being causal: "
             f"{listed(causal, 6)}. That figure rests on two small models, on English."
@@ -134,7 +134,8 @@ def _expected(
 ) -> list[Candidate]:
     models = [probes.task(treebank, entry.model).model for entry in entries]
     values = [
-        fitted.of(entry.score, m.blocks, m.width, m.one_way) for entry, m in zip(entries, models, strict=True)
+        fitted.of(entry.score, m.num_layers, m.hidden_size, m.causal)
+        for entry, m in zip(entries, models, strict=True)
     ]
     candidates: list[Candidate] = []
     for entry, value in sorted(zip(entries, values, strict=True), key=lambda pair: -pair[1]):

@@ -27,7 +27,7 @@ def track_record() -> str:
 def size_warning(results: Results, ranking: Ranking) -> str | None:
     """For probes that rank a model low which has far more capacity than their leader."""
     models = [results.task(ranking.treebank, entry.model).model for entry in ranking.entries]
-    sizes = [capacity(model.blocks, model.width) for model in models]
+    sizes = [capacity(model.num_layers, model.hidden_size) for model in models]
     larger = [
         entry.model
         for entry, size in zip(ranking.entries, sizes, strict=True)

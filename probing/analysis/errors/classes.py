@@ -7,7 +7,7 @@ from probing.analysis.predictions import labels_of
 from probing.analysis.results import Result
 from probing.corpus.tag_scoring import by_class, unflatten
 from probing.store.home import Home
-from probing.store.treebanks import load_sentences
+from probing.store.inputs.treebanks import load_sentences
 
 
 def tags_of(home: Home, result: Result, split: str) -> tuple[list[tuple[str, ...]], list[list[str]]]:

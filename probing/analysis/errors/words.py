@@ -14,8 +14,8 @@ from probing.corpus.sentences import Sentence
 from probing.errors import InputError
 from probing.methods.metrics import Metric
 from probing.store.home import Home
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Part
-from probing.store.treebanks import load_sentences
 
 
 @dataclass(frozen=True)

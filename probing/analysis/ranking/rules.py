@@ -19,7 +19,7 @@ def layers_for(task: Task, rule: str) -> list[Layer]:
         return planned
     if rule == "best":
         return [*sorted(layer for layer in planned if layer != "mix")]
-    return [layer for layer in planned if layer == layer_of(rule, task.model.blocks)]
+    return [layer for layer in planned if layer == layer_of(rule, task.model.num_layers)]
 
 
 def rules_of(results: Results) -> tuple[str, ...]:

@@ -16,8 +16,8 @@ from probing.encoders.loading.self_check import checked_encoder
 from probing.encoders.subwords import Splitter
 from probing.errors import ModelError, NotFiniteError, TreeprobeError
 from probing.store.home import Home
-from probing.store.hub import cause_of
-from probing.store.model_files import tokenizer_folder
+from probing.store.inputs.hub import cause_of
+from probing.store.inputs.model_files import tokenizer_folder
 from probing.store.records import ONCE_MISREAD, Model
 
 _USUAL_LIMIT = 512  # for a model that states none
@@ -58,10 +58,10 @@ def load_encoder(
             f"This study is from a treeprobe that gave {model.name} wrong vectors. Train it in a new study."
         )
     splitter = load_splitter(home, model)
-    if deepest is not None and deepest < model.blocks:
+    if deepest is not None and deepest < model.num_layers:
         with suppress(NotFiniteError):  # it needs some of the weights that were taken for a higher layer's
             return _load(home, model, splitter, arithmetic, frozen, max(deepest, 1))
-    return _load(home, model, splitter, arithmetic, frozen, model.blocks)
+    return _load(home, model, splitter, arithmetic, frozen, model.num_layers)
 
 
 def _load(
@@ -125,7 +125,7 @@ def load_masked_model(home: Home, model: Model, arithmetic: Arithmetic) -> tuple
             "Use the model that it was made from."
         )
     _check_vocabulary(network, splitter, model)
-    place(network.eval(), model, arithmetic, frozen=True, deepest=model.blocks)
+    place(network.eval(), model, arithmetic, frozen=True, deepest=model.num_layers)
     arithmetic.freeze(network)
     if not _runs_in(arithmetic, network, splitter):
         raise _needs_fp32(model, arithmetic)

@@ -13,7 +13,7 @@ from probing.encoders.loading.adapters import merge_adapter, trained_class
 from probing.errors import ModelError
 from probing.settings import trusts_remote_code
 from probing.store.home import Home
-from probing.store.model_files import adapter_folder, find_file, weight_files
+from probing.store.inputs.model_files import adapter_folder, find_file, weight_files
 from probing.store.records import Location, Model
 
 _RANDOM_WEIGHTS_SEED = 0

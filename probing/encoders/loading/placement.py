@@ -20,7 +20,7 @@ def place(network: Any, model: Model, arithmetic: Arithmetic, *, frozen: bool, d
     """
     formats = _formats(network, arithmetic.dtype) if frozen else {}
     weights = {p: formats.get(p, torch.float32) for p in network.parameters() if p.dtype in _FLOATS}
-    unread = _above(network, model.blocks, deepest)
+    unread = _above(network, model.num_layers, deepest)
     needed = sum(p.numel() * dtype.itemsize for p, dtype in weights.items() if p not in unread)
     _check_room(needed, model, arithmetic, deepest, frozen)
 

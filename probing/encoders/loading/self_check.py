@@ -58,7 +58,7 @@ def checked_encoder(
                 f"{_named(model)} does not show its embedding output, so layers cannot be numbered."
             )
         for blocks, padded in product([*plains[0].blocks, None], (True, False)):
-            tap = LayerTap(network, model.blocks, blocks, plains[0].projected)
+            tap = LayerTap(network, model.num_layers, blocks, plains[0].projected)
             encoder = Encoder(model, network, splitter, limit, arithmetic, tap, padded=padded)
             if _gives(encoder, [long, short, long], expected):
                 _warn_if_slow(encoder)
@@ -91,11 +91,11 @@ def _plain_pass(network: nn.Module, model: Model, ids: Tensor) -> _Plain:
     if not found and (found := [blocks for blocks, seen in ran.items() if _same(seen[1], layers[0])]):
         # As in Mamba: the states lack the embeddings, and hold the last layer with and without its norm.
         layers = [ran[found[0]][0], *layers[:-2], layers[-1]]
-    projected = bool(found) and layers[-1].shape[-1] != model.width
+    projected = bool(found) and layers[-1].shape[-1] != model.hidden_size
     if projected:
         layers[-1] = ran[found[0]][-1]
-    if [getattr(layer, "shape", None) for layer in layers] != [(*ids.shape, model.width)] * (
-        model.blocks + 1
+    if [getattr(layer, "shape", None) for layer in layers] != [(*ids.shape, model.hidden_size)] * (
+        model.num_layers + 1
     ):
         raise ModelError(
             f"{_named(model)} does not keep one vector of one size for each subword in every layer."

@@ -22,7 +22,7 @@ def choice_table(probes: Results, choice: Choice, trial: Results | None = None) 
         ]
         for place, each in enumerate(choice.candidates)
     ]
-    causal = any(probes.task(choice.treebank, each.model).model.one_way for each in choice.candidates)
+    causal = any(probes.task(choice.treebank, each.model).model.causal for each in choice.candidates)
     caption = [
         "Δ LAS is the gap to the first model's parser, bold for the choice. Without a parser, LAS is "
         f"estimated as {fitted.per_probe:.2f} × probe LAS + {fitted.per_capacity:.1f} × log2(layers × hidden "

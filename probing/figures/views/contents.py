@@ -97,7 +97,7 @@ def _layers(results: Results, ranked: Ranking) -> _Items:
         yield partial(layers.layer_table, results, treebank), "full"
         for metric in (metric.name for metric in results.method.metrics if metric.charted):
             yield partial(layers.layer_chart, results, treebank, metric), "column"
-        if len({curve.model.blocks for curve in deep}) > 1:
+        if len({curve.model.num_layers for curve in deep}) > 1:
             yield partial(layers.layer_chart, results, treebank, relative=True), "column"
         if word_metrics(results.method):
             yield partial(layers.relation_heatmap, results, treebank, deep[0].model.name), "full"

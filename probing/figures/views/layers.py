@@ -42,7 +42,7 @@ def layer_chart(
         lines.append(
             Line(
                 label=model.name,
-                x=[layer / max(model.blocks, 1) for layer in layers] if relative else layers,
+                x=[layer / max(model.num_layers, 1) for layer in layers] if relative else layers,
                 y=[each.mean for each in scores],
                 style=style,
                 low=[each.low for each in scores] if banded else None,

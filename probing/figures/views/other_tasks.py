@@ -74,7 +74,7 @@ def prediction_table(
     models = [row.model for row in rows if row.is_encoder]
     measures = {
         "Fewer subwords per word": {name: -value for name, value in subwords.items()},
-        "Capacity": {model.name: capacity(model.blocks, model.width) for model in models},
+        "Capacity": {model.name: capacity(model.num_layers, model.hidden_size) for model in models},
         "Parsing probe": {m.name: parsing[m.identity].mean for m in models if m.identity in parsing},
         "Task probe": merits(rows, lambda method: method.embeds),
     }

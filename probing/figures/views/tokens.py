@@ -7,7 +7,7 @@ import numpy as np
 from probing.figures.spec.charts import BarChart, Bars
 from probing.figures.spec.tables import Score, Table
 from probing.figures.views.captions import file_name
-from probing.store.tokens import TokenReport
+from probing.store.caches.tokens import TokenReport
 
 Reports = Mapping[str, TokenReport]
 _MOST_SUBWORDS = 6
@@ -15,7 +15,7 @@ _MOST_SUBWORDS = 6
 
 def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
     first = next(iter(reports.values()))
-    fewest = min(report.pieces_per_word for report in reports.values())
+    fewest = min(report.subwords_per_word for report in reports.values())
     script = first.script if first.script == "CJK" else first.script.title() or "its script"
     return Table(
         name=file_name("tokens", treebank, split),
@@ -34,7 +34,7 @@ def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
         ],
         rows=[
             [
-                *(model, Score(r.pieces_per_word, bold=len(reports) > 1 and r.pieces_per_word == fewest)),
+                *(model, Score(r.subwords_per_word, bold=len(reports) > 1 and r.subwords_per_word == fewest)),
                 *(r.unknown_words, r.unknown_share, r.vocabulary, r.script_share),
             ]
             for model, r in reports.items()
@@ -66,6 +66,6 @@ def broken_words_table(model: str, report: TokenReport, treebank: str, split: st
         title="The most broken words",
         caption=f"As {model} splits them; words of letters come first. {treebank}, {split}.",
         columns=["Word", "Occurrences", "Subwords", "Split"],
-        rows=[[w.word, w.occurrences, len(w.pieces), " · ".join(w.pieces)] for w in report.most_broken],
+        rows=[[w.word, w.occurrences, len(w.subwords), " · ".join(w.subwords)] for w in report.most_broken],
         csv_names={"Subwords": "Pieces"},
     )

@@ -28,15 +28,20 @@ class Padding:
 
 
 class BiaffineHead(nn.Module):
-    def __init__(self, width: int, labels: int, norm: bool, roots: int = 1) -> None:
+    def __init__(self, hidden_size: int, labels: int, norm: bool, roots: int = 1) -> None:
         """The first `roots` of the labels are those of roots."""
         super().__init__()
         self.roots = roots
-        self.norm = nn.LayerNorm(width) if norm else nn.Identity()
-        self.root = nn.Parameter(torch.randn(1, width))
-        self.widths = [width, width, LABEL_WIDTH, LABEL_WIDTH]  # as dependent and as head: arcs, then labels
-        self.roles = nn.Linear(width, sum(self.widths))
-        self.arc = nn.Linear(width, width)
+        self.norm = nn.LayerNorm(hidden_size) if norm else nn.Identity()
+        self.root = nn.Parameter(torch.randn(1, hidden_size))
+        self.widths = [
+            hidden_size,
+            hidden_size,
+            LABEL_WIDTH,
+            LABEL_WIDTH,
+        ]  # as dependent and as head: arcs, then labels
+        self.roles = nn.Linear(hidden_size, sum(self.widths))
+        self.arc = nn.Linear(hidden_size, hidden_size)
         self.label = nn.Linear(LABEL_WIDTH, labels * LABEL_WIDTH, bias=False)
         self.label_alone = nn.Linear(2 * LABEL_WIDTH, labels)
         for parameter in (*self.arc.parameters(), self.label.weight):

@@ -16,7 +16,7 @@ _SPREAD = 1 / 8  # the features are many and move together, so that at 1 / 2 the
 @dataclass(frozen=True)
 class Inputs:
     forms: Sequence[Sequence[str]]
-    vectors: Tensor | None = None  # [words, width], where there is an encoder
+    vectors: Tensor | None = None  # [words, hidden_size], where there is an encoder
 
 
 class Classifier(nn.Module):
@@ -36,13 +36,13 @@ class Classifier(nn.Module):
 class LinearHead(Classifier):
     """A pair is encoded together, and read as the means u and v of its halves, |u − v| and u ⊙ v."""
 
-    def __init__(self, width: int, labels: int, pairs: bool, dropout: float) -> None:
+    def __init__(self, hidden_size: int, labels: int, pairs: bool, dropout: float) -> None:
         super().__init__()
         self.pairs, self.dropout = pairs, nn.Dropout(dropout)
-        self.linear = nn.Linear(4 * width if pairs else width, labels)
+        self.linear = nn.Linear(4 * hidden_size if pairs else hidden_size, labels)
         nn.init.zeros_(self.linear.weight)
         self.scaling: Tensor  # a vector is read as shift + scale · h, which standardises frozen ones
-        self.register_buffer("scaling", torch.stack([torch.zeros(width), torch.ones(width)]))
+        self.register_buffer("scaling", torch.stack([torch.zeros(hidden_size), torch.ones(hidden_size)]))
 
     def features(self, inputs: Inputs) -> Tensor:
         assert inputs.vectors is not None
@@ -65,8 +65,8 @@ class NormedPairHead(LinearHead):
     the raw features is slow to learn anything.
     """
 
-    def __init__(self, width: int, labels: int, pairs: bool, dropout: float) -> None:
-        super().__init__(width, labels, pairs, dropout)
+    def __init__(self, hidden_size: int, labels: int, pairs: bool, dropout: float) -> None:
+        super().__init__(hidden_size, labels, pairs, dropout)
         self.register_buffer("_variance", torch.ones(self.linear.in_features))
         self.register_buffer("_mean", torch.zeros(self.linear.in_features))
 

@@ -20,9 +20,9 @@ from probing.figures.views.contents import study_items
 from probing.methods.metrics import F1, TAG_COLUMNS
 from probing.methods.table import method_named
 from probing.store.archive import pack, unpack
+from probing.store.inputs.word_vectors import pin_vectors, read_vectors
 from probing.store.opening import open_home
 from probing.store.studies import find_study
-from probing.store.word_vectors import pin_vectors, read_vectors
 from tests.heads.downstream.data import write_data
 from tests.training import work
 

@@ -21,7 +21,7 @@ from probing.store.runs import load_weights
 from probing.training.checkpoints import assign
 from probing.training.tuning import trainable
 from probing.worker.context import Context, Forms
-from probing.worker.embedding import Embedded
+from probing.worker.loops.embedding import Embedded
 
 Head = TypeVar("Head", bound=nn.Module)
 

@@ -1,10 +1,10 @@
 """How a tokenizer splits a set of sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from probing.store.files import digest
+from probing.store.files import KEY, digest
 from probing.store.home import Home
 from probing.store.records import Model
 
@@ -12,21 +12,21 @@ from probing.store.records import Model
 @dataclass(frozen=True)
 class BrokenWord:
     word: str
-    pieces: tuple[str, ...]
+    subwords: tuple[str, ...] = field(metadata={KEY: "pieces"})
     occurrences: int
 
 
 @dataclass(frozen=True)
 class TokenReport:
-    counts: tuple[int, ...]  # pieces of each word, in file order
-    unknown_words: int  # those with an unknown piece, or with no piece at all
+    counts: tuple[int, ...]  # subwords of each word, in file order
+    unknown_words: int  # those with an unknown subword, or with no subword at all
     vocabulary: int
     script: str
     vocabulary_in_script: int
     most_broken: tuple[BrokenWord, ...]
 
     @property
-    def pieces_per_word(self) -> float:
+    def subwords_per_word(self) -> float:
         return sum(self.counts) / len(self.counts)
 
     @property
@@ -39,7 +39,7 @@ class TokenReport:
 
     def summary(self) -> dict[str, float | str]:
         return {
-            "pieces_per_word": self.pieces_per_word,
+            "pieces_per_word": self.subwords_per_word,
             "unknown_words": self.unknown_words,
             "unknown_share": self.unknown_share,
             "words": len(self.counts),

@@ -9,7 +9,7 @@ import torch
 from probing.encoders.cache import CacheEntry
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import Vectors
-from probing.store.embeddings import entry_key, make_room
+from probing.store.caches.embeddings import entry_key, make_room
 from probing.store.files import read_or_none, write_json
 from probing.worker.context import Context
 
@@ -18,11 +18,11 @@ from probing.worker.context import Context
 class Embedded:
     vectors: dict[str, Vectors]  # by split
     parameters: int
-    seconds_a_block: float
+    seconds_a_layer: float
 
     def seconds(self, layers: Sequence[int]) -> float:
         """What the encoder's pass costs when it stops at the deepest of these layers."""
-        return self.seconds_a_block * max(layers)
+        return self.seconds_a_layer * max(layers)
 
 
 def embed_task(context: Context, layers: Sequence[int]) -> Embedded:
@@ -31,7 +31,7 @@ def embed_task(context: Context, layers: Sequence[int]) -> Embedded:
         split: entry_key(task.model, p, task.training.precision) for split, p in task.dataset.parts.items()
     }
     entries = {
-        key: CacheEntry(home, key, context.forms[split], task.model.width, context.arithmetic)
+        key: CacheEntry(home, key, context.forms[split], task.model.hidden_size, context.arithmetic)
         for split, key in keys.items()
     }
     for entry in entries.values():
@@ -52,7 +52,7 @@ def embed_task(context: Context, layers: Sequence[int]) -> Embedded:
     return Embedded(
         {split: opened[key] for split, key in keys.items()},
         manifests[0].parameters,
-        sum(manifest.seconds_a_block for manifest in manifests),
+        sum(manifest.seconds_a_layer for manifest in manifests),
     )
 
 

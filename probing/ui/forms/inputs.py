@@ -20,8 +20,8 @@ from probing.methods.tasks import PARSING, TaskKind
 from probing.request import Source
 from probing.settings import user_path
 from probing.store.home import Home
-from probing.store.model_files import could_be_path
-from probing.store.uploads import save_upload
+from probing.store.inputs.model_files import could_be_path
+from probing.store.inputs.uploads import save_upload
 from probing.studies.suggestions import DEMO, guess_language, languages, suggested_models
 from probing.ui.figures import show_table
 from probing.ui.session import is_exposed

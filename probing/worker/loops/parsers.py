@@ -16,20 +16,20 @@ from probing.methods.recipes import TuningRecipe
 from probing.store.home import Home
 from probing.store.records import PlannedRun, Run, Task
 from probing.training.tuning import trainable, tune
-from probing.worker.context import Context, Forms, Predicted
-from probing.worker.embedding import Embedded, embed_task
-from probing.worker.readers import readers_of, restored, weights_of
+from probing.worker.context import Context, Forms, Predictions
+from probing.worker.loops.embedding import Embedded, embed_task
+from probing.worker.loops.readers import readers_of, restored, weights_of
 from probing.worker.reporting import part_of
 
 
 def _head(owner: Task | Run, labels: Sequence[str], recipe: TuningRecipe) -> BiaffineHead:
     return resolve_name(owner.method.head)(
-        owner.model.width, len(labels), recipe.norm, owner.dataset.train.roots
+        owner.model.hidden_size, len(labels), recipe.norm, owner.dataset.train.roots
     )
 
 
 def train(context: Context, runs: Sequence[PlannedRun]) -> None:
-    embedded = embed_task(context, [context.task.model.blocks]) if context.task.method.embeds else None
+    embedded = embed_task(context, [context.task.model.num_layers]) if context.task.method.embeds else None
     context.require("fine-tuning")
     context.report.begin("training")
     for number, run in enumerate(runs):
@@ -41,7 +41,7 @@ def _train(
 ) -> None:
     task, arithmetic = context.task, context.arithmetic
     recipe = task.method.tuning_recipe(task.training.recipe, task.training.epochs)
-    readers = readers_of(context, embedded, task.model.blocks)
+    readers = readers_of(context, embedded, task.model.num_layers)
     torch.manual_seed(run.seed)
     head = _head(task, context.labels, recipe).to(arithmetic.device)
     parameters, folder = trainable(head, readers.network, recipe), context.home.checkpoint(run.id)
@@ -54,7 +54,7 @@ def _train(
     for module in filter(None, (head, readers.network)):
         module.eval()
     parsed = {
-        split: Predicted(*parse(head, readers.by_split[split], context.lengths[split], arithmetic))
+        split: Predictions(*parse(head, readers.by_split[split], context.lengths[split], arithmetic))
         for split in task.dataset.scored
     }
     fit = context.fit(
@@ -67,10 +67,10 @@ def _train(
     context.save(run, fit, weights_of(context, head, readers, recipe), parsed)
 
 
-def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predicted]:
+def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predictions]:
     lengths = np.array(list(map(len, forms)))
     for head, read in restored(
         home, runs, forms, arithmetic, lambda run, recipe: _head(run, run.labels, recipe)
     ):
         assert read
-        yield Predicted(*parse(head, read, lengths, arithmetic))
+        yield Predictions(*parse(head, read, lengths, arithmetic))

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from probing.store.files import write_bytes, writing
 from probing.store.home import Home
-from probing.store.treebanks import content_id
+from probing.store.inputs.treebanks import content_id
 
 
 @functools.cache

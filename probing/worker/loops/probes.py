@@ -17,16 +17,16 @@ from probing.heads.decoding import Readout, parse
 from probing.heads.probe import Probe, ProbeHead, from_arrays, layers_read, to_arrays
 from probing.methods.layer_names import Layer
 from probing.methods.recipes import FOLDS, PROBE_BATCH
-from probing.store.embeddings import layers_needed
+from probing.store.caches.embeddings import layers_needed
 from probing.store.home import Home
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import PlannedRun, Run, Task
 from probing.store.runs import load_weights
-from probing.store.treebanks import load_sentences
-from probing.training.stacked import Sample, Trained, steps_an_epoch, train_stack
+from probing.training.stacked import Examples, Trained, steps_an_epoch, train_stack
 from probing.training.stacks import LayerStack, Mix
-from probing.worker.context import Context, Forms, Predicted
-from probing.worker.embedding import embed_task
-from probing.worker.readers import new_vectors
+from probing.worker.context import Context, Forms, Predictions
+from probing.worker.loops.embedding import embed_task
+from probing.worker.loops.readers import new_vectors
 from probing.worker.reporting import part_of
 
 _CPU_STACK, _GPU_STACK = 7, 64  # layers; on a CPU a batch of more no longer stays in the cache
@@ -40,9 +40,9 @@ def train(context: Context, runs: Sequence[PlannedRun]) -> None:
     context.require("probing")
     context.report.begin("training")
     trainer = _Stacker(context)
-    costs = {run.id: _MIX_COST * (task.model.blocks + 1) if run.layer == "mix" else 1 for run in runs}
+    costs = {run.id: _MIX_COST * (task.model.num_layers + 1) if run.layer == "mix" else 1 for run in runs}
     total, done = sum(costs.values()), 0.0
-    for layers, group in _groups(runs, task.model.blocks, embedded.vectors):
+    for layers, group in _groups(runs, task.model.num_layers, embedded.vectors):
         near = {id(v): v.near(layers) for v in {id(v): v for v in embedded.vectors.values()}.values()}
         vectors = {split: near[id(whole)] for split, whole in embedded.vectors.items()}
         scalings, lanes = trainer.scalings(vectors["train"], layers), trainer.room(vectors["train"])
@@ -71,7 +71,7 @@ def train(context: Context, runs: Sequence[PlannedRun]) -> None:
                     history={"dev_loss": tuple(folds[0].dev_losses)} if folds[0].dev_losses else {},
                 )
                 context.save(
-                    run, fit, weights, {split: Predicted(*trees[at]) for split, trees in parsed.items()}
+                    run, fit, weights, {split: Predictions(*trees[at]) for split, trees in parsed.items()}
                 )
             done += cost
         del near, vectors  # frees the device before the next group is measured against it
@@ -87,17 +87,17 @@ def _stored(
 ) -> tuple[list[list[Probe]], np.ndarray, Vectors]:
     """The folds of each run, the fold that parses each sentence, and the vectors that they read."""
     model, dataset = runs[0].model, runs[0].dataset
-    fits = [from_arrays(load_weights(home, run), layers_read(run.layer, model.blocks)) for run in runs]
+    fits = [from_arrays(load_weights(home, run), layers_read(run.layer, model.num_layers)) for run in runs]
     fold_of = folds_of(forms, load_sentences(home, dataset.train) if dataset.folds else ())
     layers = sorted({layer for folds in fits for layer in folds[0].layers})
     return fits, np.array(fold_of), new_vectors(home, model, forms, layers, arithmetic)
 
 
-def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predicted]:
+def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predictions]:
     fits, fold_of, vectors = _stored(home, runs, forms, arithmetic)
     head, lengths = _head(runs[0], runs[0].labels), np.array(list(map(len, forms)))
     for _, alike in groupby(fits, lambda folds: len(folds[0].layers)):
-        yield from (Predicted(*trees) for trees in parse(head, list(alike), fold_of, vectors, lengths))
+        yield from (Predictions(*trees) for trees in parse(head, list(alike), fold_of, vectors, lengths))
 
 
 def distances(home: Home, run: Run, words: Sequence[str], arithmetic: Arithmetic) -> list[list[float]]:
@@ -155,7 +155,7 @@ class _Stacker:
         """For how many lanes at once. A CPU has none, and gains nothing by more than one."""
         longest = np.concatenate([np.sort(t.gold.lengths)[-PROBE_BATCH:] for t in self._targets.values()])
         words = np.sort(longest)[-PROBE_BATCH:].sum()
-        floats = (words + sum(self.head.maps.values())) * vectors.width + words * longest.max()
+        floats = (words + sum(self.head.maps.values())) * vectors.hidden_size + words * longest.max()
         return max(1, int(device_room(vectors.arithmetic) // (4 * _COPIES * floats * len(vectors.layers))))
 
     def train(
@@ -176,7 +176,7 @@ class _Stacker:
             scaled = [scalings[fold] for fold in folds if scalings]
             stack = kind(self.head, self._recipe, vectors["train"], layers, seeds, scaled)  # type: ignore[arg-type]
             data, dev = (
-                Sample(vectors[split], self._targets[split], [self.rounds[fold][side] for fold in folds])
+                Examples(vectors[split], self._targets[split], [self.rounds[fold][side] for fold in folds])
                 for side, split in enumerate(("train", "dev"))
             )
             progress = part_of(report, len(found) / len(asked), len(own), len(lanes))

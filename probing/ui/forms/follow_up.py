@@ -7,8 +7,8 @@ from probing.analysis.results import Results
 from probing.methods.table import CONTROLS, FROZEN_PARSER, PARSER
 from probing.request import OPTIONS
 from probing.studies.follow_up import plan_controls, plan_parsers
-from probing.ui.launching import confirmed, machine_of, show_failures, start
-from probing.ui.options import ask_method, ask_option, ask_recipe, control_label
+from probing.ui.forms.launching import confirmed, machine_of, show_failures, start
+from probing.ui.forms.options import ask_method, ask_option, ask_recipe, control_label
 from probing.ui.session import plain_errors
 
 

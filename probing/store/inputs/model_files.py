@@ -11,7 +11,7 @@ from probing.errors import ModelError
 from probing.settings import user_path, without_suffixes
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
-from probing.store.hub import cached_file, hub_file, in_cache, without_address
+from probing.store.inputs.hub import cached_file, hub_file, in_cache, without_address
 from probing.store.records import Location, Model
 
 _WEIGHTS = (

@@ -22,18 +22,18 @@ from probing.heads.downstream.classifiers import Classifier, Inputs
 from probing.heads.downstream.word_table import WordTable
 from probing.methods.recipes import TuningRecipe
 from probing.request import SEEDS
-from probing.store.embeddings import entry_lock, layers_needed
+from probing.store.caches.embeddings import entry_lock, layers_needed
 from probing.store.files import digest, read_or_none, write_json
 from probing.store.fits import Arrays
 from probing.store.home import Home
 from probing.store.identity import fit_id
+from probing.store.inputs.treebanks import load_sentences
+from probing.store.inputs.word_vectors import read_vectors
 from probing.store.records import PlannedRun, Run, Task
-from probing.store.treebanks import load_sentences
-from probing.store.word_vectors import read_vectors
 from probing.training.tuning import History, trainable, tune
-from probing.worker.context import Context, Forms, Predicted
-from probing.worker.embedding import embed_task
-from probing.worker.readers import Readers, readers_of, restored, weights_of
+from probing.worker.context import Context, Forms, Predictions
+from probing.worker.loops.embedding import embed_task
+from probing.worker.loops.readers import Readers, readers_of, restored, weights_of
 from probing.worker.reporting import part_of
 
 _WORDS_AT_ONCE = 2048
@@ -55,7 +55,7 @@ def train(context: Context, runs: Sequence[PlannedRun]) -> None:
         trainer.run(run, settings, part_of(context.report, at, 1, whole))
 
 
-def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predicted]:
+def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predictions]:
     def new_head(run: Run, recipe: TuningRecipe) -> Classifier:
         train = () if run.method.needs_encoder else load_sentences(home, run.dataset.train)
         return _head(run, run.labels, recipe, [sentence.forms for sentence in train], None)
@@ -74,7 +74,7 @@ def _head(
     """A baseline reads the words alone, through a table of those in `train` or of `given` vectors."""
     kind, pairs = resolve_name(owner.method.head), owner.method.task.pairs
     if owner.method.needs_encoder:
-        return kind(owner.model.width, len(labels), pairs, recipe.dropout)
+        return kind(owner.model.hidden_size, len(labels), pairs, recipe.dropout)
     return kind(WordTable(_words(train, pairs), given), len(labels), recipe.units, recipe.dropout)
 
 
@@ -83,13 +83,13 @@ def _inputs(read: Reader | None, forms: Forms, numbers: np.ndarray) -> Inputs:
 
 
 @torch.no_grad()
-def _predicted(head: Classifier, read: Reader | None, forms: Forms, pairs: bool) -> Predicted:
+def _predicted(head: Classifier, read: Reader | None, forms: Forms, pairs: bool) -> Predictions:
     lengths = np.array(list(map(len, forms)))
     sizes = np.ones_like(lengths) if pairs else lengths
     labels = np.zeros(sizes.sum(), np.int32)
     for group in longest_first(lengths, _WORDS_AT_ONCE):
         labels[word_numbers(sizes, group)] = head.predict(_inputs(read, forms, group)).cpu().numpy()
-    return Predicted(None, labels)
+    return Predictions(None, labels)
 
 
 class _Trainer:
@@ -119,7 +119,7 @@ class _Trainer:
 
     def searched(self, settings: dict[str, float], report: Report) -> float:
         """The lowest dev loss at one point of the grid. One seed serves all, and the home remembers it."""
-        home, layer = self._context.home, self._task.model.blocks
+        home, layer = self._context.home, self._task.model.num_layers
         key = digest(fit_id(self._task, layer, SEEDS[0]), settings)
         memo = home.memo("search", key)
         with FileLock(entry_lock(home, key)):  # a study with other seeds shares the search

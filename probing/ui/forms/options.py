@@ -9,7 +9,7 @@ from probing.methods.method import Method
 from probing.methods.table import CONTROLS
 from probing.options import Option, count, texts
 from probing.request import OPTIONS, options_of
-from probing.ui.inputs import check_no_path
+from probing.ui.forms.inputs import check_no_path
 from probing.ui.view import buttons
 
 _LABELS = {

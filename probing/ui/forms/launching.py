@@ -12,13 +12,13 @@ from probing.jobs.workers import measured_machine
 from probing.methods.table import methods_of
 from probing.methods.tasks import PARSING
 from probing.request import Request, make_request
+from probing.store.caches.machine import Machine
 from probing.store.home import Home
-from probing.store.machine import Machine
 from probing.studies.estimates import estimate, outlook
 from probing.studies.planning import Plan, plan_study, store_plan
-from probing.ui.inputs import chosen_encoding
+from probing.ui.forms.inputs import chosen_encoding
+from probing.ui.forms.options import ask_method, ask_options, ask_recipe
 from probing.ui.navigation import go
-from probing.ui.options import ask_method, ask_options, ask_recipe
 from probing.ui.text import literal
 
 

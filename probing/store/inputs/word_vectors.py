@@ -14,7 +14,7 @@ from probing.corpus.formats.limits import MAX_LINE_BYTES
 from probing.errors import InputError
 from probing.settings import user_path
 from probing.store.home import Home
-from probing.store.model_files import fingerprint
+from probing.store.inputs.model_files import fingerprint
 from probing.store.records import Location
 
 _NOT_VECTORS = "Use fastText's text format (.vec or .vec.gz), not a .bin model."

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from probing.errors import InputError, StoreError
 from probing.settings import ALGORITHMS
-from probing.store.files import digest, is_locked, read_or_none, write_json, writing
+from probing.store.files import KEY, digest, is_locked, read_or_none, write_json, writing
 from probing.store.home import Home
 from probing.store.records import Model, Part, PlannedRun, Task
 
@@ -34,7 +34,7 @@ class Manifest:
     words: int
     parameters: int
     order_crc: int
-    seconds_a_block: float = 0.0
+    seconds_a_layer: float = field(default=0.0, metadata={KEY: "seconds_a_block"})
     layers: dict[str, LayerFile] = field(default_factory=dict)
 
     def has(self, layer: int) -> bool:
@@ -73,7 +73,7 @@ def layers_needed(task: Task, runs: Collection[PlannedRun]) -> list[int]:
     if not task.method.embeds:
         return []
     if any(run.layer == "mix" for run in runs):
-        return list(range(task.model.blocks + 1))
+        return list(range(task.model.num_layers + 1))
     return sorted({int(run.layer) for run in runs})
 
 
@@ -87,7 +87,7 @@ def bytes_needed(home: Home, task: Task, layers: Collection[int]) -> int:
     for key, part in entries_of(task).items():
         done = manifest.layers if (manifest := read_manifest(home, key)) else {}
         words += sum(part.words - done.get(str(layer), LayerFile()).words for layer in layers)
-    return words * task.model.width * (4 if task.training.precision == "fp32" else 2)
+    return words * task.model.hidden_size * (4 if task.training.precision == "fp32" else 2)
 
 
 def cap(home: Home) -> int:

@@ -10,14 +10,14 @@ from probing.store.fits import Arrays
 from probing.store.home import Home
 from probing.store.records import PlannedRun, Run
 from probing.store.runs import load_weights
-from probing.worker.context import Context, Forms, Predicted
+from probing.worker.context import Context, Forms, Predictions
 
 
-def adjacent_trees(weights: Arrays, lengths: np.ndarray) -> Predicted:
+def adjacent_trees(weights: Arrays, lengths: np.ndarray) -> Predictions:
     """The word at the end of the chain is the root."""
     heads = _positions(lengths) + weights["side"]
     heads[heads > np.repeat(lengths, lengths)] = 0
-    return Predicted(heads.astype(np.int32), np.where(heads == 0, ROOT, weights["label"]).astype(np.int32))
+    return Predictions(heads.astype(np.int32), np.where(heads == 0, ROOT, weights["label"]).astype(np.int32))
 
 
 def train(context: Context, runs: Sequence[PlannedRun]) -> None:
@@ -33,7 +33,7 @@ def train(context: Context, runs: Sequence[PlannedRun]) -> None:
         context.save(run, context.fit(), weights, parsed)
 
 
-def predict(home: Home, runs: Sequence[Run], forms: Forms, _: Arithmetic) -> list[Predicted]:
+def predict(home: Home, runs: Sequence[Run], forms: Forms, _: Arithmetic) -> list[Predictions]:
     return [adjacent_trees(load_weights(home, run), np.array(list(map(len, forms)))) for run in runs]
 
 

@@ -1,0 +1,1 @@
+"""What the home remembers only to save time."""

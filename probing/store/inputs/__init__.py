@@ -1,0 +1,1 @@
+"""What studies are given: sentences, and the files of models."""

@@ -1,0 +1,1 @@
+"""Asking what a study should do, and starting it."""

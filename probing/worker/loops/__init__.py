@@ -1,0 +1,1 @@
+"""For each kind of method, `train` and `predict`; and the vectors that they read."""
