@@ -151,7 +151,7 @@ def test_tokens_counts_what_the_tokenizer_gives(home, model):
         found = probing.tokens(sentences, [model(), f"bytes={model('gpt2')}", "./nowhere"])
     assert list(found.model) == ["tiny-bert", "bytes"]
     assert (list(found.words), list(found.unknown_words)) == ([len(words)] * 2, [1, 0])
-    assert found.subwords_per_word[0] == pytest.approx(sum(map(len, subwords)) / len(words))
+    assert found.pieces_per_word[0] == pytest.approx(sum(map(len, subwords)) / len(words))
     assert found.unknown_share[0] == pytest.approx(100 / len(words))
 
 

@@ -11,7 +11,7 @@ from probing.store.runs import load_run
 from probing.store.status import read_status
 from probing.studies.planning import plan_study, store_plan
 
-CPU = Device("cpu", "test CPU", 1, {"fp32": 50.0})
+CPU = Device("cpu", "test CPU", 1, {"fp32": 50.0}, 1e-6)
 
 
 def remember_cpu(home):

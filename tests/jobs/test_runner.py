@@ -90,7 +90,7 @@ def test_ctrl_c_stops_the_worker_and_says_how_to_go_on(home, model):
 
 def test_several_gpus_take_one_model_each(home, model, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
-    write_json(machine_path(home), Machine((Device("cuda", "GPU", 2, {"fp32": 1e4}),)))
+    write_json(machine_path(home), Machine((Device("cuda", "GPU", 2, {"fp32": 1e4}, 1e-6),)))
     events = []
 
     class Pretended:

@@ -110,7 +110,7 @@ def test_score_in_python_names_each_file_and_asks_no_worker_twice(
     work(home, study := plan(home, model(), max_train=8))
     (other := tmp_path / "other").mkdir()
     (twin := other / new_file.name).write_bytes(tiny.DEV.read_bytes())
-    with forked_workers(), pytest.warns(UserWarning, match="relations that train lacks"):
+    with forked_workers(), pytest.warns(UserWarning, match="train"):
         table = probing.score(probing.open_study(study.id), [new_file, twin])
     assert list(table.data) == [str(new_file), str(twin)]
     assert table.las[1] == runs_of(home, study)[0].scores["dev"]["las"] != table.las[0]

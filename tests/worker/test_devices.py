@@ -1,6 +1,7 @@
 """A device that is unusable, or computes wrongly, is named and never gives a number."""
 
 import warnings
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from probing.encoders.arithmetic import Arithmetic
 from probing.errors import DeviceError
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.jobs.workers import measured_machine
-from probing.store.caches.machine import Device, Machine, machine_path
+from probing.store.caches.machine import Device, Machine, machine_path, remembered_machine
 from probing.store.files import write_json
 from probing.worker import devices, measuring
 from tests.forking import forked_workers
@@ -73,6 +74,13 @@ def test_a_gpu_that_was_hidden_on_purpose_is_no_fault(monkeypatch):
     cpu_build(monkeypatch)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert measuring.measure_machine().gpu_fault == ""
+
+
+def test_what_the_first_version_remembered_stands_unless_it_may_have_missed_a_gpu(home, monkeypatch):
+    write_json(machine_path(home), old := Machine((replace(CPU, launch_seconds=0),)))
+    for program, expected in ((None, old), ("nvidia-smi", None)):
+        monkeypatch.setattr("shutil.which", lambda _, program=program: program)
+        assert remembered_machine(home) == expected
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")

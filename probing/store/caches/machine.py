@@ -3,6 +3,7 @@
 import importlib.metadata
 import os
 import platform
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,8 +64,11 @@ class Machine:
 def machine_path(home: Home) -> Path:
     """One file for each host, torch build and set of visible GPUs, since homes are shared on clusters."""
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return home.memo("devices", digest(platform.node(), importlib.metadata.version("torch"), gpus))
+    return home.memo("machine", digest(platform.node(), importlib.metadata.version("torch"), gpus))
 
 
 def remembered_machine(home: Home) -> Machine | None:
-    return read_or_none(machine_path(home), Machine)
+    """Version 0.1, which timed no launch, also remembered the CPU alone beside a GPU that it could not use."""
+    machine = read_or_none(machine_path(home), Machine)
+    doubtful = machine and len(machine.devices) == 1 and not machine.devices[0].launch_seconds
+    return None if doubtful and shutil.which("nvidia-smi") else machine
