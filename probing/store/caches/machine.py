@@ -68,7 +68,7 @@ def machine_path(home: Home) -> Path:
 
 
 def remembered_machine(home: Home) -> Machine | None:
-    """Version 0.1, which timed no launch, also remembered the CPU alone beside a GPU that it could not use."""
+    """Version 0.1, which timed no launch, also remembered the CPU alone beside an unusable GPU."""
     machine = read_or_none(machine_path(home), Machine)
     doubtful = machine and len(machine.devices) == 1 and not machine.devices[0].launch_seconds
     return None if doubtful and shutil.which("nvidia-smi") else machine

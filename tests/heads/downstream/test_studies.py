@@ -61,7 +61,14 @@ def test_it_learns_is_scored_as_predicted_and_can_be_exported_and_moved(
     )
     assert any(item.name.startswith("classes") for item, _ in study_items(results))
     assert "GREEK-BERT" in methods_text.as_bibtex(methods_text.paragraph(results))
-    assert all(data.count(b"\t") for _, data in prediction_files(results))
+    (exported,) = (data.decode() for name, data in prediction_files(results) if f"-{split}-" in name)
+    rows = [[line.split("\t") for line in block.splitlines()] for block in exported.strip().split("\n\n")]
+    gold, found = ([[cells[column] for cells in block] for block in rows] for column in (-2, -1))
+    (chosen,) = results.select(layer=answer["ranking"][0]["layer"])
+    assert (
+        F1.value(named(TAG_COLUMNS, count_tags(gold, found, task == "ner")))
+        == chosen.run.scores[split][metric]
+    )
     assert command(*first.run.command.split()[1:])[1]["results"] == answer["results"][:1]
     assert not stored_pairs(home).points
     assert command("show", study.id, "--runs")[0] == 0
