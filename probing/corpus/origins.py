@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 _SPLIT = re.compile(
-    r"(?:^|[-_. ])(?:train(?:ing)?|dev(?:el(?:opment)?)?|val(?:id(?:ation)?)?|test[ab]?)(?=[-_. ]|$)",
+    r"(?:^|[-_. ])(?:train(?:ing)?|dev(?:el(?:opment)?)?|val(?:id(?:ation)?)?|test[ab]?)\d*(?=[-_. ]|$)",
     re.IGNORECASE,
 )
 _SUFFIXES = re.compile(r"(\.(conll[\w-]*|iob2?|bio|txt|[ct]sv|jsonl?|gz|bz2|xz|zip))+$", re.IGNORECASE)
@@ -16,7 +16,13 @@ def other_treebank(scored: Path, train: Path) -> str:
     """What to call the treebank of `scored`; empty if it is that of `train`."""
     stem, folder = _stem(scored), _folder(scored)
     elsewhere = bool(folder) and folder != _folder(train)
-    if stem != _stem(train) and stem:
+    own = _stem(train)
+    # Beside a plain train.conllu, heldout.conllu names no treebank; nor does mine-dev-new beside mine.
+    if (
+        stem
+        and not re.match(rf"{re.escape(own)}($|[-_. ])", stem)
+        and (own or elsewhere or _UD.match(scored.name))
+    ):
         return folder if elsewhere and folder.startswith("UD_") else stem
     # UD's file names say it all. Others, such as dev.conllu, are alike in every treebank's folder.
     return folder if elsewhere and not _UD.match(scored.name) else ""

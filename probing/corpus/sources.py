@@ -180,11 +180,13 @@ def split(
             raise InputError(f"The {part} sentences of {treebank.name} have no entity. Use more of them.")
     messages += against_train(train, () if folds else dev, "dev") + against_train(train, test, "test")
     if not folds:
-        messages += _repeated(test, "test", dev, "dev")  # dev chooses layers, settings and when to stop
+        messages += repeated_in(test, "test", dev, "dev")  # dev chooses layers, settings and when to stop
     return Splits(train, dev, test, folds, tuple(dict.fromkeys(messages)), sampled_from)
 
 
-def _repeated(scored: Sequence[Sentence], split: str, seen: Sequence[Sentence], where: str) -> list[Message]:
+def repeated_in(
+    scored: Sequence[Sentence], split: str, seen: Sequence[Sentence], where: str
+) -> list[Message]:
     known = {sentence.forms for sentence in seen}
     if not (repeated := [sentence for sentence in scored if sentence.forms in known]):
         return []
@@ -199,7 +201,7 @@ def _unit(sentences: Sequence[Sentence]) -> str:
 def against_train(train: Sequence[Sentence], scored: Sequence[Sentence], split: str) -> list[Message]:
     if not scored:
         return []
-    messages, pairs = _repeated(scored, split, train, "train"), _unit(train) == "pair"
+    messages, pairs = repeated_in(scored, split, train, "train"), _unit(train) == "pair"
     if pairs and not messages:
         premises = {halves(sentence.forms)[0] for sentence in train}
         if shared := [sentence for sentence in scored if halves(sentence.forms)[0] in premises]:

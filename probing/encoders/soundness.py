@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from probing.encoders.subwords import Subwords
 from probing.errors import NotFiniteError, TreeprobeWarning
 
+_OUTLIER = 30  # times the median standard deviation; BERT-like encoders stay well under it
 _ROUNDING = 1e-6  # of a mean of equal numbers
 
 
@@ -44,3 +45,18 @@ def check_vectors(
 def _words_differ(sentences: Sequence[Subwords]) -> bool:
     first_subwords = np.concatenate([each.ids[np.cumsum(each.counts) - each.counts] for each in sentences])
     return len(np.unique(first_subwords)) > 1
+
+
+def warn_of_outliers(samples: Iterable[tuple[int, Tensor]], name: str) -> None:
+    """For a probe on raw vectors. `samples` are [words, hidden size], each with its layer."""
+    spreads = {layer: sample.float().std(0).cpu() for layer, sample in samples}
+    if found := [layer for layer, spread in spreads.items() if spread.max() > _OUTLIER * spread.median()]:
+        runs = np.split(np.array(found), np.flatnonzero(np.diff(found) > 1) + 1)
+        layers = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+        warnings.warn(
+            f"{name} has outlier dimensions at layer{'s' * (len(found) > 1)} {layers}, which vary over "
+            f"{_OUTLIER} times as much as the median one. A probe on raw vectors can score far too low "
+            "there, and so can the mix. The robust recipe standardises them.",
+            TreeprobeWarning,
+            stacklevel=1,
+        )

@@ -11,7 +11,7 @@ from probing.corpus.formats.unpack import load
 from probing.corpus.labels import with_subtypes
 from probing.corpus.scoring import score_predictions
 from probing.corpus.sentences import Corpus, Message
-from probing.corpus.sources import against_train
+from probing.corpus.sources import against_train, repeated_in
 from probing.errors import InputError, ModelError, StoreError
 from probing.jobs.service import Service
 from probing.request import FULL
@@ -36,8 +36,10 @@ def score_study(home: Home, study: Study, files: Sequence[str], device: str, enc
     for name, corpus in corpora.items():
         scored.messages += [(name, message) for message in corpus.messages]
         for dataset in study.datasets:
-            train = load_sentences(home, dataset.train)
-            scored.messages += [(name, m) for m in against_train(train, corpus.sentences, "test")]
+            train, dev = (load_sentences(home, part) for part in (dataset.train, dataset.dev))
+            found = against_train(train, corpus.sentences, "test")
+            found += repeated_in(corpus.sentences, "test", () if dataset.folds else dev, "dev")
+            scored.messages += [(name, message) for message in found]
     with Service(home, device) as service:
         for task in study.tasks:
             try:
@@ -72,7 +74,7 @@ def _rows(
     if any(not result.run.fit for result in own):
         raise StoreError(f"The home {home.root} is read-only, full or in use by an earlier treeprobe.")
     for name, corpus in corpora.items():
-        trees = describe(corpus.sentences).trees
+        trees = describe(corpus.sentences, scored=True).trees
         if runs := [r.run for r in own if not is_sound(home.evaluation(r.run.fit, trees))]:
             try:
                 for run in runs:

@@ -86,7 +86,8 @@ def unpack(home: Home, file: Path | IO[bytes], name: str, *, allow_folders: bool
                         write_bytes(home.treebank(file_id), archive.read(f"treebanks/{file_id}.conllu"))
                 for run_id in (run_id for run_id in runs if not is_whole(home, run_id)):
                     record, predictions, weights = (archive.read(f"runs/{run_id}/{each}") for each in BUNDLE)
-                    run = parse_bundled(record, run_id)
+                    # A shared run names the copy of the study that first asked for it, which is not packed.
+                    run = replace(parse_bundled(record, run_id), dataset=_runs(study)[run_id][0].dataset)
                     save_bundled(home, run, unpack_arrays(io.BytesIO(predictions)), weights)
                 if not (present := readable_study(home, study.id)):
                     save_study(home, study)

@@ -54,11 +54,19 @@ def _remove_all_but(home: Home, studies: list[Study]) -> None:
     files = {part.file for dataset in datasets for part in dataset.parts.values()}
     named = [file for task in tasks for s in task.request.treebanks for file in (s.path, s.dev, s.test)]
     uploads = {Path(file).parent.name for file in (*named, *(task.request.vectors for task in tasks)) if file}
-    owned = {"runs": runs, "checkpoints": runs, "fits": fits, "treebanks": files, "uploads": uploads}
+    searching = {key for key in home.ids("checkpoints") if is_locked(embeddings.entry_lock(home, key))}
+    owned = {
+        "runs": runs,
+        "checkpoints": runs | searching,
+        "fits": fits,
+        "treebanks": files,
+        "uploads": uploads,
+    }
     for folder, kept in owned.items():
         _remove(home.root / folder / name for name, key in home.entries(folder).items() if key not in kept)
     embeddings.clear(home, keep={key for task in tasks for key in embeddings.entries_of(task)})
     _remove(home.root.glob("memos/tokens-*"))  # they quote words
+    _remove(home.root.glob("damaged/*"))
     _remove(home.root.glob("*/.*.deleted"))
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 from contextlib import suppress
 
-from probing.errors import InputError, StoreError
+from probing.errors import InputError, StoreError, TreeprobeError
 from probing.settings import user_path
 from probing.store import fits
 from probing.store.deleting import finish_deleting
@@ -18,14 +18,15 @@ from probing.store.studies import runner_lock
 def open_home(root: str | os.PathLike[str] | None = None) -> Home:
     home = Home(user_path(root or default_root()).absolute())
     if not home.marker.exists():
-        write_json(home.marker, {"format": FORMAT, "migrating": bool(home.ids("runs"))})
+        write_json(home.marker, {"format": FORMAT})
     try:
         check_format(marked := json.loads(home.marker.read_bytes()), f"The home {home.root}")
     except (OSError, ValueError) as error:
         raise StoreError(f"{home.marker} is damaged. Delete that one file; runs and studies stay.") from error
     # A home that is full or read-only is read as it is, and the next opening tries again.
-    with suppress(StoreError, OSError):
-        if marked["format"] < FORMAT or marked.get("migrating"):
+    with suppress(TreeprobeError, OSError):
+        bundled = (key for name, key in home.entries("runs").items() if name == key)
+        if marked["format"] < FORMAT or any(is_whole(home, run_id) for run_id in bundled):
             _migrate(home, marked["format"])
         finish_deleting(home)
     return home
@@ -36,11 +37,10 @@ def _migrate(home: Home, found: int) -> None:
     if found < FORMAT and any(is_locked(runner_lock(home, study)) for study in home.ids("studies")):
         return  # its workers may be of the earlier version, and would refuse the new format
     with holding(home.lock):
-        write_json(home.marker, {"format": FORMAT, "migrating": True})
+        write_json(home.marker, {"format": FORMAT})
         for run_id in home.ids("runs"):
             with suppress(InputError):  # of a method that this treeprobe lacks
                 _migrate_run(home, run_id)
-        write_json(home.marker, {"format": FORMAT})
 
 
 def _migrate_run(home: Home, run_id: str) -> None:

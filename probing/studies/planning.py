@@ -120,7 +120,10 @@ def _dataset(treebank: Treebank, request: Request, sentences: dict[Part, Sequenc
     splits = split(
         treebank, request.max_train, request.max_dev, may_fold=request.spec.folds, labels=request.labels
     )
-    parts = [describe(chosen) for chosen in (splits.train, splits.dev, splits.test) if chosen]
+    parts = [
+        describe(splits.train),
+        *(describe(each, scored=True) for each in (splits.dev, splits.test) if each),
+    ]
     sentences.update(zip(parts, (splits.train, splits.dev, splits.test), strict=False))
     test = parts[2] if splits.test else None
     return Dataset(

@@ -65,8 +65,10 @@ def tune(
     head, encoder = (
         [p for name, p in parameters.items() if name.startswith(part)] for part in ("head", "encoder")
     )
+    # On Apple's GPU, the fused step of some versions ignores the scale of the loss, and its overflow.
+    fused = (arithmetic.device.type, arithmetic.precision) != ("mps", "fp16")
     optimiser = torch.optim.AdamW(
-        [{"params": head}, {"params": encoder}], betas=recipe.betas, weight_decay=0.01, fused=True
+        [{"params": head}, {"params": encoder}], betas=recipe.betas, weight_decay=0.01, fused=fused
     )
     per_epoch = math.ceil(len(sizes) / recipe.batch)
     steps, frozen_steps = recipe.epochs * per_epoch, recipe.frozen_epochs * per_epoch

@@ -123,22 +123,21 @@ def _embedding(arithmetic: Arithmetic, bench: _Bench) -> _Differences:
 
 
 def _probing(arithmetic: Arithmetic, bench: _Bench) -> _Differences:
-    recipe, layers, lengths = (
-        ProbeRecipe(rate=1e-2, epochs=3, rank=16, patience=3),
-        [0, 1],
-        bench.gold.lengths,
-    )
+    """The single layers read raw vectors; the mix standardises them, and favours near pairs."""
+    recipe = ProbeRecipe(rate=1e-2, epochs=3, rank=16, patience=3)
+    layers, lengths = [0, 1], bench.gold.lengths
     head, sentences = DepProbe(recipe, len(bench.labels)), np.arange(len(lengths))
     noise = torch.randn(2, len(bench.words), _HIDDEN, generator=torch.Generator().manual_seed(0))
     stored = dict(enumerate(noise.to(arithmetic.dtype)))
     losses, trees, probes = [], [], dict[type, list[list[Probe]]]()
     for each in (REFERENCE, arithmetic):
         vectors = Vectors(stored, bench.words, each).near(layers)
-        sample = Examples(vectors, Targets(bench.gold, False, each), [sentences] * 2)
-        for kind in (LayerStack, Mix):
-            trained = train_stack(
-                kind(head, recipe, vectors, layers, (1, 2), ()), sample, sample, lambda _: None
+        for kind, robust in ((LayerStack, False), (Mix, True)):
+            data = Examples(vectors, Targets(bench.gold, robust, each), [sentences] * 2)
+            stack = kind(
+                head, recipe, vectors, layers, (1, 2), [vectors.scaling(layers, bench.words)] * 2 * robust
             )
+            trained = train_stack(stack, data, data, lambda _: None)
             losses.append([fit.dev_losses for lanes in trained for fit in lanes])
             same = probes.setdefault(kind, [[fit.probe] for lanes in trained for fit in lanes])
             trees.append(parse(head, same, np.zeros_like(lengths), vectors, lengths))

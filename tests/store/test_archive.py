@@ -10,10 +10,14 @@ import pytest
 from probing.analysis.results import load_results, result_rows
 from probing.cli.main import main
 from probing.errors import InputError, StoreError
+from probing.request import Source
 from probing.store.archive import pack, unpack, write_zip
 from probing.store.opening import open_home
 from probing.store.runs import load_run
+from probing.worker.predicting import predict
+from tests import tiny
 from tests.stored import file_of, make_study
+from tests.training import plan, remember_cpu, train
 
 
 @pytest.fixture
@@ -105,3 +109,11 @@ def test_pack_names_the_runs_that_it_leaves_out_and_show_does_not_count_them(
     assert len(load_results(other, unpack(other, tmp_path / "s.zip", "s.zip")).runs) == 2
     assert main(["show", study.id]) == 1
     assert "2 of 4 runs finished" in capsys.readouterr().out
+
+
+def test_a_run_that_another_study_first_asked_for_still_parses_after_the_move(home, model, tmp_path):
+    train(home, model(), source=Source(str(tiny.DEV)))
+    (copy := tmp_path / "copy.conllu").write_text(f"# note\n{tiny.DEV.read_text('utf-8')}", "utf-8")
+    pack(home, study := plan(home, model(), source=Source(str(copy))), file := io.BytesIO())
+    unpack(other := remember_cpu(open_home(tmp_path / "other")), file, "s.zip")
+    assert len(list(predict(other, study.tasks[0].runs[0].id, [["Dogs", "bark"]], "cpu"))) == 1

@@ -4,10 +4,12 @@ import shutil
 from contextlib import suppress
 
 import pytest
+from filelock import FileLock
 
 from probing.errors import InputError
 from probing.request import Source
 from probing.store import deleting
+from probing.store.caches.embeddings import entry_lock
 from probing.store.inputs.uploads import save_upload
 from probing.store.opening import open_home
 from probing.store.studies import list_studies, rename_study
@@ -86,3 +88,12 @@ def test_asking_again_never_loses_a_name_that_the_user_gave(home, model):
     rename_study(home, second, "Mine")
     plan(home, model(), name="Second")
     assert sorted(study.name for study in list_studies(home)[0]) == ["First", "Mine", "Second"]
+
+
+def test_fits_that_were_set_aside_go_too_but_not_the_checkpoint_of_a_running_search(home):
+    study, key = make_study(home, models=1, layers="middle"), "c" * 20
+    for folder in (home.root / "damaged" / "fit", home.checkpoint(key), home.checkpoint("d" * 20)):
+        folder.mkdir(parents=True)
+    with FileLock(entry_lock(home, key)):
+        deleting.delete_study(home, study.id)
+    assert (home.ids("checkpoints"), list(home.root.glob("damaged/*"))) == ([key], [])

@@ -1,13 +1,16 @@
 """A fit is trained once, however many sets of sentences it is scored on."""
 
+import hashlib
 from dataclasses import replace
 
 import pytest
 
 import probing
 from probing.corpus.formats.conllu.writer import to_conllu
+from probing.corpus.sentences import Sentence
 from probing.methods import recipes
 from probing.request import Source
+from probing.store.inputs.treebanks import content_id, describe
 from probing.store.opening import open_home
 from probing.store.runs import DamagedRunError, load_run
 from probing.studies.estimates import estimate
@@ -110,7 +113,7 @@ def test_score_in_python_names_each_file_and_asks_no_worker_twice(
     work(home, study := plan(home, model(), max_train=8))
     (other := tmp_path / "other").mkdir()
     (twin := other / new_file.name).write_bytes(tiny.DEV.read_bytes())
-    with forked_workers(), pytest.warns(UserWarning, match="train"):
+    with forked_workers(), pytest.warns(UserWarning, match="train|dev"):
         table = probing.score(probing.open_study(study.id), [new_file, twin])
     assert list(table.data) == [str(new_file), str(twin)]
     assert table.las[1] == runs_of(home, study)[0].scores["dev"]["las"] != table.las[0]
@@ -135,3 +138,18 @@ def test_a_run_records_the_threads_that_it_had(home, model):
     import torch
 
     assert f"CPU, {torch.get_num_threads()} thread" in train(home, model(), max_train=8)[0].device
+
+
+def test_odd_labels_in_dev_alone_change_no_id():
+    odd = [*tiny.sentences()[:3], Sentence(("a", "b"), (0, 1), ("root", "root"))]
+    plain = hashlib.sha256(
+        "\n".join(f"{s.heads}\t" + "\t".join(s.relations) for s in odd).encode()
+    ).hexdigest()
+    part = describe(odd, scored=True)
+    assert part.trees == content_id(f"{part.text}\n{plain[:20]}".encode()) != describe(odd).trees
+
+
+def test_score_warns_of_sentences_that_dev_has(home, model, command):
+    work(home, study := plan(home, model(), max_train=8))
+    said = [message["text"] for message in command("score", study.id, tiny.DEV)[1]["messages"]]
+    assert "34 of 34 test sentences also occur in dev, which flatters scores." in said

@@ -135,6 +135,13 @@ def test_a_home_is_not_migrated_under_a_running_study(old):
     assert_migrated(open_home())
 
 
+def test_a_run_that_an_earlier_version_adds_later_is_migrated_too(old):
+    late = old.bundle("e5994d8b7d28e090ec07").rename(old.root / "late")
+    open_home()
+    late.rename(old.bundle("e5994d8b7d28e090ec07"))
+    assert_migrated(open_home())
+
+
 def test_without_hard_links_the_weights_are_copied(old, monkeypatch):
     monkeypatch.setattr(os, "link", mock.Mock(side_effect=OSError(errno.EPERM, "no links here")))
     assert_migrated(open_home())

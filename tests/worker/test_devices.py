@@ -6,12 +6,14 @@ from dataclasses import replace
 import pytest
 import torch
 
+from probing.encoders import loading
 from probing.encoders.arithmetic import Arithmetic
 from probing.errors import DeviceError
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.jobs.workers import measured_machine
 from probing.store.caches.machine import Device, Machine, machine_path, remembered_machine
 from probing.store.files import write_json
+from probing.studies.estimates import estimate
 from probing.worker import devices, measuring
 from tests.forking import forked_workers
 from tests.training import CPU, las, plan, runs_of, train, work
@@ -192,3 +194,26 @@ def test_a_warning_of_the_encoders_pass_stays_with_its_cached_vectors(home, mode
     for seed in (1, 2):
         work(home, study := plan(home, tmp_path / "flat", tokenizer=model(), seeds=(seed,), max_train=8))
         assert ["the same vector at layer 2" in text for text in runs_of(home, study)[0].warnings] == [True]
+
+
+@pytest.mark.parametrize(("frozen", "attention"), [(True, "sdpa"), (False, "eager")])
+def test_an_encoder_that_is_fine_tuned_on_apples_gpu_has_eager_attention(
+    home, model, monkeypatch, frozen, attention
+):
+    def place(network, *_, **__):
+        raise KeyboardInterrupt(network.config._attn_implementation)
+
+    monkeypatch.setattr(loading, "place", place)
+    with pytest.raises(KeyboardInterrupt, match=attention):
+        loading.load_encoder(
+            home, plan(home, model()).models[0], Arithmetic(torch.device("mps")), frozen=frozen
+        )
+
+
+@pytest.mark.parametrize("method", ["probe", "parser"])
+def test_on_a_fast_gpu_the_estimate_goes_by_the_cost_of_a_step(home, model, method):
+    study = plan(home, model(), method=method)
+    quick, slow = (
+        estimate(home, study, Device("cuda", "GPU", 1, {"fp32": 5e4}, each))[0] for each in (1e-5, 1e-3)
+    )
+    assert slow.training > 10 * quick.training

@@ -126,3 +126,19 @@ def test_a_run_still_predicts_after_its_model_moved_and_its_first_study_went(hom
     delete_study(home, first.id)
     assert run.id == first.tasks[0].runs[0].id
     assert len(list(predict(home, run.id, [["Dogs", "bark"]], "cpu"))) == 1
+
+
+def test_outlier_dimensions_are_warned_of_where_the_recipe_reads_raw_vectors(home, model, tmp_path):
+    import transformers
+
+    network = transformers.AutoModel.from_pretrained(model())
+    for layer in network.encoder.layer[1:]:
+        layer.output.LayerNorm.weight.data[5] = 500
+        layer.output.dense.weight.data[5] *= 100
+    network.save_pretrained(tmp_path / "uneven")
+    raw, standardised = (
+        train(home, tmp_path / "uneven", tokenizer=model(), layers="all", recipe=recipe, max_train=8)[0]
+        for recipe in ("paper", "robust")
+    )
+    assert ["outlier dimensions at layers 2–3," in text for text in raw.warnings] == [True]
+    assert standardised.warnings == train(home, model(), layers="all", max_train=8)[0].warnings == ()

@@ -32,7 +32,7 @@ class Device:
     def best_precision(self) -> str:
         """fp16 can overflow, so it must clearly beat bf16 as well, as on a T4 or a V100."""
         best = "fp32"
-        for precision in ("bf16", "fp16"):
+        for precision in ("bf16", "fp16") if self.kind == "cuda" else ("bf16",):
             if self.gflops.get(precision, 0) > _WORTHWHILE * self.rate(best):
                 best = precision
         return best

@@ -32,7 +32,8 @@ def _hash_of(rows: Iterable[str]) -> str:
     return content_id("\n".join(rows).encode())
 
 
-def describe(sentences: Sequence[Sentence]) -> Part:
+def describe(sentences: Sequence[Sentence], *, scored: bool = False) -> Part:
+    """Sentences that are only `scored` give no label set."""
     text = _hash_of("\t".join(s.forms) for s in sentences)
     annotation = _hash_of(f"{s.heads}\t" + "\t".join(s.tags or s.relations) for s in sentences)
     roots = root_relations(sentences)
@@ -41,7 +42,7 @@ def describe(sentences: Sequence[Sentence]) -> Part:
     as_before = len(roots) < 2 and labels == (*roots, *(other_relations(sentences) or ["dep"]))
     return Part(
         file=content_id(to_conllu(sentences).encode()),
-        trees=_hash_of([text, annotation, *(() if as_before else labels)]),
+        trees=_hash_of([text, annotation, *(() if as_before or scored else labels)]),
         text=text,
         sentences=len(sentences),
         words=sum(map(len, sentences)),

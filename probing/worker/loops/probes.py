@@ -11,6 +11,7 @@ import psutil
 from probing.corpus.gold import gold_of
 from probing.corpus.splits import deal, folds_of
 from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.soundness import warn_of_outliers
 from probing.encoders.vectors import Scaling, Vectors, device_room
 from probing.heads.batches import Targets
 from probing.heads.decoding import Readout, parse
@@ -31,6 +32,7 @@ from probing.worker.reporting import part_of
 
 _CPU_STACK, _GPU_STACK = 7, 64  # layers; on a CPU a batch of more no longer stays in the cache
 _MIX_COST = 0.4  # of a mix for each layer, in single probes; for the progress bar
+_SAMPLE = 4096  # words
 _COPIES = 8  # of a batch's vectors and of the maps, that a probe's step holds at most
 
 
@@ -39,7 +41,12 @@ def train(context: Context, runs: Sequence[PlannedRun]) -> None:
     embedded = embed_task(context, layers_needed(task, runs))
     context.require("probing")
     context.report.begin("training")
-    trainer = _Stacker(context)
+    trainer, sample = _Stacker(context), embedded.vectors["train"]
+    if not task.method.probe_recipe(task.training.recipe).standardise:
+        rows = sample.row[:: 1 + len(sample.row) // _SAMPLE]
+        warn_of_outliers(
+            ((layer, vectors[rows]) for layer, vectors in sample.layers.items()), task.model.name
+        )
     costs = {run.id: _MIX_COST * (task.model.num_layers + 1) if run.layer == "mix" else 1 for run in runs}
     total, done = sum(costs.values()), 0.0
     for layers, group in _groups(runs, task.model.num_layers, embedded.vectors):

@@ -1,6 +1,6 @@
 """What a head reads: one cached layer of a frozen encoder, or an encoder that trains with it."""
 
-import functools
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -62,20 +62,20 @@ def weights_of(context: Context, head: nn.Module, readers: Readers, recipe: Tuni
     return {name: tensor.detach().cpu().numpy() for name, tensor in kept.items()}
 
 
-@functools.lru_cache(maxsize=2)
-def _frozen_encoder(home: Home, model: Model, arithmetic: Arithmetic, deepest: int) -> Encoder:
-    return load_encoder(home, model, arithmetic, deepest=deepest)
+# A warm worker is asked of the same run again and again, or of two that are being compared.
+_frozen: dict[object, Encoder] = {}
+_latest: dict[object, tuple[nn.Module, Encoder | None]] = {}
 
 
 def new_vectors(
     home: Home, model: Model, forms: Forms, layers: Sequence[int], arithmetic: Arithmetic
 ) -> Vectors:
-    return embed(_frozen_encoder(home, model, arithmetic, max(layers)), forms, layers)
-
-
-_latest: dict[
-    object, tuple[nn.Module, Encoder | None]
-] = {}  # a warm worker is asked of one run again and again
+    if (key := (home, model, arithmetic, max(layers))) not in _frozen:
+        for other in list(_frozen)[: -1 if arithmetic.on_cpu else None]:  # a GPU may have room for one only
+            del _frozen[other]
+        gc.collect()
+        _frozen[key] = load_encoder(home, model, arithmetic, deepest=max(layers))
+    return embed(_frozen[key], forms, layers)
 
 
 def restored(
