@@ -6,16 +6,16 @@ where, in one array; distances and weights are then looked up on the device.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from probing.corpus.gold import UNSEEN, Gold, tree_distances
 from probing.encoders.arithmetic import Arithmetic
 
 _PAIRS_AT_ONCE = 1 << 22
-Numbers = TypeVar("Numbers", np.ndarray, Tensor)
 
 
 class BatchShape(NamedTuple):
@@ -59,10 +59,14 @@ class Targets:
         first = gold.starts[sentence]
         # Word j's distance from word i lies at origin[i] + j. One more word stands for an empty slot.
         origin = corners[sentence] + (np.arange(words) - first) * lengths[sentence] - first
-        self._distances = arithmetic.put(distances)
-        self._sentence = arithmetic.put(np.append(sentence, -1))
-        self._origin = arithmetic.put(np.append(origin, -words))
-        self._total = arithmetic.put(np.append(totals[sentence], np.float32(1)))
+        tables = (
+            distances,
+            np.append(sentence, -1),
+            np.append(origin, -words),
+            np.append(totals[sentence], np.float32(1)),
+        )
+        # On a CPU, numpy does these small sums in a third of torch's time.
+        self._tables: Any = tables if arithmetic.on_cpu else tuple(map(arithmetic.put, tables))
 
     def means(self, sentences: np.ndarray) -> tuple[int, int]:
         """How many sentences, and words with a known label, the loss of these is a mean over."""
@@ -100,23 +104,26 @@ class Targets:
         return numbers, shape
 
     def batch(self, numbers: Tensor, shape: BatchShape) -> TreeBatch:
-        (vector_rows, labels, places), by_slot, (sentences, words) = _parts(numbers, shape)
-        slots, word = by_slot.view(2, shape.lanes, shape.rows, shape.size)
-        sentence = self._sentence[word]
+        all_distances, sentence_of, origin, total = self._tables
+        parts = _parts(numbers.numpy() if isinstance(total, np.ndarray) else numbers, shape)
+        (vector_rows, labels, places), by_slot, counts = parts
+        slots, word = by_slot.reshape(2, shape.lanes, shape.rows, shape.size)
+        sentence, (sentences, words) = sentence_of[word], _floats(counts)
         # A pair of two sentences looks up place 0: the first word's distance from itself.
-        pairs = (self._origin[word][..., None] + word[..., None, :]).mul_(
-            sentence[..., None] == sentence[..., None, :]
-        )
-        distances = self._distances[pairs].float()
-        weights = distances.sign().div_(distances.clamp_min(1)) if self._near else distances.sign()
-        weights.mul_((self._total[word] * sentences[:, None, None]).reciprocal_()[..., None])
-        return TreeBatch(
-            *(vector_rows.view(-1), slots, places.view(-1), distances, weights),
-            *(labels.clamp_min(0), (labels != UNSEEN) / words[:, None]),
-        )
+        pairs = origin[word][..., None] + word[..., None, :]
+        pairs *= sentence[..., None] == sentence[..., None, :]
+        distances = _floats(all_distances[pairs])
+        weights = distances.clip(0, 1) / distances.clip(1) if self._near else distances.clip(0, 1)
+        weights *= 1 / (total[word] * sentences[:, None, None])[..., None]
+        arrays = vector_rows.reshape(-1), slots, places.reshape(-1), distances, weights, labels.clip(0)
+        return TreeBatch(*map(torch.as_tensor, (*arrays, (labels != UNSEEN) / words[:, None])))
 
 
-def _parts(numbers: Numbers, shape: BatchShape) -> tuple[Numbers, ...]:
+def _floats(values: Any) -> Any:
+    return values.astype(np.float32) if isinstance(values, np.ndarray) else values.float()
+
+
+def _parts(numbers: np.ndarray | Tensor, shape: BatchShape) -> tuple[Any, ...]:
     """[3, lanes, words], [2, lanes, slots] and [2, lanes]"""
     words, counts = 3 * shape.lanes * shape.words, 2 * shape.lanes
     return (
@@ -128,12 +135,11 @@ def _parts(numbers: Numbers, shape: BatchShape) -> tuple[Numbers, ...]:
 
 def _first_fit(lengths: list[int], size: int) -> list[int]:
     """The first slot of each sentence, counted through the rows."""
-    filled: list[int] = []
-    firsts = []
+    free, firsts = [size] * len(lengths), []
     for length in lengths:
-        row = next((row for row, used in enumerate(filled) if used + length <= size), len(filled))
-        if row == len(filled):
-            filled.append(0)
-        firsts.append(row * size + filled[row])
-        filled[row] += length
+        row = 0
+        while free[row] < length:
+            row += 1
+        firsts.append((row + 1) * size - free[row])
+        free[row] -= length
     return firsts

@@ -1,6 +1,7 @@
 """Probes while they train, as one stack of matrices: [layers, lanes], where a lane is a seed and a fold."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import torch
@@ -22,26 +23,27 @@ class _AdamW:
         self.values, self._decay, self._arithmetic = values, decay, arithmetic
         self._first, self._second = torch.zeros_like(values), torch.zeros_like(values)
         self._steps = torch.zeros((), device=values.device)
-        self._rates, self._rates_there = np.zeros(values.shape[:2]), values.new_zeros(values.shape[:2])
+        self._rates, self._rates_there = list[float](), values.new_zeros(values.shape[:2])
 
     def set_rates(self, rates: np.ndarray) -> None:
-        if not self._arithmetic.on_cpu and not np.array_equal(rates, self._rates):
+        before, self._rates = self._rates, rates.ravel().tolist()
+        if not self._arithmetic.on_cpu and self._rates != before:
             self._rates_there.copy_(self._arithmetic.put(rates.astype(np.float32)))
-        self._rates = rates.copy()
 
     def step(self, gradients: Tensor) -> None:
         self._steps += 1
         state = (gradients.contiguous().view(self.values.shape), self._first, self._second)
-        if self._arithmetic.on_cpu:  # one pass over the memory, and a call for each rate
-            for rate in np.unique(self._rates):
-                places = list(zip(*np.nonzero(self._rates == rate), strict=True))
-                self._fused(
-                    [[each[at] for at in places] for each in (self.values, *state)], rate, self._decay
-                )
-        else:  # the same three launches, whatever the rates
+        if not self._arithmetic.on_cpu:  # the same three launches, whatever the rates
             change = self.values * -self._decay
             self._fused([[each] for each in (change, *state)], 1, 0)
             self.values.addcmul_(change, self._rates_there[..., None, None])
+        elif len(set(self._rates)) == 1:
+            self._fused([[each] for each in (self.values, *state)], self._rates[0], self._decay)
+        else:  # still one pass over the memory
+            matrices = [each.flatten(0, 1).unbind() for each in (self.values, *state)]
+            for rate in set(self._rates):
+                chosen = [each == rate for each in self._rates]
+                self._fused([list(compress(each, chosen)) for each in matrices], rate, self._decay)
 
     def _fused(self, state: list[list[Tensor]], rate: float, decay: float) -> None:
         """The kernel behind torch.optim.AdamW(fused=True), whose import alone takes seconds."""
@@ -60,7 +62,7 @@ class _AdamW:
     def keep(self, places: np.ndarray) -> None:
         index = self._arithmetic.put(places)
         self.values, self._first, self._second = self.values[index], self._first[index], self._second[index]
-        self._rates, self._rates_there = self._rates[places], self._rates_there[index]
+        self._rates_there = self._rates_there[index]
 
 
 class LayerStack:
