@@ -48,7 +48,7 @@ def stored(root: Path, **size: int) -> tuple[Home, Study]:
     forms = [sentence.forms for sentence in load_sentences(home, study.datasets[0].dev)]
     counts = tuple(1 + len(word) // 4 for words in forms for word in words)
     for model in study.models:  # as after the first visit to Tokens, which starts a worker
-        write_json(tokens_memo(home, model, forms), TokenReport(counts, 0, 100, "LATIN", 90, ()))
+        write_json(tokens_memo(home, model, forms), TokenReport(counts, 0, 100, "LATIN", 90, (), counts))
     os.environ["TREEPROBE_HOME"] = str(root)
     return home, study
 

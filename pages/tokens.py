@@ -66,7 +66,7 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         and (entries := [e for e in rank_models(results, name).entries if e.model in reports])
     ):
         runs = [results.select(name, entry.model, entry.layer) for entry in entries]
-        show(subwords_chart(results, runs, [reports[entry.model].counts for entry in entries]))
+        show(subwords_chart(results, runs, [reports[entry.model].with_fallback for entry in entries]))
 
     st.header("Words", anchor=False)
     if word := st.text_input(

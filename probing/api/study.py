@@ -15,6 +15,7 @@ from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
 from probing.figures.views.contents import study_items
 from probing.jobs.progress import failures_of
+from probing.request import OPTIONS
 from probing.settings import user_path
 from probing.store import records
 from probing.store.home import Home
@@ -100,13 +101,17 @@ class Study:
 
     @checked
     def export(
-        self, out: Place, short_names: Mapping[str, str] | None = None, width: str | None = None
+        self,
+        out: Place,
+        short_names: Mapping[str, str] | None = None,
+        width: str | None = None,
+        rank_by: str | int | None = None,
     ) -> list[Path]:
         """As `treeprobe export`. `short_names` maps a model to what figures call it.
 
         `width` is column or full; by default each figure takes the one that suits it.
         """
-        made = bundle(self._results(), short_names, width)
+        made = bundle(self._results(), short_names, width, OPTIONS["rank_by"].value(rank_by))
         warn(made.notes)
         return made.save(user_path(out))
 

@@ -207,6 +207,8 @@ def _add_stored(command: Any) -> None:
     score.add_argument("--device", choices=DEVICES, default="auto")
     _add_option(score, OPTIONS["encoding"])
     _add_trust(score)
+    for each in (show, export):
+        _add_option(each, OPTIONS["rank_by"])
     show.add_argument("--runs", action="store_true", help="list every run, with its id")
     export.add_argument("--out", required=True, metavar="FOLDER", help="or a name that ends in .zip")
     export.add_argument("--width", choices=("column", "full"), help="default: what suits each figure")

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from probing.analysis.agreement.requested import chosen_pairs, report_of
+from probing.analysis.ranking.rules import ranked_by
 from probing.analysis.results import load_results
 from probing.cli.output import say, show_table, warn
 from probing.cli.reporting import report
@@ -52,7 +53,7 @@ def show(arguments: Namespace) -> dict[str, Any]:
     home, study = _study(arguments)
     state = progress.study_progress(home, study, checking=True)
     say(arguments, f"{study.name}. {state.summary}")
-    answer = report(arguments, home, study)
+    answer = report(arguments, home, ranked_by(load_results(home, study), arguments.rank_by))
     if arguments.runs:
         columns = {key: key.title() for key in ("run", "treebank", "split", "model", "layer", "seed")} | {
             metric.name: metric.label for metric in study.method.metrics
@@ -105,7 +106,7 @@ def export(arguments: Namespace) -> dict[str, Any]:
             "Write --short-name as NAME=MODEL, such as mBERT=google-bert/bert-base-multilingual-cased."
         )
     names = {model: name for name, _, model in (pair.partition("=") for pair in arguments.short_name)}
-    made = bundle(load_results(*_study(arguments)), names, arguments.width)
+    made = bundle(load_results(*_study(arguments)), names, arguments.width, arguments.rank_by)
     paths = made.save(user_path(arguments.out))
     for note in made.notes:
         warn(f"warning: {note}")

@@ -3,12 +3,13 @@
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
+from probing.analysis.ranking.rules import ranked_by
 from probing.analysis.results import Results
 from probing.errors import InputError, TreeprobeError
 from probing.export import data, methods_text
@@ -51,10 +52,16 @@ class Bundle:
         return [out / name for name in self.files]
 
 
-def bundle(results: Results, names: Mapping[str, str] | None = None, width: str | None = None) -> Bundle:
+def bundle(
+    results: Results,
+    names: Mapping[str, str] | None = None,
+    width: str | None = None,
+    rule: str | None = None,
+) -> Bundle:
     """`names` shortens models in figures and tables. Without `width`, each takes the one that suits it."""
     if not results.runs:
         raise InputError(f"{results.study.name} has no finished run to export.")
+    results = replace(results, study=ranked_by(results, rule))
     labels = {name: task.label for task in results.study.tasks for name in (task.model.name, task.label)}
     if strangers := sorted(set(names or ()) - set(labels)):
         raise InputError(f"{results.study.name} has no model {strangers[0]!r} to give a short name.")

@@ -46,7 +46,7 @@ def show_comparison(home: Home, comparison: Comparison) -> None:
         reports, failed = token_reports(service(home), encoders, forms)
     for failure in failed:
         st.error(literal(failure.sentence), icon=":material/error:")
-    subwords = {name: report.subwords_per_word for name, report in reports.items()}
+    subwords = {name: report.fragmentation for name, report in reports.items()}
     probes = parsing_probes(home, comparison.dataset.name)
     names = [name for name, scores in probes.items() if any(model.identity in scores for model in encoders)]
     name = view.choose("Parsing probes from", "probes", names, widget=view.wide) if names else ""

@@ -46,6 +46,8 @@ def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Toke
     counts = np.concatenate([subwords.counts for subwords in split])
     unknown = np.concatenate([subwords.ids for subwords in split]) == splitter.unknown
     words = [word for forms in sentences for word in forms]
+    lost = np.logical_or.reduceat(unknown, np.cumsum(counts) - counts)
+    in_bytes = np.array([len(word.encode()) for word in words])
     occurrences, sizes = Counter(words), dict(zip(words, counts.tolist(), strict=True))
     # Addresses and numbers break in every language, and say nothing about this one.
     broken = sorted(
@@ -61,7 +63,8 @@ def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Toke
     ]
     return TokenReport(
         counts=tuple(counts.tolist()),
-        unknown_words=int(np.logical_or.reduceat(unknown, np.cumsum(counts) - counts).sum()),
+        with_fallback=tuple(np.maximum(counts, in_bytes * lost).tolist()),
+        unknown_words=int(lost.sum()),
         vocabulary=len(splitter.tokenizer),
         script=script,
         vocabulary_in_script=sum(main_script([entry]) == script for entry in entries),

@@ -169,3 +169,23 @@ def test_a_random_control_goes_with_its_own_model_whatever_the_names(home, model
     study = plan(home, f"a={model()}", f"a+uncased={model()}+uncased", f"ab={model()}", controls=("random",))
     results = load_results(home, study)
     assert [results.controlled(task).model.name for task in study.tasks] == ["a", "a+uncased", "ab"] * 2
+
+
+def test_the_verdict_says_where_another_rule_names_another_winner(home, command, tmp_path, monkeypatch):
+    assert "At the" not in rank_models(made(home, "all,mix"), BANK).verdict
+    monkeypatch.setattr("tests.stored.middle_layer", lambda depth: depth if depth == 6 else 2)  # a late peak
+    study = make_study(
+        home, models=2, layers="all", blocks=[4, 6], quality=[0.7, 0.9], name="late", treebanks=["Late"]
+    )
+    results = load_results(home, study)
+    usual, best = (rank_models(results, "Late", rule=rule) for rule in (None, "best"))
+    assert usual.verdict.startswith("org/model-1 ")
+    assert usual.verdict.endswith(" At the best layer, org/model-2 scores best.")
+    assert best.verdict.endswith(" At the middle layer, org/model-1 scores best.")
+
+    assert command("show", study.id, "--rank-by", "best")[1]["ranking"] == ranking_rows(results, "best")
+    assert "Choose from" in command("show", study.id, "--rank-by", "mix")[1]["error"]
+    monkeypatch.setattr("probing.export.bundle.study_items", lambda _: [])
+    command("export", study.id, "--rank-by", "best", "--out", tmp_path / "out")
+    assert (tmp_path / "out/data/ranking.csv").read_text("utf-8").splitlines()[1].startswith("org/model-2,6,")
+    assert "--rank-by best" in (tmp_path / "out/repeat.sh").read_text("utf-8")

@@ -44,7 +44,7 @@ def stored(tmp_path_factory):
 def full(stored, monkeypatch):
     def tokens(_service, _model, sentences):
         counts = tuple(1 + len(word) // 4 for forms in sentences for word in forms)
-        return TokenReport(counts, 2, 100, "LATIN", 80, (BrokenWord("<b>", ("<", "b", ">"), 1),))
+        return TokenReport(counts, 2, 100, "LATIN", 80, (BrokenWord("<b>", ("<", "b", ">"), 1),), counts)
 
     monkeypatch.setenv("TREEPROBE_HOME", str(stored[0].root))
     monkeypatch.setattr(Service, "tokens", tokens)

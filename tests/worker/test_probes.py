@@ -10,6 +10,8 @@ import torch
 from probing.corpus.formats.conllu.writer import to_conllu
 from probing.corpus.splits import deal
 from probing.encoders.arithmetic import Arithmetic
+from probing.figures.spec.tables import is_bold
+from probing.figures.views.tokens import tokens_table
 from probing.request import Source
 from probing.store.deleting import delete_study
 from probing.store.fits import unpack_arrays
@@ -142,3 +144,15 @@ def test_outlier_dimensions_are_warned_of_where_the_recipe_reads_raw_vectors(hom
     )
     assert ["outlier dimensions at layers 2–3," in text for text in raw.warnings] == [True]
     assert standardised.warnings == train(home, model(), layers="all", max_train=8)[0].warnings == ()
+
+
+def test_a_tokenizer_that_loses_the_words_is_not_the_least_fragmenting(home, model):
+    greek = [["λόγος", "ἦν", "the"]]
+    reports = {
+        each.family: tokens.report(home, each, greek) for each in plan(home, model(), model("gpt2")).models
+    }
+    assert (reports["bert"].counts, reports["bert"].with_fallback) == ((1, 1, 1), (10, 5, 1))
+    assert reports["gpt2"].with_fallback == reports["gpt2"].counts
+    known = tokens.report(home, plan(home, model()).models[0], [["thee", "thee", "thee"]])
+    rows = tokens_table({"unknown": reports["bert"], "known": known}, "bank", "dev").rows
+    assert [row[0] for row in rows if any(map(is_bold, row))] == ["known"]

@@ -1,12 +1,13 @@
 """Ranks the models of a study on one treebank, and says how sure the order is."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any, Literal
 
-from probing.analysis.ranking.rules import layers_for, resolve_rule, rule_name
+from probing.analysis.ranking.rules import layers_for, resolve_rule, rule_name, rules_of
 from probing.analysis.ranking.standing import Standing, merit_samples, standing_of
 from probing.analysis.results import Results
 from probing.analysis.statistics import bootstrap
@@ -56,10 +57,12 @@ class Ranking:
     controls: tuple[RankedModel, ...]
     left_out: tuple[LeftOut, ...]
     cautions: tuple[str, ...]
+    other_leaders: tuple[tuple[str, str], ...] = ()  # each with the rule under which it scores best
 
     @property
     def verdict(self) -> str:
-        return _verdict(self.entries, self.metric)
+        others = (f" At the {rule_name(rule)}, {model} scores best." for rule, model in self.other_leaders)
+        return _verdict(self.entries, self.metric) + "".join(others)
 
     @property
     def left_out_notes(self) -> list[str]:
@@ -99,11 +102,7 @@ def _ranking(results: Results, treebank: str, rule: str | None, metric: Metric, 
     asked, notes = results.study.request.rank_by, []
     if rule is None and asked not in (None, chosen):
         notes.append(f"The study has no runs to rank by {asked!r}, so it is ranked by {rule_name(chosen)}.")
-
-    def mean(standing: Standing) -> float:
-        return round(metric.sign * fmean(standing.by_seed[metric.name]), 9)
-
-    standings.sort(key=lambda each: (bool(each.task.model.control), -mean(each)))
+    standings.sort(key=lambda each: (bool(each.task.model.control), -_merit(each, metric)))
     ranked = sum(not each.task.model.control for each in standings)
     entries = _entries(standings, ranked, metric)
     return Ranking(
@@ -115,7 +114,26 @@ def _ranking(results: Results, treebank: str, rule: str | None, metric: Metric, 
         cautions=(*notes, *_cautions(standings[:ranked], split), *_out_of_order(entries[:ranked])),
         entries=tuple(entries[:ranked]),
         controls=tuple(entries[ranked:]),
+        other_leaders=tuple(_other_leaders(results, standings[:ranked], chosen, metric, split)),
     )
+
+
+def _merit(standing: Standing, metric: Metric) -> float:
+    return round(metric.sign * fmean(standing.by_seed[metric.name]), 9)
+
+
+def _other_leaders(
+    results: Results, standings: Sequence[Standing], rule: str, metric: Metric, split: str
+) -> Iterator[tuple[str, str]]:
+    """Of the same models, under each other rule that the study has trained for them all."""
+    trained = set(rules_of(results)) - {rule} if len(standings) > 1 else set()
+    for other in (each for each in ("middle", "best", "mix") if each in trained):
+        with suppress(StoreError):
+            found = [standing_of(results, each.task, other, metric, split) for each in standings]
+            if all(found):
+                leader = max(filter(None, found), key=lambda each: _merit(each, metric))
+                if leader.task is not standings[0].task:
+                    yield other, leader.task.model.name
 
 
 def ranking_rows(

@@ -1,9 +1,11 @@
 """Layer rules: which of a model's runs stand for it in a ranking."""
 
+from dataclasses import replace
+
 from probing.analysis.results import Results
 from probing.errors import InputError
 from probing.methods.layer_names import Layer, layer_of
-from probing.store.records import Task
+from probing.store.records import Study, Task
 
 _NAMES = {"middle": "middle layer", "best": "best layer", "mix": "layer mix", "last": "last layer"}
 
@@ -52,3 +54,11 @@ def resolve_rule(results: Results, rule: str | None = None) -> str:
     if "middle" in possible or "best" in possible:
         return possible[0]
     return possible[-1] if possible else "best"  # the only layer, or else the mix
+
+
+def ranked_by(results: Results, rule: str | None) -> Study:
+    """The study, as if it had asked for this rule."""
+    study = results.study
+    return (
+        replace(study, request=replace(study.request, rank_by=resolve_rule(results, rule))) if rule else study
+    )

@@ -13,6 +13,8 @@ from probing.store.files import digest
 
 _LONGEST = 48  # characters of one part of a file name
 
+BYTE_FALLBACK = "An unknown word counts as its UTF-8 bytes."
+
 
 def file_name(*parts: object) -> str:
     """ASCII. A part that loses letters on the way gets a hash, so that names stay apart."""

@@ -8,7 +8,7 @@ from probing.analysis.errors.mistakes import Group, by_arc_length, by_relation, 
 from probing.analysis.errors.words import Predicted, predicted_of
 from probing.analysis.results import Result, Results
 from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart
-from probing.figures.views.captions import file_name, on, score_axis, source_of_runs, subject
+from probing.figures.views.captions import BYTE_FALLBACK, file_name, on, score_axis, source_of_runs, subject
 from probing.methods.metrics import LAS
 
 Runs = Sequence[Result]
@@ -63,7 +63,7 @@ def subwords_chart(
         for runs, counts in zip(models, subwords, strict=True)
     ]
     about = (
-        "by the number of subwords into which each model's tokenizer cuts a word. "
+        f"by the number of subwords into which each model's tokenizer cuts a word. {BYTE_FALLBACK} "
         f"Points with fewer than {_FEW_WORDS} words are left out."
     )
     return _lines(results, models, groups, split, "pieces", "subwords", "Subwords of the word", about)

@@ -17,7 +17,7 @@ from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import Results
 from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.agreement import within_cells
-from probing.figures.views.captions import data_text, file_name, method_text, on, spread_text
+from probing.figures.views.captions import BYTE_FALLBACK, data_text, file_name, method_text, on, spread_text
 from probing.methods.table import methods_of
 from probing.methods.tasks import TaskKind
 
@@ -43,7 +43,7 @@ def side_by_side_table(
 
     standings = [row.methods[method] for method in methods for row in rows if method in row.methods]
     body = [cells(row) for row in rows]
-    caption = [f"{methods[0].metric().label}{spread_text(body)}.", _origin(standings)]
+    caption = [f"{methods[0].metric().label}{spread_text(body)}.", _origin(standings), BYTE_FALLBACK]
     if task.pairs:
         caption.append("A word is what stands between spaces.")
     if parsing_name:

@@ -6,7 +6,7 @@ import numpy as np
 
 from probing.figures.spec.charts import BarChart, Bars
 from probing.figures.spec.tables import Score, Table
-from probing.figures.views.captions import file_name
+from probing.figures.views.captions import BYTE_FALLBACK, file_name
 from probing.store.caches.tokens import TokenReport
 
 Reports = Mapping[str, TokenReport]
@@ -15,18 +15,20 @@ _MOST_SUBWORDS = 6
 
 def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
     first = next(iter(reports.values()))
-    fewest = min(report.subwords_per_word for report in reports.values())
+    fewest = min(report.fragmentation for report in reports.values())
     script = first.script if first.script == "CJK" else first.script.title() or "its script"
     return Table(
         name=file_name("tokens", treebank, split),
         title="Fragmentation",
         caption=(
-            "A word is unknown if any of its subwords is. The last column is the share of the vocabulary "
-            f"written in the treebank's script. {treebank}, {split}: {len(first.counts):,} words."
+            "A word is unknown if any of its subwords is; with byte fallback it counts as its UTF-8 bytes. "
+            "The last column is the share of the vocabulary written in the treebank's script. "
+            f"{treebank}, {split}: {len(first.counts):,} words."
         ),
         columns=[
             "Model",
             "Subwords per word",
+            "With byte fallback",
             "Unknown words",
             "Unknown (%)",
             "Vocabulary",
@@ -34,7 +36,8 @@ def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
         ],
         rows=[
             [
-                *(model, Score(r.subwords_per_word, bold=len(reports) > 1 and r.subwords_per_word == fewest)),
+                *(model, Score(r.subwords_per_word)),
+                Score(r.fragmentation, bold=len(reports) > 1 and r.fragmentation == fewest),
                 *(r.unknown_words, r.unknown_share, r.vocabulary, r.script_share),
             ]
             for model, r in reports.items()
@@ -46,7 +49,9 @@ def tokens_table(reports: Reports, treebank: str, split: str) -> Table:
 
 def subword_distribution(reports: Reports, slots: Mapping[str, int], treebank: str, split: str) -> BarChart:
     def shares(report: TokenReport) -> list[float]:
-        counts = np.bincount(np.minimum(report.counts, _MOST_SUBWORDS), minlength=_MOST_SUBWORDS + 1)[1:]
+        counts = np.bincount(np.minimum(report.with_fallback, _MOST_SUBWORDS), minlength=_MOST_SUBWORDS + 1)[
+            1:
+        ]
         return (100 * counts / counts.sum()).tolist()
 
     return BarChart(
@@ -54,7 +59,7 @@ def subword_distribution(reports: Reports, slots: Mapping[str, int], treebank: s
         title="Subwords per word",
         x_label="Subwords",
         y_label="Share of words (%)",
-        caption=f"How many subwords each tokenizer makes of a word. {treebank}, {split}.",
+        caption=f"How many subwords each tokenizer makes of a word. {BYTE_FALLBACK} {treebank}, {split}.",
         categories=[*map(str, range(1, _MOST_SUBWORDS)), f"{_MOST_SUBWORDS}+"],
         series=[Bars(model, shares(report), slots[model]) for model, report in reports.items()],
     )

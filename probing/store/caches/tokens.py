@@ -24,10 +24,17 @@ class TokenReport:
     script: str
     vocabulary_in_script: int
     most_broken: tuple[BrokenWord, ...]
+    # As `counts`, but an unknown word counts its UTF-8 bytes, or losing it would pass for keeping it whole.
+    with_fallback: tuple[int, ...]
 
     @property
     def subwords_per_word(self) -> float:
         return sum(self.counts) / len(self.counts)
+
+    @property
+    def fragmentation(self) -> float:
+        """What tokenizers are compared by."""
+        return sum(self.with_fallback) / len(self.counts)
 
     @property
     def unknown_share(self) -> float:
@@ -40,6 +47,7 @@ class TokenReport:
     def summary(self) -> dict[str, float | str]:
         return {
             "pieces_per_word": self.subwords_per_word,
+            "fragmentation": self.fragmentation,
             "unknown_words": self.unknown_words,
             "unknown_share": self.unknown_share,
             "words": len(self.counts),
