@@ -31,10 +31,11 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         == "study"
     ):
         results = load_results(home, study)
-        name = choose_treebank(results)
-        dataset = results.dataset(name)
+        dataset = results.dataset(choose_treebank(results))
         models = [
-            task.model for task in results.tasks(name) if task.method.needs_encoder and not task.model.control
+            task.model
+            for task in results.tasks(dataset.name)
+            if task.method.needs_encoder and not task.model.control
         ]
         split, sentences = dataset.split_name("dev"), [s.forms for s in load_sentences(home, dataset.dev)]
         name = dataset.scored_on("dev")
@@ -63,9 +64,9 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
     if (
         results
         and parsed
-        and (entries := [e for e in rank_models(results, name).entries if e.model in reports])
+        and (entries := [e for e in rank_models(results, dataset.name).entries if e.model in reports])
     ):
-        runs = [results.select(name, entry.model, entry.layer) for entry in entries]
+        runs = [results.select(dataset.name, entry.model, entry.layer) for entry in entries]
         show(subwords_chart(results, runs, [reports[entry.model].with_fallback for entry in entries]))
 
     st.header("Words", anchor=False)

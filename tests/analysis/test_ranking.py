@@ -183,6 +183,7 @@ def test_the_verdict_says_where_another_rule_names_another_winner(home, command,
     assert usual.verdict.endswith(" At the best layer, org/model-2 scores best.")
     assert best.verdict.endswith(" At the middle layer, org/model-1 scores best.")
 
+    monkeypatch.setenv("TREEPROBE_HOME", str(home.root))
     assert command("show", study.id, "--rank-by", "best")[1]["ranking"] == ranking_rows(results, "best")
     assert "Choose from" in command("show", study.id, "--rank-by", "mix")[1]["error"]
     monkeypatch.setattr("probing.export.bundle.study_items", lambda _: [])

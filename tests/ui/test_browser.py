@@ -95,7 +95,7 @@ def test_from_upload_through_a_reload_and_a_restart_to_every_page(home, model, t
 
 
 def visit_every_page(page):
-    expect(open_page(page, "start")).to_contain_text("$a$ <b>: probes of 1 model")
+    expect(open_page(page, "start")).to_contain_text("$a$ <b> to <b>**x**$a$: probes of 1 model")
     expect(open_page(page, "layers").locator(".legendtext").first).to_have_text("**x**")
     page.get_by_role("button", name="Download").first.click()
     with page.expect_download() as download:
@@ -114,7 +114,9 @@ def visit_every_page(page):
     page.get_by_label("The subwords of any word").fill("$a$")
     page.keyboard.press("Enter")
     expect(main).to_contain_text("· a ·")
-    expect(open_page(page, "export")).to_contain_text("We evaluate **x** on $a$ <b>")
+    expect(open_page(page, "export")).to_contain_text(
+        "We evaluate **x** on <b>**x**$a$, after training on $a$ <b>"
+    )
 
     main = open_page(page, "trees")
     expect(main.get_by_text("Sentence 1 (")).to_have_text(
