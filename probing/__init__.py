@@ -11,14 +11,17 @@ from probing.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from probing.api import (
+        Parser,
         Study,
         choose,
         correlate,
         evaluate,
+        load,
         open_study,
         perplexity,
         predict,
         rank,
+        save,
         score,
         tokens,
         train_downstream,
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "ModelError",
+    "Parser",
     "StoreError",
     "Study",
     "TreeprobeError",
@@ -35,10 +39,12 @@ __all__ = [
     "choose",
     "correlate",
     "evaluate",
+    "load",
     "open_study",
     "perplexity",
     "predict",
     "rank",
+    "save",
     "score",
     "tokens",
     "train_downstream",

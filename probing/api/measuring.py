@@ -1,4 +1,4 @@
-"""The functions that parse, score and measure, and train nothing."""
+"""The functions that score and measure, and train nothing."""
 
 import os
 import warnings
@@ -13,7 +13,6 @@ from probing.api.study import Study
 from probing.api.values import (
     Place,
     Sentences,
-    Words,
     check_encoding,
     file_or_conllu,
     frame,
@@ -23,15 +22,12 @@ from probing.api.values import (
     warn_of,
 )
 from probing.corpus.evaluation import evaluate_files
-from probing.corpus.formats.conllu.reader import read_bytes
-from probing.corpus.formats.conllu.tokenlists import to_tokenlists
 from probing.corpus.formats.passages import read_passages
 from probing.corpus.formats.unpack import load
 from probing.corpus.sources import open_treebank
 from probing.errors import InputError, ModelError
 from probing.jobs.perplexity import perplexities
 from probing.jobs.scoring import score_study
-from probing.jobs.service import parse_file
 from probing.jobs.tokens import survey
 from probing.request import OPTIONS
 from probing.store.opening import open_home
@@ -39,7 +35,6 @@ from probing.store.studies import find_study
 
 if TYPE_CHECKING:
     import pandas
-    from conllu import TokenList
 
 
 @checked
@@ -65,22 +60,6 @@ def perplexity(
     named = OPTIONS["tokenizer"].value(tokenizer)
     values = perplexities(open_home(home), texts, os.fspath(model), named, device, precision, warnings.warn)
     return frame([{"text": text, "perplexity": value} for text, value in zip(texts, values, strict=True)])
-
-
-@checked
-def predict(
-    run: str,
-    sentences: Words,
-    *,
-    device: str = "auto",
-    encoding: str | None = None,
-    home: Place | None = None,
-) -> list["TokenList"]:
-    """The sentences, annotated or not, with the heads and relations that a stored run gives them."""
-    check_encoding(encoding, sentences)
-    text, messages = parse_file(open_home(home), run, file_or_conllu(sentences), device, encoding)
-    warn_of(messages)
-    return to_tokenlists(read_bytes(text.encode(), "The predictions", trees=False).sentences)
 
 
 @checked

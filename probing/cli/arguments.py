@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from probing.corpus.formats.names import INPUTS, TOOLKITS
 from probing.errors import InputError
 from probing.methods.method import Method
 from probing.methods.metrics import LAS, PREDICTING_METRICS
@@ -18,6 +19,7 @@ from probing.version import VERSION
 _TREEBANK = "a CoNLL-U file, a folder of *-train and *-dev files, a UD release (UD_Korean-GSD@2.9), or demo"
 _DATA = "a file, or a folder of *-train, *-dev and *-test files: CoNLL-U, IOB2, or TSV, CSV or JSON Lines"
 _STUDY = "a study's id, the start of it, or its name"
+_KEPT = "a run's id or the start of it, a study (for its best run on dev)"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -168,12 +170,26 @@ def _add_files(command: Any) -> None:
     check = command("check", "files:check", "read a treebank file, and report what is wrong with it")
     check.add_argument("file", metavar="FILE")
     check.add_argument("--out", metavar="FILE", help="write the usable sentences as clean CoNLL-U")
-    predict = command("predict", "files:predict", "parse CoNLL-U, annotated or not, with a stored run")
-    predict.add_argument("run", metavar="RUN", help="a run's id, or the start of it")
-    predict.add_argument("file", metavar="FILE")
+    predict = command("predict", "files:predict", "parse CoNLL-U or text with a run or a saved parser")
+    predict.add_argument("run", metavar="RUN|STUDY|FOLDER", help=f"{_KEPT}, or a folder that save wrote")
+    predict.add_argument("file", metavar="FILE", help="or - for standard input")
+    predict.add_argument(
+        "--input",
+        choices=INPUTS,
+        help="tokens: words between spaces; words: one a line; text: raw (default: what the file looks like)",
+    )
+    predict.add_argument("--probabilities", action="store_true", help="write each arc's into MISC")
     predict.add_argument("--out", metavar="FILE", help="default: standard output")
     predict.add_argument("--device", choices=DEVICES, default="auto")
     _add_trust(predict)
+    save = command("save", "files:save", "write a parser, or a probe, as a folder that stands alone")
+    save.add_argument("run", metavar="RUN|STUDY", help=_KEPT)
+    save.add_argument("--out", required=True, metavar="FOLDER", help="a new or empty one")
+    save.add_argument("--model", metavar="NAME", help="which of the study's models (default: the best)")
+    save.add_argument("--treebank", metavar="NAME", help="which of the study's treebanks, if it has several")
+    save.add_argument(
+        "--for", dest="toolkit", choices=TOOLKITS, help="write what this toolkit needs to train the encoder"
+    )
     evaluate = command("evaluate", "files:evaluate", "score predicted trees against gold ones")
     evaluate.add_argument("gold", metavar="GOLD")
     evaluate.add_argument("predicted", metavar="PREDICTED")
