@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         Study,
         choose,
         correlate,
+        embed,
         evaluate,
         load,
         open_study,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
         tokens,
         train_downstream,
         train_parsers,
+        transfer,
     )
 
 __all__ = [
@@ -38,6 +40,7 @@ __all__ = [
     "__version__",
     "choose",
     "correlate",
+    "embed",
     "evaluate",
     "load",
     "open_study",
@@ -49,6 +52,7 @@ __all__ = [
     "tokens",
     "train_downstream",
     "train_parsers",
+    "transfer",
 ]
 
 

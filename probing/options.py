@@ -122,6 +122,19 @@ def count(value: Any) -> int:
     return number
 
 
+def counts(value: Any) -> tuple[int, ...]:
+    written = value.split(",") if isinstance(value, str) else _listed(value)
+    found = [number for number in map(_whole, written) if number is not None and number > 0]
+    if not found or len(found) < len(written):
+        raise ValueError("a whole number, 1 or more, or several with commas")
+    return tuple(sorted(set(found)))
+
+
+def sizes(value: Any) -> int | tuple[int, ...]:
+    found = counts(value)
+    return found if len(found) > 1 else found[0]
+
+
 def seeds(value: Any) -> tuple[int, ...]:
     written = value.split(",") if isinstance(value, str) else _listed(value)
     found = tuple(seed for seed in map(_whole, written) if seed is not None and 0 <= seed < 2**32)

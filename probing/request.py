@@ -29,6 +29,10 @@ class Source:
     name: str | None = None
     models: tuple[str, ...] = ()  # tried on this treebank only, beside those of the request
 
+    @property
+    def typed(self) -> str:
+        return f"{self.name}={self.path}" if self.name else self.path
+
 
 def _every(_: Method) -> bool:
     return True
@@ -58,6 +62,33 @@ _LAYERS = Option(
     stated=True,
 )
 _RANK_BY = Option("middle, best, mix or a layer's number", read.layer_rule, _LAYERS.takes, "RULE")
+_SERIES = Option(
+    "checkpoints in the order of their steps, as NAME=runs/checkpoint-* or NAME=ID@step{1000,2000}",
+    read.texts,
+    lambda method: method.stacked,
+    "NAME=PATTERN",
+    repeated_as="--series",
+    strict=True,
+)
+_ECHO = Option(
+    "a causal model reads each sentence twice, and its vectors are those of the second copy",
+    read.switch,
+    _MODELS.takes,
+)
+_PROBE_RANK = Option(
+    "the rows of B, 128 by default; several, with commas, give the score by rank",
+    read.counts,
+    lambda method: method.stacked,
+    "LIST",
+)
+_ADD_TRAIN = Option(
+    "train on this treebank too, while dev stays the main one's; repeat for several",
+    read.texts,
+    lambda method: method.task.trees,
+    "TREEBANK",
+    repeated_as="--add-train",
+    strict=True,
+)
 _RECIPE = Option(
     "paper follows Sort by Structure; robust trains faster, and suits small treebanks, GPT-2 and T5",
     read.text,
@@ -72,12 +103,12 @@ _EPOCHS = Option(
     "N",
 )
 _KEEP_WEIGHTS = Option(
-    "keep a fine-tuned encoder, which predict and score need; it is about as large as the model",
+    "keep every seed's fine-tuned encoder, each as large as the model; a parser's best is kept anyway",
     read.switch,
     lambda method: method.tunes or (method.task.trees and not method.stacked),
 )
 _CONTROLS = Option(
-    "random (weights), neighbour (the adjacent-word baseline), or both; shown, and never ranked",
+    "random (weights), neighbour (the adjacent-word baseline), task (a control task); never ranked",
     lambda value: read.words(value, "control", CONTROLS),
     lambda method: method.task.trees and bool(method.layers),
     "LIST",
@@ -90,6 +121,7 @@ _LABELS = Option(
 )
 _SEEDS = Option("whole numbers, with commas", read.seeds, _every, "LIST", stated=True)
 _SAMPLE = Option("a fixed random sample of sentences, the same for every model", read.count, _every, "N")
+_SIZES = Option(f"{_SAMPLE.help}; several, with commas, give a learning curve", read.sizes, _every, "N")
 _ENCODING = Option(
     "of the files, such as cp1254; overrules the one that was found", read.text, _every, "NAME"
 )
@@ -106,18 +138,23 @@ class Request:
     method: str = DEPPROBE.name
     _: KW_ONLY
     task: str = DEPPROBE.task.name
+    targets: tuple[Source, ...] = ()  # treebanks on which every fit is also scored
+    series: Annotated[tuple[str, ...], _SERIES] = ()
+    add_train: Annotated[tuple[str, ...], _ADD_TRAIN] = ()
     search: Annotated[bool, _SEARCH] = False
     vectors: Annotated[str | None, _VECTORS] = None
     tokenizer: Annotated[str | None, _TOKENIZER] = None
     layers: Annotated[str, _LAYERS] = "middle"
     rank_by: Annotated[str | None, _RANK_BY] = None
+    echo: Annotated[bool, _ECHO] = False
+    probe_rank: Annotated[tuple[int, ...] | None, _PROBE_RANK] = None
     recipe: Annotated[str, _RECIPE] = "paper"
     epochs: Annotated[int | None, _EPOCHS] = None
     keep_weights: Annotated[bool, _KEEP_WEIGHTS] = False
     controls: Annotated[tuple[str, ...], _CONTROLS] = ()
     labels: Annotated[str, _LABELS] = UNIVERSAL
     seeds: Annotated[tuple[int, ...], _SEEDS] = SEEDS
-    max_train: Annotated[int | None, _SAMPLE] = None
+    max_train: Annotated[int | tuple[int, ...] | None, _SIZES] = None
     max_dev: Annotated[int | None, _SAMPLE] = None
     device: Annotated[str, _DEVICE] = "auto"
     precision: Annotated[str, _PRECISION] = "auto"
@@ -131,7 +168,7 @@ class Request:
         if not self.treebanks:
             raise InputError("Name a treebank: a CoNLL-U file, a folder, a UD release, or demo.")
         method = self.spec
-        if method.needs_encoder and not self.models and not all(s.models for s in self.treebanks):
+        if method.needs_encoder and not (self.models or self.series or all(s.models for s in self.treebanks)):
             raise InputError("Name at least one model, such as google-bert/bert-base-multilingual-cased.")
         for option in OPTIONS.values():
             value = option.value(getattr(self, option.name))
@@ -142,6 +179,17 @@ class Request:
                 raise InputError(
                     f"The {method.label} takes no layer {word!r}. Use {', '.join(method.layers)}."
                 )
+        if refused := [name for name in self.controls if not CONTROLS[name].suits(method)]:
+            raise InputError(
+                f"The {method.label} predicts no relations, so it has no control {refused[0]!r}."
+            )
+        if len(self.sizes) > 1 and (self.targets or not method.task.trees):
+            raise InputError("A learning curve is for `rank` and `parser`. Give --max-train one number.")
+
+    @property
+    def sizes(self) -> tuple[int | None, ...]:
+        """Of the training samples, the smallest first."""
+        return self.max_train if isinstance(self.max_train, tuple) else (self.max_train,)
 
     @property
     def spec(self) -> Method:
@@ -149,20 +197,27 @@ class Request:
 
     def command(self) -> str:
         """The shell command that asks for the same; one line a treebank where their settings differ."""
+        if len(self.targets) > 1 and any(target.dev or target.test for target in self.targets):
+            return "\n".join(replace(self, targets=(target,)).command() for target in self.targets)
         if len(self.treebanks) > 1 and any(s.dev or s.test or s.models for s in self.treebanks):
             return "\n".join(replace(self, treebanks=(source,)).command() for source in self.treebanks)
         method = self.spec
         first = self.treebanks[0]
-        named = [f"{each.name}={each.path}" if each.name else each.path for each in self.treebanks]
-        words = _flags({"dev": first.dev, "test": first.test})
+        named, scored = [each.typed for each in self.treebanks], (self.targets or self.treebanks)[0]
+        words = [word for target in self.targets for word in read.flag_words("--to", target.typed)]
+        words += _flags({"dev": scored.dev, "test": scored.test})
         words += _MODELS.words(self.models + first.models) + _flags(_choosing(method))
         for option in options_of(method):
             value = getattr(self, option.name)
-            if option.repeats and not option.repeated_as and (option.stated or value != option.default):
+            if (
+                option.repeats
+                and option is not OPTIONS["models"]
+                and (option.stated or value != option.default)
+            ):
                 words += option.words(value)
         words += _flags({"trust-remote-code": self.trust_remote_code})
         words = [*words, "--", *named] if any(each.startswith("-") for each in named) else [*named, *words]
-        return shlex.join(["treeprobe", method.command, *words])
+        return shlex.join(["treeprobe", "transfer" if self.targets else method.command, *words])
 
 
 OPTIONS: dict[str, Option] = {
@@ -171,7 +226,7 @@ OPTIONS: dict[str, Option] = {
     for option in getattr(field.type, "__metadata__", ())
 }
 # `choose` probes the middle layer and nothing else.
-NOT_FOR_CHOOSING = ("layers", "rank_by", "controls")
+NOT_FOR_CHOOSING = ("layers", "rank_by", "controls", "series", "probe_rank", "add_train")
 
 
 def options_of(*methods: Method) -> list[Option]:
@@ -180,7 +235,7 @@ def options_of(*methods: Method) -> list[Option]:
 
 
 def make_request(
-    method: Method, treebanks: Sequence[Source], given: Mapping[str, Any]
+    method: Method, treebanks: Sequence[Source], given: Mapping[str, Any], targets: Sequence[Source] = ()
 ) -> tuple[Request, list[str]]:
     """From options as a user wrote them. Also gives a note for each that has no effect on this method."""
     values: dict[str, Any] = {"recipe": next(iter(method.recipes)), "trust_remote_code": trusts_remote_code()}
@@ -198,6 +253,7 @@ def make_request(
             )
         else:
             notes.append(f"{option.flag} has no effect on the method {method.name}.")
+    values["targets"] = tuple(targets)
     return Request(tuple(treebanks), method=method.name, task=method.task.name, **values), notes
 
 

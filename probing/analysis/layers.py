@@ -56,7 +56,7 @@ def spread(values: Sequence[float]) -> Spread:
 def finished_layers(results: Results, task: Task) -> dict[Layer, list[Result]]:
     """The runs of each layer whose seeds have all finished, so that every mean is over the same seeds."""
     layers: dict[Layer, list[Result]] = {}
-    for result in results.select(task.dataset.name, task.model.name):
+    for result in results.of(task):
         layers.setdefault(result.run.layer, []).append(result)
     seeds = len({run.seed for run in task.runs})
     order = sorted(layers, key=lambda layer: np.inf if layer == "mix" else layer)
@@ -72,7 +72,10 @@ def layer_curves(
     for task in results.tasks(treebank):
         if not (layers := finished_layers(results, task)):
             continue
-        scores = {at: spread([r.run.scores[split][score.name] for r in runs]) for at, runs in layers.items()}
+        scores = {
+            at: spread([r.run.scores[split].get(score.name, np.nan) for r in runs])
+            for at, runs in layers.items()
+        }
         alphas = [result.run.alpha for result in layers.pop("mix", []) if result.run.alpha]
         best = best_layer([r for runs in layers.values() for r in runs], score) if layers else None
         curves.append(

@@ -1,9 +1,12 @@
 """The functions that train. Each hands its arguments, by their names, to `make_request`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from probing.analysis.fit import fit_notes
 from probing.analysis.results import load_results
+from probing.analysis.transfer.sources import transfer_notes
 from probing.api.checking import checked
 from probing.api.study import Study
 from probing.api.values import Place, Seeds, Sentences, sources_of, warn, warn_of
@@ -20,23 +23,28 @@ from probing.store import records
 from probing.store.home import Home
 from probing.store.opening import open_home
 from probing.studies.planning import plan_study, store_plan
+from probing.studies.suggestions import echo_advice
 
 
 @checked
 def rank(
     treebank: Sentences | Sequence[Place],
-    models: Place | Sequence[Place],
+    models: Place | Sequence[Place] = (),
     *,
     dev: Sentences | None = None,
     test: Sentences | None = None,
     probe: str = "depprobe",
     layers: str | int | Sequence[str | int] = "middle",
     rank_by: str | int | None = None,
+    series: str | Sequence[str] = (),
+    add_train: Place | Sequence[Place] = (),
+    echo: bool = False,
+    probe_rank: int | str | Sequence[int] | None = None,
     recipe: str = "paper",
     labels: str = "universal",
     seeds: Seeds = SEEDS,
     controls: str | Sequence[str] = (),
-    max_train: int | None = None,
+    max_train: int | str | Sequence[int] | None = None,
     max_dev: int | None = None,
     tokenizer: Place | None = None,
     device: str = "auto",
@@ -50,6 +58,40 @@ def rank(
 
 
 @checked
+def transfer(
+    sources: Sentences | Sequence[Place],
+    to: Sentences | Sequence[Place],
+    models: Place | Sequence[Place] = (),
+    *,
+    dev: Sentences | None = None,
+    test: Sentences | None = None,
+    probe: str = "depprobe",
+    layers: str | int | Sequence[str | int] = "middle",
+    rank_by: str | int | None = None,
+    series: str | Sequence[str] = (),
+    add_train: Place | Sequence[Place] = (),
+    echo: bool = False,
+    probe_rank: int | str | Sequence[int] | None = None,
+    recipe: str = "paper",
+    labels: str = "universal",
+    seeds: Seeds = SEEDS,
+    controls: str | Sequence[str] = (),
+    max_train: int | None = None,
+    max_dev: int | None = None,
+    tokenizer: Place | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    encoding: str | None = None,
+    name: str | None = None,
+    home: Place | None = None,
+) -> Study:
+    """Train a probe on each source and score it on each target, as `treeprobe transfer` does."""
+    given = locals() | {"dev": None, "test": None}  # those are the target's
+    place, request = _request(probe_named(probe), sources, given)
+    return _run(place, replace(request, targets=sources_of(to, dev, test, encoding=encoding)))
+
+
+@checked
 def train_parsers(
     treebank: Sentences | Sequence[Place],
     models: Place | Sequence[Place],
@@ -59,10 +101,12 @@ def train_parsers(
     frozen: bool = False,
     epochs: int | None = None,
     keep_weights: bool = False,
+    add_train: Place | Sequence[Place] = (),
+    echo: bool = False,
     recipe: str = "paper",
     labels: str = "universal",
     seeds: Seeds = SEEDS,
-    max_train: int | None = None,
+    max_train: int | str | Sequence[int] | None = None,
     max_dev: int | None = None,
     tokenizer: Place | None = None,
     device: str = "auto",
@@ -83,6 +127,7 @@ def choose(
     budget: str | None = None,
     dev: Sentences | None = None,
     test: Sentences | None = None,
+    echo: bool = False,
     recipe: str = "paper",
     labels: str = "universal",
     seeds: Seeds = SEEDS,
@@ -121,6 +166,7 @@ def train_downstream(
     test: Sentences | None = None,
     layers: str | int | Sequence[str | int] = "middle",
     rank_by: str | int | None = None,
+    echo: bool = False,
     search: bool = False,
     vectors: Place | None = None,
     epochs: int | None = None,
@@ -153,8 +199,10 @@ def _run(home: Home, request: Request) -> Study:
     record = store_plan(home, plan_study(home, request, lambda: measured_machine(home)))
     if not record.tasks:
         raise ModelError(" ".join(failure.sentence for failure in record.failed))
-    warn_of(message for dataset in record.datasets for message in dataset.messages)
+    warn_of(dict.fromkeys(message for dataset in record.datasets for message in dataset.messages))
+    warn(filter(None, [echo_advice(record)] * request.echo))
     study = Study(home, record, run_here(home, record))
-    warn(load_results(home, record).warnings)
+    results = load_results(home, record)
+    warn([*results.warnings, *fit_notes(results), *(transfer_notes(results) if request.targets else ())])
     warn(records.Failure(**failure).sentence for failure in study.failed)
     return study

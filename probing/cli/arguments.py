@@ -111,17 +111,29 @@ def _add_training(command: Any) -> None:
     rank = command("rank", "training:train", "train probes, and rank the models by them")
     parser = command("parser", "training:train", "train biaffine parsers, and rank the models by them")
     choose = command("choose", "training:choose", "name the best encoder for a parser, within a time budget")
+    transfer = command("transfer", "training:train", "train on each source, and rank them for each target")
     downstream = command("downstream", "training:train", "train on tags, entities or inference")
     served = {
         each: [method for method in METHODS if method.command == name]
         for name, each in {"rank": rank, "parser": parser, "downstream": downstream}.items()
-    } | {choose: [DEPPROBE]}
-    for each in (rank, parser, choose):
-        each.add_argument("treebanks", nargs="*", metavar="TREEBANK", help=_TREEBANK)
+    }
+    served |= {choose: [DEPPROBE], transfer: served[rank]}
+    for each in (rank, parser, choose, transfer):
+        each.add_argument(
+            "treebanks", nargs="*", metavar="SOURCE" if each is transfer else "TREEBANK", help=_TREEBANK
+        )
+    transfer.add_argument(
+        "--to",
+        action="append",
+        default=[],
+        metavar="TARGET",
+        help="a treebank, or one file to score on; repeatable",
+    )
     downstream.add_argument("treebanks", nargs="*", metavar="DATA", help=_DATA)
     downstream.add_argument("--task", choices=list(OTHER_TASKS))
     downstream.add_argument("--method", choices=list(dict.fromkeys(each.name for each in served[downstream])))
-    rank.add_argument("--probe", choices=list(probes()), help=f"default: {DEPPROBE.alias}")
+    for each in (rank, transfer):
+        each.add_argument("--probe", choices=list(probes()), help=f"default: {DEPPROBE.alias}")
     parser.add_argument("--frozen", action="store_true", help="train the head alone")
     choose.add_argument(
         "--budget",
@@ -130,14 +142,15 @@ def _add_training(command: Any) -> None:
         help="such as 10m or 2h, as estimated and with the probes; default: about a third of fine-tuning all",
     )
     for each, methods in served.items():
-        each.add_argument("--dev", metavar="FILE", help="score on this file")
-        each.add_argument("--test", metavar="FILE", help="also score what dev chose on this file")
+        whose = " of the target" * (each is transfer)
+        each.add_argument("--dev", metavar="FILE", help=f"score on this file{whose}")
+        each.add_argument("--test", metavar="FILE", help=f"also score what dev chose on this file{whose}")
         each.add_argument("--study", metavar="FILE", help="the request as TOML, or paper; flags override it")
         for option in options_of(*methods):
             if each is not choose or option.name not in NOT_FOR_CHOOSING:
                 _add_option(each, option, methods)
         _add_trust(each)
-    for each in (rank, parser, downstream):
+    for each in (rank, parser, transfer, downstream):
         each.add_argument("--estimate", action="store_true", help="only say what time and disk it needs")
         _add_placing(each)
     resume = command("resume", "training:resume", "finish a study that stopped")
@@ -220,6 +233,11 @@ def _add_stored(command: Any) -> None:
     for each in (show, export, pack, delete, score):
         each.add_argument("study", metavar="STUDY", help=_STUDY)
     score.add_argument("files", nargs="+", metavar="FILE", help="with gold labels, as the study's own data")
+    score.add_argument(
+        "--by",
+        metavar="LIST",
+        help="break scores down: relation, arc-length, sentence-length, or a comment's key",
+    )
     score.add_argument("--device", choices=DEVICES, default="auto")
     _add_option(score, OPTIONS["encoding"])
     _add_trust(score)

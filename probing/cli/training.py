@@ -1,4 +1,4 @@
-"""The commands that train: rank, parser, choose, downstream and resume."""
+"""The commands that train: rank, parser, transfer, choose, downstream and resume."""
 
 import dataclasses
 import time
@@ -29,17 +29,18 @@ from probing.store.studies import find_study, save_study
 from probing.studies.estimates import duration_text, estimate, outlook
 from probing.studies.planning import Plan, plan_study, store_plan, trusting
 from probing.studies.study_file import read_study_file
-from probing.studies.suggestions import recipe_advice
+from probing.studies.suggestions import echo_advice, recipe_advice
 
 
 def train(arguments: Namespace) -> dict[str, Any]:
-    """`rank`, `parser` and `downstream`."""
-    request = _request(arguments, arguments.command)
+    """`rank`, `parser`, `transfer` and `downstream`."""
+    request = _request(arguments, DEPPROBE.command if "to" in arguments else arguments.command)
     home, cluster = open_home(), _cluster(arguments)
     plan = plan_study(home, request, None if cluster else lambda: measured_machine(home))
     _warn_of_data(plan.study)
     if advice := recipe_advice(plan.study):
         warn(f"note: {advice} Try --recipe robust.")
+    warn_each("note", filter(None, [echo_advice(plan.study)]))
     if arguments.estimate and plan.study.tasks:
         return _estimate(arguments, home, plan)
     study = store_plan(home, plan)
@@ -102,14 +103,17 @@ def _request(arguments: Namespace, command: str) -> Request:
     treebanks = values.pop("treebanks", ())
     if arguments.treebanks:
         treebanks = tuple(map(parse_source, arguments.treebanks))
+    targets = values.pop("targets", ())
+    if "to" in arguments and not (targets := tuple(map(parse_source, arguments.to)) or targets):
+        raise InputError("Name a target with --to: a treebank, or one file to score on.")
     if files := {split: file for split in ("dev", "test") if (file := getattr(arguments, split))}:
-        if len(treebanks) != 1:
-            raise InputError(
-                "--dev and --test go with one treebank. For several, use folders or a study file."
-            )
-        treebanks = (dataclasses.replace(treebanks[0], **files),)
+        if len(targets or treebanks) != 1:
+            one = "target" if targets else "treebank"
+            raise InputError(f"--dev and --test go with one {one}. For several, use folders or a study file.")
+        scored = (dataclasses.replace((targets or treebanks)[0], **files),)
+        treebanks, targets = (treebanks, scored) if targets else (scored, ())
     method = _method(arguments, command, *(values.pop(key, None) for key in ("task", "method", "probe")))
-    request, notes = make_request(method, treebanks, values)
+    request, notes = make_request(method, treebanks, values, targets)
     warn_each("note", notes)
     return request
 
@@ -148,8 +152,7 @@ def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None
 
 
 def _warn_of_data(study: Study) -> None:
-    for dataset in study.datasets:
-        warn_of(dataset.messages)
+    warn_of(dict.fromkeys(message for dataset in study.datasets for message in dataset.messages))
 
 
 def _announce(home: Home, study: Study) -> None:

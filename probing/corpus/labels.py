@@ -1,5 +1,7 @@
 """Relation labels: how they are compared, how they are spelt, and which of them a head may predict."""
 
+import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -56,6 +58,25 @@ def label_set(train: Sequence[Sentence], roots: int = 1) -> tuple[str, ...]:
     others = [name for name in other_relations(train) if base_relation(name) != ROOT_ONLY]
     spelt = spellings(train)
     return tuple(spelt.get(name, name) for name in (*root_relations(train)[:roots], *(others or ["dep"])))
+
+
+def punctuation(sentences: Sequence[Sentence]) -> list[bool]:
+    """For each word, whether its relation is `punct`; in a scheme without that, whether it is only marks."""
+    named = [base_relation(name) == "punct" for sentence in sentences for name in sentence.relations]
+    if any(named):
+        return named
+    forms = (form for sentence in sentences for form in sentence.forms)
+    return [all(unicodedata.category(letter)[0] == "P" for letter in form) for form in forms]
+
+
+def with_control_labels(sentences: Iterable[Sentence], train: Iterable[Sentence]) -> tuple[Sentence, ...]:
+    """Each word type has one fixed random relation, drawn as often as the relations occur in `train`."""
+    urn = sorted(name for sentence in train for name in sentence.relations)
+
+    def drawn(form: str) -> str:
+        return urn[int.from_bytes(hashlib.blake2b(form.encode(), digest_size=8).digest()) * len(urn) >> 64]
+
+    return tuple(replace(each, relations=tuple(map(drawn, each.forms)), written=()) for each in sentences)
 
 
 def merged_labels(train: Iterable[Sentence]) -> list[Message]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from probing.corpus.sentences import Sentence
 from probing.corpus.tag_scoring import count_tags, unflatten
 from probing.methods.method import Method
-from probing.methods.metrics import TREE_COLUMNS, TREE_METRICS, Sum
+from probing.methods.metrics import GEOMETRY, TREE_COLUMNS, TREE_METRICS, Sum
 
 
 @dataclass(frozen=True)
@@ -81,25 +81,32 @@ def named(columns: Iterable[Sum], counts: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip((column.name for column in columns), np.moveaxis(counts, -1, 0), strict=True))
 
 
+def all_sums(method: Method, counts: np.ndarray, sums: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    """What an evaluation stores for each sentence, by name."""
+    return named(method.columns, counts) | ({} if sums is None else named(GEOMETRY, sums.astype(np.float64)))
+
+
 def score_predictions(
     method: Method,
     gold: Sequence[Sentence],
     names: Sequence[str],
     labels: np.ndarray,
     heads: np.ndarray | None = None,
+    sums: np.ndarray | None = None,
 ) -> tuple[np.ndarray, dict[str, float]]:
-    """The `counts` to store, and every metric of the method. `labels` are places in `names`, and flat."""
+    """The `counts` to store, and each metric that they and `sums` give. `labels` are places in `names`."""
     if heads is None:
         tags = [sentence.tags for sentence in gold]
         counts = count_tags(tags, unflatten(labels, names, tags), method.task.spans)
-        sums = named(method.columns, counts)
+        known = all_sums(method, counts)
     else:
         trees = tree_pair(gold, names, heads, labels)
         counts = trees.counts(method.columns)
-        sums = named(method.columns, counts)
-        needed = (each for metric in method.metrics for each in (metric.hits, metric.out_of))
-        sums |= {each.name: trees.added(each) for each in needed if each.name not in sums}
-    return counts, {metric.name: metric.value(sums) for metric in method.metrics}
+        known = all_sums(method, counts, sums)
+        needed = (each for m in method.all_metrics for each in (m.hits, m.out_of) if each.of_words)
+        known |= {each.name: trees.added(each) for each in needed if each.name not in known}
+    values = {metric.name: metric.value(known) for metric in method.all_metrics if metric.is_in(known)}
+    return counts, {name: value for name, value in values.items() if not np.isnan(value)}
 
 
 def count_correct(

@@ -43,6 +43,13 @@ def windows(subwords: int, room: int) -> list[Window]:
     return [Window(start, start + room, cuts[i], cuts[i + 1]) for i, start in enumerate(starts)]
 
 
+def echo_windows(subwords: int, first_copy: int, room: int) -> list[Window]:
+    """For the second copy. Each kept subword has a whole copy before it, or else most of a window."""
+    step = max(room - first_copy, room // 4, 1)
+    stops = [*range(first_copy + step, subwords, step), subwords]
+    return [Window(max(stop - room, 0), stop, start, stop) for start, stop in pairwise([first_copy, *stops])]
+
+
 def rounded_up(size: int) -> int:
     """The next of 1, 2, 3, 4, 6, 8, 12, 16, 24, …"""
     step = 1 << max((size - 1).bit_length() - 2, 0)
@@ -87,7 +94,9 @@ def lay_out(
     rows, first_word = [], 0
     for sentence in sentences:
         word = np.repeat(np.arange(first_word, first_word + len(sentence.counts)), sentence.counts)
-        rows += [(sentence, word, window) for window in windows(len(word), limit - specials)]
+        size, context, room = len(sentence.ids), sentence.context, limit - specials
+        own = echo_windows(size, context, room) if context else windows(size, room)
+        rows += [(sentence, word, window) for window in own]
         first_word += len(sentence.counts)
     rows.sort(key=lambda row: row[2].start - row[2].stop)
     lengths = [window.stop - window.start + specials for _, _, window in rows]
@@ -105,7 +114,7 @@ def lay_out(
             if 0 < subwords.second < window.stop:
                 segments[row, max(subwords.second - window.start, 0) + len(prefix) : len(sequence)] = 1
             kept.append(np.arange(window.keep_start + shift, window.keep_stop + shift))
-            words.append(word[window.keep_start : window.keep_stop])
+            words.append(word[window.keep_start - subwords.context : window.keep_stop - subwords.context])
         mask = (np.arange(width) < np.array(lengths[group])[:, None]).astype(np.int64)
         if few_shapes:  # the spare rows repeat others, and nothing of them is kept
             shape = (rounded_up(len(ids)), width)

@@ -18,11 +18,13 @@ from torch import Tensor
 
 from probing.encoders.arithmetic import Arithmetic
 from probing.encoders.encoder import Encoder
+from probing.encoders.stored import StoredVectors
 from probing.encoders.vectors import Vectors, rows_of
 from probing.store.caches.embeddings import LayerFile, Manifest, mark_used, read_manifest
 from probing.store.files import write_bytes, write_json, writing
 from probing.store.home import Home
 
+VectorSource = Encoder | StoredVectors
 _CHECKPOINT_SECONDS = 5.0
 
 
@@ -68,7 +70,7 @@ class CacheEntry:
     def lacking(self, layers: Sequence[int]) -> list[int]:
         return [layer for layer in layers if not (self.manifest and self.manifest.has(layer))]
 
-    def fill(self, encoder: Encoder, layers: Sequence[int], advance: Callable[[int], None]) -> None:
+    def fill(self, encoder: VectorSource, layers: Sequence[int], advance: Callable[[int], None]) -> None:
         """Compute these layers in one pass, from where an earlier pass stopped. `advance` counts words."""
         manifest = self.manifest or Manifest(encoder.model.name, self.words, encoder.parameters, 0)
         files = {str(layer): manifest.layers.get(str(layer), LayerFile()) for layer in layers}

@@ -23,6 +23,7 @@ class Subwords:
     ids: np.ndarray
     counts: np.ndarray  # of each word, at least 1
     second: int = 0  # where a pair's second segment starts, if the model tells segments apart
+    context: int = 0  # how many of the first `ids` are only read, and belong to no word
 
 
 def uncased(word: str) -> str:
@@ -37,6 +38,7 @@ class Splitter:
         self.tokenizer, self._lower = tokenizer, lower
         self._known: dict[str, list[int]] = {}
         self._segments = False
+        self.echo = False  # each sentence is given twice, and its words are those of the second copy
         self.unknown = next(
             (
                 i
@@ -93,6 +95,16 @@ class Splitter:
 
     def split(self, sentences: Sequence[Sequence[str]]) -> list[Subwords]:
         """A pair's boundary counts as a word, whose subwords are the model's separator."""
+        if not self.echo:
+            return self._once(sentences)
+        twice = self._once([[*forms, *forms] for forms in sentences])
+        copies = (np.split(each.counts, 2) for each in twice)
+        return [
+            Subwords(each.ids, second, context=int(first.sum()))
+            for each, (first, second) in zip(twice, copies, strict=True)
+        ]
+
+    def _once(self, sentences: Sequence[Sequence[str]]) -> list[Subwords]:
         texts = [self._spaced(forms) for forms in sentences]
         if BOUNDARY not in self._known and any(BOUNDARY in words for words in texts):
             self._learn_pairs()

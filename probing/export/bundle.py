@@ -11,6 +11,7 @@ from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.ranking.rules import ranked_by
 from probing.analysis.results import Results
+from probing.analysis.transfer.rows import angle_rows, source_rows
 from probing.errors import InputError, TreeprobeError
 from probing.export import data, methods_text
 from probing.export.folder import PROVENANCE, write_export
@@ -84,8 +85,15 @@ def bundle(
     files[f"figures/{_PLOTLY}"] = plotly_js_bytes()
     files |= {f"predictions/{name}": content for name, content in data.prediction_files(results)}
     paragraph = methods_text.paragraph(results)
-    ranking = [{k: v for k, v in row.items() if not isinstance(v, list)} for row in ranking_rows(results)]
-    tables = {"runs": data.run_rows(results), "ranking": ranking, "alpha": data.alpha_rows(results)}
+    tables = {
+        "runs": data.run_rows(results),
+        "ranking": ranking_rows(results),
+        "alpha": data.alpha_rows(results),
+    }
+    if results.study.request.targets:
+        tables |= {"sources": source_rows(results), "angles": angle_rows(results)}
+    for name, rows in tables.items():
+        tables[name] = [{k: v for k, v in row.items() if not isinstance(v, list)} for row in rows]
     texts = {f"data/{name}.csv": csv_text(rows) for name, rows in tables.items() if rows} | {
         "all.tex": latex_document(shown),
         "methods.tex": methods_text.as_latex(paragraph),
@@ -97,8 +105,8 @@ def bundle(
     texts[PROVENANCE] = json.dumps(provenance, indent=1, ensure_ascii=False) + "\n"
     notes += [note for ranking in overall(results).rankings for note in ranking.left_out_notes]
     planned = sum(len(task.runs) for task in results.study.tasks)
-    if len(results.runs) < planned:
-        notes.append(f"Only {len(results.runs)} of the study's {planned} runs are finished.")
+    if (finished := len(results.runs + results.aside)) < planned:
+        notes.append(f"Only {finished} of the study's {planned} runs are finished.")
     return Bundle(
         dict(sorted((files | {name: text.encode() for name, text in texts.items()}).items())), tuple(notes)
     )

@@ -21,7 +21,7 @@ from probing.store.inputs.treebanks import load_sentences, spelt_labels
 
 def run_rows(results: Results) -> list[dict[str, Any]]:
     """Tidy: one row for each run and split."""
-    return [run_row(result, split) for result in results.runs for split in result.run.scores]
+    return [run_row(result, split) for result in results.listed for split in result.run.scores]
 
 
 def alpha_rows(results: Results) -> list[dict[str, Any]]:
@@ -35,7 +35,8 @@ def alpha_rows(results: Results) -> list[dict[str, Any]]:
 
 
 def provenance(results: Results) -> dict[str, Any]:
-    study, finished = results.study, {result.run.id for result in results.runs}
+    study, runs = results.study, results.runs + results.aside
+    finished = {result.run.id for result in runs}
     return {
         "study": study.id,
         "name": study.name,
@@ -46,7 +47,7 @@ def provenance(results: Results) -> dict[str, Any]:
         "models": json.loads(to_json(study.models)),
         "refused": [asdict(failure) for failure in study.failed],
         "unfinished_runs": [run.id for task in study.tasks for run in task.runs if run.id not in finished],
-        "runs": [_traced(result) for result in results.runs],
+        "runs": [_traced(result) for result in runs],
     }
 
 

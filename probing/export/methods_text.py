@@ -9,7 +9,7 @@ from probing.figures.views.other_tasks import settings_notes
 from probing.methods.method import Method
 from probing.methods.recipes import PROBE_BATCH, ProbeRecipe, TuningRecipe
 from probing.methods.table import CONTROLS
-from probing.methods.works import ADAMW, GREEK_BERT, Paragraph, Work
+from probing.methods.works import ADAMW, ECHO, GREEK_BERT, Paragraph, Work
 from probing.request import FULL
 from probing.store.records import Dataset, Training
 
@@ -35,6 +35,7 @@ def paragraph(results: Results) -> Paragraph:
         by_models.setdefault(names, []).append(_data(results.dataset(ranking.treebank), f"{task.unit}s"))
     tried = "; ".join(f"{names} on {listed(data)}" for names, data in by_models.items())
     splits = listed(sorted({_SPLITS[ranking.split] for ranking in rankings} or {_SPLITS["dev"]}))
+    splits = "each target" if study.request.targets else splits
     seeds = sorted({run.seed for run in runs})
     versions = listed(sorted({run.versions.get("treeprobe", "") for run in runs}))
     parts: Paragraph = [f"We evaluate {tried}. " if tried else "(No model has finished yet.) "]
@@ -47,9 +48,16 @@ def paragraph(results: Results) -> Paragraph:
     parts += _training(results, training)
     if uncased := [model.name for model in study.models if model.uncased and not model.control]:
         parts.append(f"For {listed(uncased)}, words are lower-cased and lose their accents. ")
+    parts += _variations(results)
     counting = _WITH_SUBTYPES if study.request.labels == FULL else task.counting
+    counting = (
+        counting
+        if results.method.labelled
+        else "Scores are unlabelled, count punctuation only in DSpr and NSpr"
+    )
     parts.append(
-        f"Models are ranked {_RULES.get(rule, f'at layer {rule}')}, on {splits}. {counting}, "
+        f"{'Sources' if study.request.targets else 'Models'} are ranked "
+        f"{_RULES.get(rule, f'at layer {rule}')}, on {splits}. {counting}, "
         f"and are {'means over' if len(seeds) > 1 else 'from'} "
         f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). The 95% intervals come from a paired "
         f"bootstrap over sentences{', with the variance between seeds added' if len(seeds) > 1 else ''}. "
@@ -62,9 +70,36 @@ def paragraph(results: Results) -> Paragraph:
     return [*parts, f"All runs used treeprobe {versions} in {training.precision} ({devices})."]
 
 
+def _variations(results: Results) -> Paragraph:
+    study, parts = results.study, Paragraph()
+    if echoed := [model.series or model.name for model in study.models if model.echo and not model.control]:
+        parts += [f"Being causal, {listed(list(dict.fromkeys(echoed)))} read each sentence twice", ECHO]
+        parts.append(", and the vectors are those of the second copy. ")
+    if len(ranks := study.request.probe_rank or ()) > 1:
+        parts.append(f"The rank is also varied over {listed(list(map(str, ranks)))}. ")
+    if sizes := sorted({task.dataset.own_sentences for task in study.tasks if task.dataset.within}):
+        parts.append(f"Learning curves use nested samples of {listed([f'{n:,}' for n in sizes])} sentences. ")
+    if any(dataset.shares for dataset in study.datasets):
+        parts.append(
+            "Where treebanks are joined, the smaller are repeated in each epoch, so that each weighs "
+            "about as the "
+            "square root of its size. "
+        )
+    if targets := [f"{each.name} ({each.part.sentences:,} sentences)" for each in study.datasets[0].targets]:
+        parts.append(
+            f"Each probe is scored, with no further training, on {listed(targets)}; a relation that "
+            "its source "
+            "lacks counts as wrong. "
+        )
+    return parts
+
+
 def _data(dataset: Dataset, unit: str) -> str:
     dev, test = (f" of {name}" if name else "" for name in (dataset.dev_from, dataset.test_from))
-    if dataset.folds:
+    if dataset.shares:
+        shares = " + ".join(f"{share.sentences:,}" for share in dataset.shares)
+        sizes = f"{shares} training {unit}, {dataset.dev.sentences:,}{dev} for development"
+    elif dataset.folds:
         sizes = f"{dataset.train.sentences:,} sentences in five-fold cross-validation"
     elif dev:
         sizes = f"{dataset.train.sentences:,} training {unit}, {dataset.dev.sentences:,}{dev} for development"
@@ -72,16 +107,16 @@ def _data(dataset: Dataset, unit: str) -> str:
         sizes = f"{dataset.train.sentences:,} training and {dataset.dev.sentences:,} development {unit}"
     if dataset.test:
         sizes += f", {dataset.test.sentences:,}{test} for testing"
-    scored = listed(list(dict.fromkeys(map(dataset.scored_on, dataset.scored))))
-    both = f"{scored}, after training on " * (scored != dataset.name)
-    return f"{both}{dataset.name} ({sizes})"
+    scored = listed(list(dict.fromkeys(map(dataset.scored_on, ("dev", "test")[: 1 + bool(dataset.test)]))))
+    both = f"{scored}, after training on " * (scored != dataset.trained_on)
+    return f"{both}{dataset.trained_on} ({sizes})"
 
 
 def _training(results: Results, training: Training) -> Paragraph:
     method = results.method
     recipe: ProbeRecipe | TuningRecipe
     if method.stacked:
-        recipe = method.probe_recipe(training.recipe)
+        recipe = training.probe_recipe
         how = _probe(results, recipe)
     else:
         recipe = method.tuning_recipe(training.recipe, training.epochs)

@@ -36,6 +36,7 @@ class TreeBatch:
     pair_weights: Tensor  # [lanes, rows, size, size]
     labels: Tensor  # [lanes, words]
     word_weights: Tensor  # [lanes, words]
+    sentences: Tensor  # [lanes] how many the loss is a mean over
 
 
 class Targets:
@@ -116,7 +117,7 @@ class Targets:
         weights = distances.clip(0, 1) / distances.clip(1) if self._near else distances.clip(0, 1)
         weights *= 1 / (total[word] * sentences[:, None, None])[..., None]
         arrays = vector_rows.reshape(-1), slots, places.reshape(-1), distances, weights, labels.clip(0)
-        return TreeBatch(*map(torch.as_tensor, (*arrays, (labels != UNSEEN) / words[:, None])))
+        return TreeBatch(*map(torch.as_tensor, (*arrays, (labels != UNSEEN) / words[:, None], sentences)))
 
 
 def _floats(values: Any) -> Any:

@@ -1,6 +1,6 @@
 """From probes' outputs to labelled trees, for many probes and sentences at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -70,8 +70,12 @@ def parse(
     fold_of: np.ndarray,
     vectors: Vectors,
     lengths: np.ndarray,
+    watch: Callable[[np.ndarray, Tensor, Tensor, Tensor | None], None] | None = None,
 ) -> np.ndarray:
-    """Flat heads and labels: [fits, 2, words]. A fit has a probe for each fold, which parses that fold."""
+    """Flat heads and labels: [fits, 2, words]. A fit has a probe for each fold, which parses that fold.
+
+    `watch` is given each batch's sentence numbers, heads, distances and depths.
+    """
     trees, put = np.zeros((len(fits), 2, lengths.sum()), np.int32), vectors.arithmetic.put
     starts = np.cumsum(lengths) - lengths
     budget = min(
@@ -84,6 +88,9 @@ def parse(
             present = np.arange(sizes[0]) < sizes[:, None]
             slots = present.cumsum().reshape(present.shape) - 1  # padding repeats a sentence's last word
             padded = readout.outputs(words)[:, put(slots)].flatten(0, 1)
-            found = torch.stack(head.decode(padded, put(np.tile(present, (len(fits), 1)))), 1).cpu().numpy()
+            heads, labels = head.decode(padded, put(np.tile(present, (len(fits), 1))))
+            if watch:
+                watch(numbers, heads, head.distances(padded), head.depths(padded))
+            found = torch.stack([heads, labels], 1).cpu().numpy()
             trees[:, :, words] = found.reshape(len(fits), len(sizes), 2, -1).swapaxes(1, 2)[:, :, present]
     return trees

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from probing.heads.batches import TreeBatch
 from probing.methods.layer_names import Layer
-from probing.methods.recipes import ProbeRecipe
 from probing.store.fits import Arrays
 
 _FIELDS = ("maps", "shift", "scale", "alpha")
@@ -19,14 +18,9 @@ _FIELDS = ("maps", "shift", "scale", "alpha")
 class ProbeHead(ABC):
     """A kind of probe. It holds no weights: its `outputs` have the images under all its maps side by side."""
 
-    def __init__(self, recipe: ProbeRecipe, labels: int, roots: int = 1) -> None:
-        """The first `roots` of the labels are those of roots."""
-        self.rank, self.labels, self.roots = recipe.rank, labels, roots
-
-    @property
-    @abstractmethod
-    def maps(self) -> dict[str, int]:
-        """The rows of each map, by its name. In a mix each learns its own α."""
+    def __init__(self, maps: dict[str, int], roots: int = 1) -> None:
+        """`maps` has the rows of each, by name; in a mix each learns its own α. `roots` labels are roots'."""
+        self.maps, self.roots = maps, roots
 
     @abstractmethod
     def loss(self, outputs: Tensor, batch: TreeBatch) -> Tensor:
@@ -43,6 +37,10 @@ class ProbeHead(ABC):
     def distances(self, outputs: Tensor) -> Tensor:
         """[sentences, n, n], where the method's record says that it predicts them."""
         raise NotImplementedError
+
+    def depths(self, outputs: Tensor) -> Tensor | None:
+        """[sentences, n], if it predicts them."""
+        return None
 
     def split(self, stacked: Tensor, dim: int) -> Sequence[Tensor]:
         """Weights or outputs, by map."""

@@ -72,6 +72,9 @@ def choose(
     if not request.spec.calibrated:
         raise InputError(f"The rule of `choose` was not fitted on scores of the method {request.method}.")
 
+    if len(request.sizes) > 1:
+        raise InputError("A learning curve is for `rank` and `parser`. Give --max-train one number.")
+
     def machine() -> Machine:
         return planned_on or measured_machine(home)
 

@@ -116,7 +116,7 @@ def _fetched(home: Home, study: Study, index: int) -> bool:
     """Nodes are often offline, so the files are fetched here."""
     model = study.tasks[index].model
     try:
-        if model.num_layers:  # a baseline, like the neighbour control, has no files
+        if model.num_layers and not model.from_file:  # a baseline has no files
             fetch_model(home, model)
     except ModelError as error:
         write_status(home, study.id, index, TaskStatus("failed", error=str(error)))

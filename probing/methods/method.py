@@ -29,12 +29,18 @@ class Method:
     recipes: Mapping[str, ProbeRecipe | TuningRecipe]
     grid: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # the recipe's values to search
     layers: tuple[str, ...] = ()  # the words that it takes beside numbers; with none it reads the last layer
+    # Of a probe: from its rank and its number of labels, the rows of each map by name.
+    map_rows: Callable[[int, int], dict[str, int]] | None = None
     folds: bool = False  # a small file without dev is cross-validated
     distances: bool = False  # it predicts a distance for every two words
+    depths: bool = False  # and each word's depth
+    labelled: bool = True  # it predicts relations or tags
+    random_labels: bool = False  # it learns a control task, and not the gold relations
     calibrated: bool = False  # the rule of `choose` was fitted on its scores
 
     columns: tuple[Sum, ...]  # of its stored `counts`, in their order
     metrics: tuple[Metric, ...]  # the main one first
+    further: tuple[Metric, ...] = ()  # in rows of results, and elsewhere only on request
 
     # For estimates of time and disk.
     head_weights: Callable[[int], int]  # from the encoder's hidden size
@@ -63,9 +69,13 @@ class Method:
         """Whether its recipes are a probe's, whose length is not the user's to set."""
         return any(isinstance(recipe, ProbeRecipe) for recipe in self.recipes.values())
 
+    @property
+    def all_metrics(self) -> tuple[Metric, ...]:
+        return self.metrics + self.further
+
     def metric(self, name: str | None = None) -> Metric:
         """By default the main one."""
-        known = {metric.name: metric for metric in self.metrics}
+        known = {metric.name: metric for metric in self.all_metrics}
         if name and name not in known:
             raise InputError(f"{name!r} is not a score. Choose from {', '.join(known)}.")
         return known[name] if name else self.metrics[0]

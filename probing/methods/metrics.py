@@ -1,7 +1,8 @@
 """Metrics. Each is the ratio of two sums, which an evaluation has for every sentence."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ Sums = Mapping[str, "np.ndarray"]  # by name, each [..., sentences]
 
 @dataclass(frozen=True)
 class Sum:
-    """Stored, if it is among a method's `columns`. Any other is added up from the stored trees."""
+    """Stored, if it is among a method's `columns` or in `GEOMETRY`. Any other comes from the stored trees."""
 
     name: str
     of_words: Callable[["TreePair"], "np.ndarray"] | None = None  # what each word adds: [words]
@@ -33,6 +34,7 @@ class Metric:
     bounds: tuple[float, float] = (0.0, 100.0)
     decimals: int = 1
     charted: bool = True  # an export draws it by layer
+    lengths: range | None = None  # if given, it is the mean over these sentence lengths of each one's mean
 
     @property
     def sign(self) -> int:
@@ -50,11 +52,21 @@ class Metric:
 
     def terms(self, sums: Sums) -> tuple["np.ndarray", "np.ndarray"]:
         """What each sentence adds to the numerator, and to the denominator."""
-        return sums[self.hits.name], sums[self.out_of.name] - self.less
+        hits, out_of = sums[self.hits.name], sums[self.out_of.name]
+        if self.lengths is None:
+            return hits, out_of - self.less
+        alike = out_of[:, None] == self.lengths  # [sentences, lengths]
+        weights = (alike / alike.sum(0).clip(1)).sum(1)
+        return hits * weights, weights
+
+    def is_in(self, sums: Sums) -> bool:
+        return {self.hits.name, self.out_of.name} <= sums.keys()
 
     def ratio(self, hits: "np.ndarray", out_of: "np.ndarray") -> float:
-        """Where there is nothing to get right, nothing is wrong."""
+        """Where there is nothing to get right, nothing is wrong. A mean over no length is NaN."""
         total = out_of.sum().item()
+        if not total and self.lengths:
+            return math.nan
         return self.scale * hits.sum().item() / total if total else float(self.scale * self.higher_is_better)
 
     def value(self, sums: Sums) -> float:
@@ -71,6 +83,10 @@ RELATIONS = Sum("relations", lambda trees: trees.right_labels)
 EDGES = Sum("edges", lambda trees: trees.found_edges)
 # Gold plus predicted tags or entities, and twice the right ones.
 ITEMS, MATCHED = Sum("items"), Sum("matched")
+# These need predicted distances or depths, which are not stored, and are taken as a probe decodes.
+GEOMETRY = DISTANCE_RHO, DEPTH_RHO, ROOTS, SENTENCES, PLAIN_EDGES, PLAIN_GOLD_EDGES = tuple(
+    map(Sum, ("distance_rho", "depth_rho", "roots", "sentences", "plain_edges", "plain_gold_edges"))
+)
 
 LAS = Metric("las", "LAS", "the share of words with the right head and the right relation", LABELLED, WORDS)
 UAS = Metric("uas", "UAS", "the share of words with the right head", HEADS, WORDS, charted=False)
@@ -86,6 +102,30 @@ ACCURACY = Metric(
     ITEMS,
 )
 F1 = Metric("f1", "F1", "over entities, each right only with its exact span and type", MATCHED, ITEMS)
+DSPR = Metric(
+    "dspr",
+    "DSpr",
+    "Spearman's ρ of predicted and gold tree distances, averaged over sentence lengths 5 to 50",
+    DISTANCE_RHO,
+    WORDS,
+    scale=1,
+    bounds=(-1.0, 1.0),
+    decimals=2,
+    lengths=range(5, 51),
+)
+NSPR = replace(
+    DSPR, name="nspr", label="NSpr", meaning=DSPR.meaning.replace("distances", "depths"), hits=DEPTH_RHO
+)
+ROOT_ACC = Metric("root_acc", "Root accuracy", "the share of sentences with the right root", ROOTS, SENTENCES)
+UUAS_NO_PUNCT = Metric(
+    "uuas_no_punct",
+    "UUAS (no punct.)",
+    "UUAS of the spanning trees over the words that are not punctuation",
+    PLAIN_EDGES,
+    PLAIN_GOLD_EDGES,
+)
+# Two scores that a control task adds to the rows of the probes that it controls.
+CONTROL_ACCURACY, SELECTIVITY = "control_accuracy", "selectivity"
 
 TREE_COLUMNS, TAG_COLUMNS = (WORDS, HEADS, LABELLED, RELATIONS, EDGES), (ITEMS, MATCHED)
 TREE_METRICS = (LAS, UAS, UUAS, RELACC)

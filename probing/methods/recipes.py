@@ -61,6 +61,14 @@ PARSER_RECIPES = {
     ),
     "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True),
 }
+_SUITED_STEPS, _MOST_EPOCHS = 750, 50
+
+
+def suited_epochs(sentences: int) -> int:
+    """Of the parser's robust recipe, for a parser to keep. A small treebank needs more."""
+    recipe = PARSER_RECIPES["robust"]
+    return min(max(-(-_SUITED_STEPS // -(-sentences // recipe.batch)), recipe.epochs), _MOST_EPOCHS)
+
 
 # The other tasks follow GREEK-BERT (Koutsikakis et al., 2020), which sets no limit on epochs.
 LINEAR_RECIPE = TuningRecipe(100, 32, 2e-3, 0, 0, patience=3)

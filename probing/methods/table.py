@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from probing.errors import InputError
-from probing.methods import recipes, works
+from probing.methods import metrics, recipes, works
 from probing.methods.method import Method
 from probing.methods.metrics import ACCURACY, F1, TAG_COLUMNS, TREE_COLUMNS, TREE_METRICS
 from probing.methods.tasks import OTHER_TASKS, PARSING, TaskKind, task_named
@@ -30,13 +30,58 @@ DEPPROBE = Method(
     loop="probing.worker.loops.probes",
     recipes=recipes.PROBE_RECIPES,
     layers=("middle", "all", "mix"),
+    map_rows=lambda rank, labels: {"structure": rank, "relations": labels},
     folds=True,
     distances=True,
     calibrated=True,
     columns=TREE_COLUMNS,
     metrics=TREE_METRICS,
+    further=(metrics.UUAS_NO_PUNCT, metrics.DSPR, metrics.ROOT_ACC),
     head_weights=lambda hidden: hidden * (recipes.PROBE_RECIPES["paper"].rank + _LABELS),
     usual_epochs=16,
+)
+STRUCTURAL = replace(
+    DEPPROBE,
+    name="structural",
+    alias="",
+    label="structural probe",
+    noun="structural probe",
+    description=(
+        *("We train structural probes", works.STRUCTURAL_PROBE),
+        f" on the frozen encoders, {_POOLED}. Under one linear map of rank {{recipe.rank}}, squared "
+        "distances "
+        "predict tree distances; under another, squared norms predict depths. Their losses are added. ",
+    ),
+    head="probing.heads.structural:StructuralProbe",
+    map_rows=lambda rank, _: {"structure": rank, "depth": rank},
+    depths=True,
+    labelled=False,
+    calibrated=False,
+    columns=(metrics.WORDS, metrics.EDGES),
+    metrics=(metrics.UUAS_NO_PUNCT, metrics.DSPR, metrics.ROOT_ACC, metrics.NSPR),
+    further=(metrics.UUAS,),
+    head_weights=lambda hidden: 2 * hidden * recipes.PROBE_RECIPES["paper"].rank,
+)
+CONTROL_TASK = replace(
+    DEPPROBE,
+    name="control-task",
+    alias="",
+    label="control task",
+    noun="control task",
+    description=(
+        *("In a control task", works.CONTROL_TASKS),
+        ", each word type has one fixed random relation, drawn as often as the relations occur in training; "
+        "selectivity is RelAcc minus the accuracy on that task. ",
+    ),
+    head="probing.heads.depprobe:RelationProbe",
+    map_rows=lambda _, labels: {"relations": labels},
+    distances=False,
+    random_labels=True,
+    calibrated=False,
+    columns=(metrics.WORDS, metrics.RELATIONS),
+    metrics=(metrics.RELACC,),
+    further=(),
+    head_weights=lambda hidden: hidden * _LABELS,
 )
 
 
@@ -85,6 +130,7 @@ ADJACENT_WORD = Method(
     recipes={},
     columns=TREE_COLUMNS,
     metrics=TREE_METRICS,
+    further=DEPPROBE.further,
     head_weights=lambda _: 0,
 )
 
@@ -160,7 +206,8 @@ def _classifiers(task: TaskKind) -> Iterator[Method]:
     yield attention if task.pairs else tagger
 
 
-METHODS = [DEPPROBE, PARSER, FROZEN_PARSER, *(m for task in OTHER_TASKS.values() for m in _classifiers(task))]
+METHODS = [DEPPROBE, STRUCTURAL, PARSER, FROZEN_PARSER]
+METHODS += [method for task in OTHER_TASKS.values() for method in _classifiers(task)]
 
 
 @dataclass(frozen=True)
@@ -169,7 +216,10 @@ class Control:
 
     label: str
     description: tuple[str | works.Work, ...]
-    method: Method | None = None  # one of its own, run once a treebank; with none, each fit is repeated
+    method: Method | None = None  # one of its own; with none, each fit is repeated with random weights
+
+    def suits(self, method: Method) -> bool:
+        return method.labelled or not (self.method and self.method.random_labels)
 
 
 CONTROLS = {
@@ -177,6 +227,7 @@ CONTROLS = {
         "Random weights", ("Each architecture is also run with random weights, as a control. ",)
     ),
     "neighbour": Control("Adjacent-word baseline", ADJACENT_WORD.description, ADJACENT_WORD),
+    "task": Control("Control task", CONTROL_TASK.description, CONTROL_TASK),
 }
 
 

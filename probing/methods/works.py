@@ -29,6 +29,30 @@ SORT_BY_STRUCTURE = _paper(
     *("muller-eberstein-etal-2022-sort", "Müller-Eberstein et al., 2022b", _AUTHORS),
     *("Sort by Structure: Language Model Ranking as Dependency Probing", "Proceedings of NAACL", 2022),
 )
+STRUCTURAL_PROBE = _paper(
+    *(
+        "hewitt-manning-2019-structural",
+        "Hewitt and Manning, 2019",
+        "Hewitt, John and Manning, Christopher D.",
+    ),
+    *("A Structural Probe for Finding Syntax in Word Representations", "Proceedings of NAACL", 2019),
+)
+CONTROL_TASKS = _paper(
+    *("hewitt-liang-2019-designing", "Hewitt and Liang, 2019", "Hewitt, John and Liang, Percy"),
+    *("Designing and Interpreting Probes with Control Tasks", "Proceedings of EMNLP", 2019),
+)
+ECHO = Work(
+    "springer-etal-2024-repetition",
+    "misc",
+    "Springer et al., 2024",
+    {
+        "author": "Springer, Jacob Mitchell and Kotha, Suhas and Fried, Daniel and Neubig, Graham and "
+        "Raghunathan, Aditi",
+        "title": "{Repetition Improves Language Model Embeddings}",
+        "howpublished": "arXiv:2402.15449",
+        "year": "2024",
+    },
+)
 BIAFFINE = _paper(
     *("dozat-manning-2017-deep", "Dozat and Manning, 2017", "Dozat, Timothy and Manning, Christopher D."),
     *("Deep Biaffine Attention for Neural Dependency Parsing", "Proceedings of ICLR", 2017),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from probing.corpus.formats.limits import MAX_BYTES
+from probing.corpus.scoring import all_sums
 from probing.errors import InputError, StoreError
 from probing.store.files import holding, to_json, write_bytes
 from probing.store.fits import Arrays, unpack_arrays
@@ -19,7 +20,6 @@ from probing.store.inputs.treebanks import content_id, is_stored, load_sentences
 from probing.store.records import Failure, PlannedRun, Study, Task
 from probing.store.runs import (
     BUNDLE,
-    array_shapes,
     bundled,
     check_scores,
     has_run,
@@ -29,6 +29,7 @@ from probing.store.runs import (
     parse_bundled,
     save_bundled,
     scores_of,
+    unbundled,
 )
 from probing.store.studies import parse_study, readable_study, save_study
 
@@ -105,7 +106,13 @@ def _names_a_folder(study: Study) -> bool:
     typed = [
         text
         for r in requests
-        for text in (r.tokenizer, r.vectors, *r.models, *(m for s in r.treebanks for m in s.models))
+        for text in (
+            r.tokenizer,
+            r.vectors,
+            *r.models,
+            *r.series,
+            *(m for s in r.treebanks for m in s.models),
+        )
     ]
     return any(place.local for place in places) or any(
         could_be_path(text) for text in (*typed, *(place.source for place in places)) if text
@@ -152,17 +159,13 @@ def _check_run(archive: zipfile.ZipFile, task: Task, planned: PlannedRun) -> Non
         raise ValueError(f"run {run.id} is not the one that the study names")
     _arrays(weights, len(weights))
     arrays = _arrays(predictions, _MOST_PREDICTION_BYTES)
-    shapes = {
-        f"{split}.{name}": shape
-        for split in task.dataset.scored
-        for name, shape in array_shapes(replace(run, dataset=task.dataset), split).items()
-    }
-    if (
-        shapes != {name: array.shape for name, array in arrays.items()}
-        or run.scores.keys() != task.dataset.scored.keys()
-    ):
+    run = replace(run, dataset=task.dataset)
+    found_in = {split: unbundled(run, arrays, split) for split in task.dataset.scored}
+    known = {f"{split}.{name}" for split, evaluation in found_in.items() for name in evaluation.arrays}
+    if known != arrays.keys() or run.scores.keys() != found_in.keys():
         raise ValueError(f"the predictions of run {run.id} do not fit its sentences")
-    check_scores(run, {split: scores_of(run, arrays[f"{split}.counts"]) for split in run.scores})
+    sums = {split: all_sums(run.method, each.counts, each.sums) for split, each in found_in.items()}
+    check_scores(run, {split: scores_of(run, own) for split, own in sums.items()})
 
 
 def _arrays(data: bytes, most_bytes: int) -> Arrays:

@@ -52,7 +52,9 @@ def _remove_all_but(home: Home, studies: list[Study]) -> None:
             fits.add(link.fit)
             datasets.append(link.dataset)
     files = {part.file for dataset in datasets for part in dataset.parts.values()}
-    named = [file for task in tasks for s in task.request.treebanks for file in (s.path, s.dev, s.test)]
+    sources = [source for task in tasks for source in (*task.request.treebanks, *task.request.targets)]
+    named = [file for source in sources for file in (source.path, source.dev, source.test)]
+    named += [text for task in tasks for text in task.request.add_train]
     uploads = {Path(file).parent.name for file in (*named, *(task.request.vectors for task in tasks)) if file}
     searching = {key for key in home.ids("checkpoints") if is_locked(embeddings.entry_lock(home, key))}
     owned = {

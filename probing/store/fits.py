@@ -29,6 +29,7 @@ class Evaluation:
     labels: np.ndarray  # places in the fit's labels: one a word, or one a pair
     counts: np.ndarray  # [sentences, the method's columns], from which every score comes
     heads: np.ndarray | None = None  # [words], where the task has trees
+    sums: np.ndarray | None = None  # [sentences, `GEOMETRY`], where the method has such metrics
 
     @property
     def arrays(self) -> Arrays:
@@ -111,14 +112,16 @@ def _passes(path: Path, _stamp: object) -> bool:
         return archive.testzip() is None
 
 
-def read_array(path: Path, name: str) -> np.ndarray:
-    return _array(path, name, stamp(path))
+def read_arrays(path: Path, *names: str) -> Arrays:
+    """Those of them that the file has."""
+    return _arrays(path, names, stamp(path))
 
 
 # A ranking reads the counts of every run, and unpacking their trees too would triple the time.
 @functools.lru_cache(maxsize=4096)
-def _array(path: Path, name: str, _stamp: object) -> np.ndarray:
+def _arrays(path: Path, names: tuple[str, ...], _stamp: object) -> Arrays:
     with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        array = arrays[name]
-    array.flags.writeable = False
-    return array
+        found = {name: arrays[name] for name in names if name in arrays.files}
+    for array in found.values():
+        array.flags.writeable = False
+    return found

@@ -28,12 +28,13 @@ _RECIPES_OF_FORMAT_1 = frozenset(
 def recipe_id(training: Training) -> str:
     """A value that is off counts as absent, so a recipe can gain a field that is off by default."""
     method = training.spec
-    values = {name: value for name, value in asdict(method.recipes[training.recipe]).items() if value}
+    recipe = training.probe_recipe if method.stacked else method.recipes[training.recipe]
+    values = {name: value for name, value in asdict(recipe).items() if value}
     return digest(training.recipe, values, dict(method.grid) if training.search else None)
 
 
 def keeps_weights(model: Model, training: Training) -> bool:
-    """A baseline's table of given word vectors is made from every split, so it would serve no other."""
+    """Whether every such fit does. A baseline's table of given word vectors is made from every split."""
     method = method_named(training.task, training.method, model.control)
     return training.keep_weights if method.tunes else method.needs_encoder or not model.weights.source
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from probing.corpus.sentences import Message
 from probing.methods.layer_names import Layer
 from probing.methods.method import Method
+from probing.methods.recipes import ProbeRecipe
 from probing.methods.table import method_named
 from probing.request import Request
 from probing.store.files import KEY
@@ -27,6 +28,29 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Share:
+    """One treebank's run of sentences in a training set that has several."""
+
+    name: str
+    sentences: int
+    repeats: int
+
+
+@dataclass(frozen=True)
+class Target:
+    """Another treebank on which a dataset's fits are scored."""
+
+    name: str
+    part: Part
+    unseen: tuple[str, ...] = ()  # its relations that the training set lacks
+    unseen_words: int = 0
+
+    @property
+    def split(self) -> str:
+        return f"to {self.name}"
+
+
+@dataclass(frozen=True)
 class Dataset:
     name: str
     train: Part
@@ -37,10 +61,28 @@ class Dataset:
     sampled_from: int | None = None  # how many training sentences there were, where `train` is a sample
     dev_from: str = ""  # the other treebank that dev comes from, if any
     test_from: str = ""
+    shares: tuple[Share, ...] = ()  # where `train` joins treebanks: its own first
+    targets: tuple[Target, ...] = ()
+    within: Part | None = None  # in a learning curve, the largest sample, whose vectors all share
 
     @property
     def scored(self) -> dict[str, Part]:
-        return {"dev": self.dev} | ({"test": self.test} if self.test else {})
+        own = {"dev": self.dev} | ({"test": self.test} if self.test else {})
+        return own | {target.split: target.part for target in self.targets}
+
+    @property
+    def embedded(self) -> dict[str, Part]:
+        """What the encoder reads for each of `parts`."""
+        return {"train": self.within or self.train} | self.scored
+
+    @property
+    def own_sentences(self) -> int:
+        """Of `train`, those from this treebank itself."""
+        return self.shares[0].sentences if self.shares else self.train.sentences
+
+    @property
+    def trained_on(self) -> str:
+        return " + ".join(share.name for share in self.shares) or self.name
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -51,16 +93,19 @@ class Dataset:
 
     def scored_on(self, split: str) -> str:
         """The treebank that a split comes from."""
-        return (self.test_from if split == "test" else self.dev_from) or self.name
+        others = {"test": self.test_from} | {target.split: target.name for target in self.targets}
+        return others.get(split, self.dev_from) or self.name
 
     def origin(self, split: str) -> dict[str, str]:
         """For a row of scores, whose `treebank` is the one trained on; empty where there is no other."""
-        return {"scored_on": self.scored_on(split)} if self.dev_from or self.test_from else {}
+        elsewhere = self.dev_from or self.test_from or self.targets
+        found = {"scored_on": self.scored_on(split)} if elsewhere else {}
+        return found | ({"trained_on": self.trained_on} if self.shares else {})
 
     def title(self, split: str = "dev") -> str:
         """What a score is "on": both treebanks, where they differ."""
         other = self.scored_on(split)
-        return other if other == self.name else f"{other} (trained on {self.name})"
+        return other if other == self.trained_on else f"{other} (trained on {self.trained_on})"
 
 
 @dataclass(frozen=True)
@@ -80,6 +125,7 @@ class Location:
         return self.source if self.local else f"{self.source}@{self.revision}"
 
 
+VECTOR_FILE = "vector file"
 # Version 0.1 gave these wrong vectors: layers off by one, or padding that reached words. What it stored still
 # opens, but under another identity, so that none of it is served again.
 ONCE_MISREAD = frozenset(
@@ -97,12 +143,20 @@ class Model:
     num_layers: int = field(metadata={KEY: "blocks"})
     hidden_size: int = field(metadata={KEY: "width"})
     intermediate_size: int = field(metadata={KEY: "inner_width"})
-    control: str = ""  # "random" or "neighbour" for a control
+    control: str = ""  # for a control, its key in `CONTROLS`
     uncased: bool = False
     causal: bool = field(default=False, metadata={KEY: "one_way"})
     language: str = ""  # whose adapters an X-MOD model uses, where the user named it
     base: Location | None = None  # the model that `weights` are a LoRA adapter for
     reading: int = 1  # 2 where it is of a family that was once misread, and was planned since
+    echo: bool = False  # it reads each sentence twice
+    series: str = ""  # for a checkpoint, the name of its series
+    step: int | None = None
+
+    @property
+    def from_file(self) -> bool:
+        """Whether it is a file of the user's own vectors, and no network."""
+        return self.family == VECTOR_FILE
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -112,7 +166,7 @@ class Model:
             self.weights.identity,
             self.tokenizer.identity,
             self.control,
-            *filter(None, (*further, mended)),
+            *filter(None, (*further, mended, "echo" * self.echo)),
         )
 
 
@@ -125,11 +179,17 @@ class Training:
     keep_weights: bool = False
     task: str = "parsing"
     search: bool = False
+    rank: int | None = None  # of a probe, where it is not the recipe's
 
     @property
     def spec(self) -> Method:
         """The method that was asked for. A control may have its own: see `Task.method`."""
         return method_named(self.task, self.method)
+
+    @property
+    def probe_recipe(self) -> ProbeRecipe:
+        recipe = self.spec.probe_recipe(self.recipe)
+        return replace(recipe, rank=self.rank or recipe.rank)
 
     @property
     def shown_recipe(self) -> str | None:
@@ -153,6 +213,19 @@ class Task:
     training: Training
     runs: tuple[PlannedRun, ...]
     request: Request  # the study's, narrowed to this task and pinned
+    # A smaller sample, another rank or a control task. It has views of its own, and is in no other.
+    aside: bool = False
+    places: tuple[tuple[int, ...], ...] = ()  # in a file of vectors, of the sentences of `dataset.embedded`
+
+    @property
+    def encoder(self) -> Model:
+        """Whose vectors it reads. A control with a method of its own reads the real model's."""
+        return self.model if self.method is self.training.spec else replace(self.model, control="")
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether its runs are rows of results. A control task shows in the rows that it controls."""
+        return not self.method.random_labels
 
     @property
     def method(self) -> Method:
@@ -204,17 +277,19 @@ class Study:
 
     @property
     def slots(self) -> dict[str, int]:
-        """Each model's place in the order of colours. Controls have none."""
-        names = dict.fromkeys([*self.palette, *(model.name for model in self.models if not model.control)])
-        return {name: place for place, name in enumerate(names)}
+        """Each model's place in the order of colours. A series has one, and controls have none."""
+        groups = {name: name for name in self.palette}
+        groups |= {model.name: model.series or model.name for model in self.models if not model.control}
+        order = list(dict.fromkeys(groups.values()))
+        return {name: order.index(group) for name, group in groups.items()}
 
     @property
     def datasets(self) -> list[Dataset]:
-        return list({task.dataset.name: task.dataset for task in self.tasks}.values())
+        return list({task.dataset.name: task.dataset for task in self.tasks if not task.aside}.values())
 
     @property
     def models(self) -> list[Model]:
-        return list({task.model.name: task.model for task in self.tasks}.values())
+        return list({task.model.name: task.model for task in self.tasks if not task.aside}.values())
 
 
 @dataclass(frozen=True, kw_only=True)

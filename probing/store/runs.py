@@ -16,8 +16,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from probing.corpus.scoring import named
+from probing.corpus.scoring import all_sums
 from probing.errors import InputError, StoreError
+from probing.methods.metrics import GEOMETRY
 from probing.store import fits
 from probing.store.files import digest, from_json, sealed, stamp, to_json, unsealed, write_bytes
 from probing.store.fits import Arrays, Evaluation
@@ -86,9 +87,7 @@ def _run(home: Home, run_id: str, _stamps: object) -> Run:
     link = load_link(home, run_id)
     if not zipfile.is_zipfile(_weights_file(home, link)):
         raise ValueError("its weights are cut")
-    scores = {
-        split: scores_of(link, load_array(home, link, split, "counts")) for split in link.dataset.scored
-    }
+    scores = {split: scores_of(link, load_sums(home, link, split)) for split in link.dataset.scored}
     if isinstance(link, Run):
         check_scores(link, scores)
         return link
@@ -113,10 +112,10 @@ def _evaluation_place(home: Home, run: RunLink, split: str) -> tuple[Path, str]:
     return home.bundle(run.id) / BUNDLE[1], f"{split}."
 
 
-def scores_of(run: RunLink, counts: np.ndarray) -> dict[str, float]:
+def scores_of(run: RunLink, sums: Arrays) -> dict[str, float]:
     """The one source of scores. A metric with a sum of its own is left to whoever has the gold trees."""
-    sums = named(run.method.columns, counts)
-    return {m.name: m.value(sums) for m in run.method.metrics if {m.hits.name, m.out_of.name} <= sums.keys()}
+    values = {metric.name: metric.value(sums) for metric in run.method.all_metrics if metric.is_in(sums)}
+    return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
 def check_scores(bundled: Run, found: Mapping[str, Mapping[str, float]]) -> None:
@@ -129,12 +128,33 @@ def check_scores(bundled: Run, found: Mapping[str, Mapping[str, float]]) -> None
 
 def load_array(home: Home, run: RunLink, split: str, name: str) -> np.ndarray:
     """`heads`, `labels` or `counts`, as in an `Evaluation`."""
+    return _load_arrays(home, run, split, name)[name]
+
+
+def load_sums(home: Home, run: RunLink, split: str) -> Arrays:
+    """Every stored sum of each sentence, by name."""
+    return all_sums(run.method, **_load_arrays(home, run, split, "counts", "sums"))
+
+
+def _load_arrays(home: Home, run: RunLink, split: str, *names: str) -> Arrays:
     path, prefix = _evaluation_place(home, run, split)
     with reading_run(run.id):
-        array = fits.read_array(path, prefix + name)
-        if array.shape != array_shapes(run, split)[name]:
-            raise ValueError(f"its {name} do not fit its sentences")
-    return array
+        stored = fits.read_arrays(path, *(prefix + name for name in names))
+        return checked_arrays(run, split, {name: stored.get(prefix + name) for name in names})
+
+
+def checked_arrays(run: RunLink, split: str, arrays: Mapping[str, np.ndarray | None]) -> Arrays:
+    """Only `sums` may be absent: a run can be older than they are."""
+    found = {name: array for name, array in arrays.items() if array is not None}
+    for name in (arrays.keys() - {"sums"}) | found.keys():
+        if found[name].shape != array_shapes(run, split)[name]:
+            raise ValueError(f"the {name} of run {run.id} do not fit its sentences")
+    return found
+
+
+def unbundled(run: RunLink, predictions: Arrays, split: str) -> Evaluation:
+    named = {name: predictions.get(f"{split}.{name}") for name in array_shapes(run, split)}
+    return Evaluation(**checked_arrays(run, split, named))
 
 
 def array_shapes(run: RunLink, split: str) -> dict[str, tuple[int, ...]]:
@@ -142,6 +162,7 @@ def array_shapes(run: RunLink, split: str) -> dict[str, tuple[int, ...]]:
     return {
         "labels": (part.sentences if method.task.pairs else part.words,),
         "counts": (part.sentences, len(method.columns)),
+        "sums": (part.sentences, len(GEOMETRY)),
     } | ({"heads": (part.words,)} if method.task.trees else {})
 
 
@@ -150,8 +171,16 @@ def load_weights(home: Home, run: RunLink) -> Arrays:
         return fits.unpack_arrays(_weights_file(home, run))
 
 
+def has_weights(home: Home, run: RunLink) -> bool:
+    return _weights_file(home, run).stat().st_size > _NO_WEIGHTS
+
+
+def drop_weights(home: Home, run: RunLink) -> None:
+    write_bytes(_weights_file(home, run), fits.pack_arrays({}))
+
+
 def check_weights(home: Home, run: RunLink) -> None:
-    if _weights_file(home, run).stat().st_size <= _NO_WEIGHTS:
+    if not has_weights(home, run):
         way = (
             "with --keep-weights, or with the file as --test"
             if run.method.tunes
@@ -202,9 +231,9 @@ def parse_bundled(data: bytes, run_id: str) -> Run:
 def bundled(home: Home, run: Run) -> tuple[bytes, bytes, bytes]:
     """The files of `BUNDLE`."""
     predictions = {
-        f"{split}.{name}": load_array(home, run, split, name)
+        f"{split}.{name}": array
         for split in run.dataset.scored
-        for name in array_shapes(run, split)
+        for name, array in _load_arrays(home, run, split, *array_shapes(run, split)).items()
     }
     weights = _weights_file(home, run).read_bytes()
     return to_json(replace(run, fit="")), fits.pack_arrays(predictions, compress=True), weights
@@ -214,14 +243,13 @@ def save_bundled(home: Home, run: Run, predictions: Arrays, weights: bytes | Pat
     """As a fit and a link. Later studies share the fit only if it is what they would train, and is first."""
     fit, link = _narrowed(Fit, run), _narrowed(RunLink, run)
     evaluations = {
-        part.trees: Evaluation(**{name: predictions[f"{split}.{name}"] for name in array_shapes(run, split)})
-        for split, part in run.dataset.scored.items()
+        part.trees: unbundled(run, predictions, split) for split, part in run.dataset.scored.items()
     }
     shared = fit_id(run, run.layer, run.seed)
     size = len(weights) if isinstance(weights, bytes) else weights.stat().st_size
     serves = (
         run.id == run_id(run.dataset, run.model, run.training, run.layer, run.seed)
-        and keeps_weights(run.model, run.training) == (size > _NO_WEIGHTS)
+        and (size > _NO_WEIGHTS or not keeps_weights(run.model, run.training))
         and (not fits.has_fit(home, shared) or fits.load_fit(home, shared) == fit)
     )
     own = shared if serves else digest(run.id, run.created)

@@ -1,10 +1,9 @@
 """What a study will cost in time and disk, from counted operations and the machine's measured rate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from probing.corpus.sentences import Sentence
 from probing.methods.recipes import FOLDS, PROBE_BATCH
 from probing.store.caches.embeddings import bytes_needed, entries_of, layers_needed, read_manifest
 from probing.store.caches.machine import Device
@@ -12,10 +11,9 @@ from probing.store.files import digest, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.inputs.model_files import find_file
 from probing.store.inputs.treebanks import load_sentences
-from probing.store.records import Model, Part, PlannedRun, Study, Task
+from probing.store.records import Model, PlannedRun, Study, Task
 from probing.store.runs import missing_runs, untrained_runs
-
-Sentences = dict[Part, Sequence[Sentence]]
+from probing.studies.datasets import Sentences
 
 _START_SECONDS, _LOAD_SECONDS = 3.0, 5.0  # a worker; transformers and a model
 # The share of the measured matrix rate that each kind of work reaches, and what a step costs besides.
@@ -45,14 +43,19 @@ class Cost:
 
 def estimate(home: Home, study: Study, device: Device, unsaved: Sentences | None = None) -> list[Cost]:
     """For each task, what it still lacks. `unsaved` has the sentences of a study that is only planned."""
-    return [_lacking(home, task, device, unsaved or {}) for task in study.tasks]
+    written: set[str] = set()  # cache entries that an earlier task fills
+    costs = []
+    for task in study.tasks:
+        costs.append(_lacking(home, task, device, unsaved or {}, written))
+        written.update(entries_of(task) if costs[-1].embedding else ())
+    return costs
 
 
-def _lacking(home: Home, task: Task, device: Device, unsaved: Sentences) -> Cost:
+def _lacking(home: Home, task: Task, device: Device, unsaved: Sentences, written: set[str]) -> Cost:
     """Where every fit is there, its newest split is all that the encoder has yet to read."""
     missing = missing_runs(home, task)
     if (untrained := untrained_runs(home, task)) or not missing:
-        return _cost(home, task, untrained, device, unsaved)
+        return _cost(home, task, untrained, device, unsaved, shared=written)
     depth = max(layers_needed(task, missing), default=task.model.num_layers * len(missing))
     words = list(task.dataset.scored.values())[-1].words
     flops = depth and depth * words * _subwords_a_word(home, task, unsaved) * flops_a_subword(task.model)
@@ -96,22 +99,25 @@ def _cost(
     device: Device,
     unsaved: Sentences,
     cached: bool = True,
+    shared: Collection[str] = (),
 ) -> Cost:
     method, layers = task.method, layers_needed(task, runs)
     if not runs or not method.recipes:
         return Cost(_START_SECONDS if runs else 0.0)
     layer_words = 0.0
-    for key, part in entries_of(task).items():
+    entries = {key: part for key, part in entries_of(task).items() if key not in shared}
+    for key, part in entries.items():
         manifest = read_manifest(home, key) if cached else None
         layer_words += part.words * max(
             (n + 0.1 for n in layers if not (manifest and manifest.has(n))), default=0
         )
     encodes = bool(layer_words) or method.tunes
     word_flops = _subwords_a_word(home, task, unsaved) * flops_a_subword(task.model) if encodes else 0.0
+    word_flops *= 1 + task.model.echo
     training, size = (
         _probes(task, runs, device) if method.stacked else _tuning(task, len(runs), word_flops, device)
     )
-    written = bytes_needed(home, task, layers)
+    written = bytes_needed(home, task, layers) if entries else 0
     embedding = layer_words * word_flops / (device.rate(task.training.precision) * 1e9 * _ENCODER_SHARE)
     return Cost(
         _START_SECONDS + (_LOAD_SECONDS if encodes else 0),
@@ -127,7 +133,7 @@ def _bandwidth(device: Device) -> float:
 
 def _probes(task: Task, runs: Sequence[PlannedRun], device: Device) -> tuple[float, int]:
     dataset, method, on_cpu = task.dataset, task.method, device.kind == "cpu"
-    recipe, weights = method.probe_recipe(task.training.recipe), method.head_weights(task.model.hidden_size)
+    recipe, weights = task.training.probe_recipe, method.head_weights(task.model.hidden_size)
     rounds, share = (FOLDS, 1 - 1 / FOLDS) if dataset.folds else (1, 1.0)
     sentences = math.ceil(dataset.train.sentences * share)
     small = sentences < 40 * PROBE_BATCH  # few steps an epoch: dev loss goes on falling for longer
@@ -174,12 +180,14 @@ def _tuning(task: Task, runs: int, word_flops: float, device: Device) -> tuple[f
     epochs = min(recipe.epochs, method.usual_epochs) if recipe.patience else recipe.epochs
     trainings = runs + len(method.grid_points()) * training.search
     scoring = sum(part.words for part in data.scored.values()) * word
-    kept = runs if training.keep_weights or not method.tunes else 0
+    kept = runs if training.keep_weights or not method.tunes else method.task.trees
     return trainings * epochs * epoch + runs * scoring, weights * 4 * (kept + _CHECKPOINTS)
 
 
 def _subwords_a_word(home: Home, task: Task, unsaved: Sentences) -> float:
     """On a few hundred sentences, special tokens included, without loading transformers."""
+    if task.model.from_file:
+        return 0.0
     memo = home.memo("pieces", digest(task.model.tokenizer.identity, task.dataset.train.text))
     if known := read_or_none(memo, float):
         return known

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from probing.corpus.sentences import FOLDED, Corpus
-from probing.corpus.sources import Treebank
+from probing.corpus.sources import Treebank, parse_source
 from probing.errors import InputError
 from probing.methods.layer_names import middle_layer
 from probing.methods.method import Method
@@ -14,7 +14,7 @@ from probing.settings import SMALL_TREEBANK
 from probing.store.caches.machine import Machine
 from probing.store.home import Home
 from probing.store.inputs.treebanks import load_sentences
-from probing.store.records import Study, Task
+from probing.store.records import Dataset, Share, Study, Task
 from probing.studies.models import pinned_text
 from probing.studies.planning import Plan, plan_study
 
@@ -39,7 +39,7 @@ def plan_parsers(
     tasks = [
         t
         for t in study.tasks
-        if t.dataset.name == treebank and t.model.name in models and not t.model.control
+        if t.dataset.name == treebank and t.model.name in models and not (t.model.control or t.aside)
     ]
     probes = middle_probes(tasks)
     requests = [
@@ -57,7 +57,9 @@ def plan_parsers(
 def middle_probes(tasks: Sequence[Task]) -> Request:
     """What these tasks of one treebank asked for, at the middle layer alone."""
     models = tuple(pinned_text(task.model) for task in tasks)
-    return replace(tasks[0].request, models=models, rank_by=None, layers="middle")
+    return replace(
+        tasks[0].request, models=models, rank_by=None, layers="middle", probe_rank=None, targets=()
+    )
 
 
 def plan_controls(
@@ -69,15 +71,36 @@ def plan_controls(
     )
 
 
+def _shares(home: Home, dataset: Dataset) -> list[Corpus]:
+    """The training sentences of each treebank in it, once."""
+    train, found, start = load_sentences(home, dataset.train), [], 0
+    for share in dataset.shares or [Share(dataset.name, len(train), 1)]:
+        found.append(Corpus(share.name, train[start : start + share.sentences]))
+        start += share.sentences * share.repeats
+    return found
+
+
 def plan_after(home: Home, study: Study, request: Request, machine: Callable[[], Machine]) -> Plan:
     """A request on the sentences of this study, wherever its files are now."""
-    datasets = {task.request.treebanks[0]: task.dataset for task in study.tasks}
+    if files := [
+        model.name for model in study.models if model.from_file and pinned_text(model) in request.models
+    ]:
+        raise InputError(
+            f"{files[0]} is a file of vectors, which needs the treebank's own files. Start a new study."
+        )
+    datasets = {task.request.treebanks[0]: task.dataset for task in study.tasks if not task.aside}
+    first = study.datasets[0]
+    others = dict(zip(map(parse_source, study.request.add_train), _shares(home, first)[1:], strict=True))
+    scored = iter(Corpus(target.name, load_sentences(home, target.part)) for target in first.targets)
+    targets = {each: [next(scored) for _ in range(1 + bool(each.test))] for each in study.request.targets}
 
     def stored(source: Source) -> Treebank:
-        dataset = datasets[replace(source, models=())]
+        if (dataset := datasets.get(replace(source, models=()))) is None:
+            only, *test = targets.get(source) or [others[source]]
+            return Treebank(only.name, source, only, test=next(iter(test), None))
         corpora = {
             split: Corpus(dataset.name, load_sentences(home, part)) for split, part in dataset.parts.items()
-        }
+        } | {"train": _shares(home, dataset)[0]}
         split_note = [m for m in dataset.messages if m.code == FOLDED]  # that is decided and said anew
         if dataset.folds and not split_note:  # version 0.1 wrote it last, and without a code
             split_note = [m for m in dataset.messages if m.level == "note"][-1:]

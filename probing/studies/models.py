@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from probing.errors import InputError, ModelError
-from probing.methods.table import method_named
+from probing.methods.table import CONTROLS, method_named
 from probing.options import split_name
 from probing.settings import LANGUAGE, UNCASED, user_path, without_suffixes
 from probing.store.home import Home
@@ -24,6 +24,7 @@ from probing.store.inputs.model_files import (
     tokenizer_folder,
     weight_files,
 )
+from probing.store.inputs.vector_files import is_vector_file, vector_model
 from probing.store.inputs.word_vectors import pin_vectors
 from probing.store.records import ONCE_MISREAD, Failure, Location, Model
 from probing.studies.model_config import is_causal, shape_of
@@ -93,6 +94,8 @@ def _resolve(home: Home, spec: Spec, tokenizer: str | None = None) -> Model:
     """`tokenizer` serves a model that has none of its own."""
     if not spec.source:
         raise ModelError("A model's name cannot be empty.")
+    if is_vector_file(spec.source):
+        return vector_model(home, spec.name, spec.source)
     source, suffix = _without_suffix(spec.source)
     weights = pin(home, source)
     base = _base_of(home, weights, spec.name)
@@ -177,8 +180,8 @@ def baseline_model(home: Home, task: str, vectors: str | None) -> Model:
     return Model(name, pin_vectors(home, vectors) if vectors else _NOWHERE, _NOWHERE, "", 0, 0, 0)
 
 
-def random_twin(model: Model) -> Model:
-    return replace(model, name=f"{model.name} (random weights)", control="random")
+def twin(model: Model, control: str) -> Model:
+    return replace(model, name=f"{model.name} ({CONTROLS[control].label.lower()})", control=control)
 
 
 def pinned_text(model: Model) -> str:

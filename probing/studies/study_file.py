@@ -13,9 +13,10 @@ from probing.options import is_there, split_name, text, texts
 from probing.request import OPTIONS, Source
 from probing.settings import user_path
 from probing.store.inputs.hub import without_address
+from probing.studies import series
 
 _SHIPPED = {"paper": DATA / "sort-by-structure.toml"}
-_KEYS = ["treebanks", "task", "method", "probe", *OPTIONS]
+_KEYS = ["treebanks", "targets", "task", "method", "probe", *OPTIONS]
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?([@+].*)?|\w+://.*")
 
 
@@ -49,11 +50,15 @@ def _toml(path: Path, name: str) -> dict[str, Any]:
 
 
 def _value(key: str, written: Any, folder: Path) -> Any:
-    if key == "treebanks":
+    if key in ("treebanks", "targets"):
         return tuple(_source(each, folder) for each in (written if isinstance(written, list) else [written]))
     value = OPTIONS[key].read(written) if key in OPTIONS else text(written)
     if key == "models":
         return tuple(_named_model(model, folder) for model in value)
+    if key == "add_train":
+        return tuple(_source(each, folder).typed for each in value)
+    if key == "series":
+        return tuple(series.absolute(each, folder) for each in value)
     if key == "tokenizer":
         return _model(value, folder)
     return _beside(value, folder) if key == "vectors" else value

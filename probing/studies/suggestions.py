@@ -5,6 +5,7 @@ import re
 import tomllib
 from typing import Any
 
+from probing.analysis.wording import listed
 from probing.corpus.scripts import main_script
 from probing.corpus.sources import DATA, Treebank
 from probing.request import Request, Source
@@ -48,6 +49,20 @@ def guess_language(treebank: Treebank) -> str | None:
 def suggested_models(language: str | None) -> list[str]:
     own = _table()["languages"].get(language, {}).get("models", [])
     return list(dict.fromkeys([*own, *_table()["multilingual"]]))
+
+
+def echo_advice(study: Study) -> str | None:
+    causal = list(
+        dict.fromkeys(each.series or each.name for each in study.models if each.causal and not each.control)
+    )
+    if study.request.echo:
+        return None if causal or not study.tasks else "No model here is causal, so echo changes nothing."
+    if not causal or not study.method.layers:
+        return None
+    return (
+        f"In {listed(causal, 3)}, being causal, a word has not seen the words after it. With --echo it has, "
+        "for twice the encoder's time."
+    )
 
 
 def recipe_advice(study: Study) -> str | None:

@@ -1,7 +1,7 @@
 """Probes while they train, as one stack of matrices: [layers, lanes], where a lane is a seed and a fold."""
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, product
 
 import numpy as np
 import torch
@@ -76,19 +76,28 @@ class LayerStack:
         layers: Sequence[int],
         seeds: Sequence[int],
         scalings: Sequence[Scaling],
+        sizes: Sequence[dict[str, int]] = (),
     ) -> None:
-        """`scalings` has one for each lane, or none for raw vectors."""
+        """`scalings` has one for each lane, or none for raw vectors.
+
+        `sizes` has, for each of `layers`, maps that may have fewer rows than the head's. The other rows start
+        at zero, where a distance or a norm gives them no gradient, so ranks can share a stack.
+        """
         self.head, self.recipe, self.seeds, self.arithmetic = head, recipe, seeds, vectors.arithmetic
         self._all_layers = self._layers = tuple(layers)
         self._scalings = scalings
         self.active = np.arange(self._depth)  # the places of the layers that still train
         self._shift, self._scale = self._scaling()
         rows, hidden = sum(head.maps.values()), vectors.hidden_size
-        start = torch.stack(
-            [torch.rand(rows, hidden, generator=torch.Generator().manual_seed(s)) for s in seeds]
-        )
-        start = self.arithmetic.put((2 * start - 1) / hidden**0.5)  # as nn.Linear starts
-        self._maps = _AdamW(start.repeat(self._depth, 1, 1, 1), _WEIGHT_DECAY, self.arithmetic)
+        self._rows = [
+            np.flatnonzero(np.concatenate([np.arange(most) < own[name] for name, most in head.maps.items()]))
+            for own in sizes or [head.maps] * self._depth
+        ]
+        start = torch.zeros(self._depth, len(seeds), rows, hidden)
+        for (place, own), (lane, seed) in product(enumerate(self._rows), enumerate(seeds)):
+            drawn = torch.rand(len(own), hidden, generator=torch.Generator().manual_seed(seed))
+            start[place, lane, own] = (2 * drawn - 1) / hidden**0.5  # as nn.Linear starts
+        self._maps = _AdamW(self.arithmetic.put(start), _WEIGHT_DECAY, self.arithmetic)
         self._weights = [self._maps]
         self._kept: list[Tensor] = []
 
@@ -138,8 +147,10 @@ class LayerStack:
     def probes(self) -> list[list[Probe]]:
         """What was remembered, by layer and lane."""
         return [
-            [self._probe((layer,), lane, maps) for lane, maps in enumerate(lanes)]
-            for layer, lanes in zip(self._all_layers, self._kept[0].cpu().numpy(), strict=True)
+            [self._probe((layer,), lane, maps[rows]) for lane, maps in enumerate(lanes)]
+            for layer, rows, lanes in zip(
+                self._all_layers, self._rows, self._kept[0].cpu().numpy(), strict=True
+            )
         ]
 
     def _probe(

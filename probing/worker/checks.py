@@ -126,7 +126,10 @@ def _probing(arithmetic: Arithmetic, bench: _Bench) -> _Differences:
     """The single layers read raw vectors; the mix standardises them, and favours near pairs."""
     recipe = ProbeRecipe(rate=1e-2, epochs=3, rank=16, patience=3)
     layers, lengths = [0, 1], bench.gold.lengths
-    head, sentences = DepProbe(recipe, len(bench.labels)), np.arange(len(lengths))
+    head, sentences = (
+        DepProbe({"structure": recipe.rank, "relations": len(bench.labels)}),
+        np.arange(len(lengths)),
+    )
     noise = torch.randn(2, len(bench.words), _HIDDEN, generator=torch.Generator().manual_seed(0))
     stored = dict(enumerate(noise.to(arithmetic.dtype)))
     losses, trees, probes = [], [], dict[type, list[list[Probe]]]()

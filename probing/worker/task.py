@@ -1,7 +1,8 @@
 """One task, from its record to its runs or to one plain sentence."""
 
+import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 
@@ -9,13 +10,13 @@ from filelock import FileLock
 
 from probing.errors import DeviceError, StoreError, TreeprobeWarning
 from probing.settings import DEVICE_FAULT
-from probing.store.caches.embeddings import entries_of, entry_lock
+from probing.store.caches.embeddings import discard, entries_of, entry_lock
 from probing.store.files import writing
-from probing.store.fits import load_fit
+from probing.store.fits import is_sound, load_fit
 from probing.store.home import Home
 from probing.store.identity import fit_id, link_of, run_id
 from probing.store.inputs.treebanks import load_sentences
-from probing.store.records import Run, RunLink, Task
+from probing.store.records import Run, RunLink, Study, Task
 from probing.store.runs import link_run, missing_runs, untrained_runs
 from probing.store.studies import load_study
 from probing.worker.context import Context
@@ -27,7 +28,8 @@ def do_task(home: Home, study_id: str, index: int) -> int:
     report = Reporter(home, study_id, index)
     try:
         report.begin("loading")
-        _do(home, load_study(home, study_id).tasks[index], report)
+        study = load_study(home, study_id)
+        _do(home, study, study.tasks[index], report)
         report.begin("done")
     except Exception as error:  # whatever it is, the other models go on
         reason = plain_reason(error)
@@ -38,7 +40,7 @@ def do_task(home: Home, study_id: str, index: int) -> int:
     return 0
 
 
-def _do(home: Home, task: Task, report: Reporter) -> None:
+def _do(home: Home, study: Study, task: Task, report: Reporter) -> None:
     if any(
         run.id != run_id(task.dataset, task.model, task.training, run.layer, run.seed) for run in task.runs
     ):
@@ -51,19 +53,38 @@ def _do(home: Home, task: Task, report: Reporter) -> None:
         with writing(home.embeddings):
             for key in sorted(entries_of(task) if task.method.embeds else fits):
                 locks.enter_context(FileLock(entry_lock(home, key)))
+        heard = locks.enter_context(_heard())
+        context = functools.cache(lambda: Context(home, task, report, heard, trial=bool(study.decides)))
         if runs := untrained_runs(home, task):
-            import_module(task.method.loop).train(
-                Context(home, task, report, locks.enter_context(_heard())), runs
-            )
+            ranks = [
+                (other, untrained_runs(home, other)) for other in study.tasks if _is_rank_of(other, task)
+            ]
+            import_module(task.method.loop).train(context(), runs, *ranks)
         if links := [link_of(task, run) for run in missing_runs(home, task)]:
             report.begin("embedding")
-            _evaluate(home, task, links)
+            _evaluate(home, task, links, context)
+        if task.model.series:  # the vectors of forty checkpoints would fill a disk
+            waiting = (other for other in study.tasks if other.encoder.identity == task.encoder.identity)
+            needed = {key for other in waiting if missing_runs(home, other) for key in entries_of(other)}
+            discard(home, entries_of(task).keys() - needed)
 
 
-def _evaluate(home: Home, task: Task, links: list[RunLink]) -> None:
+def _is_rank_of(other: Task, task: Task) -> bool:
+    """Whether it is the same probe at another rank. Those train with it, in one stack."""
+    return (other.dataset, other.model) == (task.dataset, task.model) and other.training != task.training
+
+
+def _evaluate(home: Home, task: Task, links: list[RunLink], context: Callable[[], Context]) -> None:
     """Runs whose fits the home already has."""
     runs = [Run(**vars(link), **vars(load_fit(home, link.fit)), scores={}) for link in links]
-    for part in task.dataset.scored.values():
+    lacking = {
+        split: part
+        for split, part in task.dataset.scored.items()
+        if not all(is_sound(home.evaluation(run.fit, part.trees)) for run in runs)
+    }
+    if lacking and task.method.stacked:  # through the cache, so that several fits share one pass
+        import_module(task.method.loop).score(context(), runs, list(lacking))
+    for part in lacking.values():
         evaluate(home, runs, load_sentences(home, part), part.trees, task.request.device)
     for link in links:
         link_run(home, link)

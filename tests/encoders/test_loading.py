@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from probing.encoders.loading import load_encoder, load_masked_model
-from probing.studies.models import random_twin, resolve_models
+from probing.studies.models import resolve_models, twin
 from tests.encoders.test_vectors import CPU
 from tests.training import las, plan, train, work
 
@@ -95,6 +95,8 @@ def test_a_tokenizer_of_another_model_is_refused(home, model):
 def test_no_network_asks_the_hub_for_kernels(home, model, monkeypatch):
     monkeypatch.setenv("USE_HUB_KERNELS", "YES")
     (found,) = resolve_models(home, [model(masked=True)])[0].values()
-    networks = [load_encoder(home, each, CPU, frozen=False).network for each in (found, random_twin(found))]
+    networks = [
+        load_encoder(home, each, CPU, frozen=False).network for each in (found, twin(found, "random"))
+    ]
     networks.append(load_masked_model(home, found, CPU)[0])
     assert [network.train().use_kernels for network in networks] == [False] * 3

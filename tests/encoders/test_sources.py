@@ -13,7 +13,7 @@ from probing.encoders.loading import load_encoder, load_splitter, placement
 from probing.errors import ModelError, NotFiniteError
 from probing.settings import TRUST_VARIABLE
 from probing.store.inputs.model_files import could_be_path, pin, tokenizer_folder
-from probing.studies.models import pinned_text, random_twin
+from probing.studies.models import pinned_text, twin
 from tests.encoders import zoo
 from tests.encoders.test_architectures import LAYERS, SENTENCES, resolved
 from tests.encoders.test_vectors import CPU, fast
@@ -106,7 +106,7 @@ def test_x_mod_reads_the_language_that_is_named_and_guesses_none(home, tmp_path,
     torch.testing.assert_close(
         fast(encoder, SENTENCES, LAYERS), zoo.plain_words(network, encoder.splitter, SENTENCES)
     )
-    assert load_encoder(home, random_twin(german), CPU).network.config.default_language == "de_DE"
+    assert load_encoder(home, twin(german, "random"), CPU).network.config.default_language == "de_DE"
     monkeypatch.chdir(tmp_path)
     assert could_be_path("xmod+lang-de_DE")
 
@@ -144,8 +144,8 @@ def test_a_tokenizers_own_code_is_fetched_and_run_only_when_trusted(home, model,
 
 
 def test_a_random_control_has_the_weights_of_seed_zero(home, model):
-    twin = random_twin(resolved(home, model()))
-    found = load_encoder(home, twin, CPU).network.state_dict()
+    control = twin(resolved(home, model()), "random")
+    found = load_encoder(home, control, CPU).network.state_dict()
     torch.manual_seed(0)
     expected = transformers.AutoModel.from_config(transformers.AutoConfig.from_pretrained(model()))
     torch.testing.assert_close(found, expected.state_dict(), atol=0, rtol=0)

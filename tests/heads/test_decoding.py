@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from probing.heads.decoding import spanning_trees
 from probing.heads.depprobe import DepProbe
-from probing.methods.recipes import ProbeRecipe
 
 RANK = 4
-decode = DepProbe(ProbeRecipe(0, 0, RANK), 3).decode
+decode = DepProbe({"structure": RANK, "relations": 3}).decode
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

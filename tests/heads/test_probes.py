@@ -57,7 +57,14 @@ def plain_loss(structure, relations, maps, numbers, near):
 
 def stack_of(kind, recipe, vectors, layers, seeds):
     scalings = [vectors.scaling(layers, WORDS)] * len(seeds) * recipe.standardise
-    return kind(DepProbe(recipe, len(LABELS)), recipe, vectors, layers, seeds, scalings)
+    return kind(
+        DepProbe({"structure": recipe.rank, "relations": len(LABELS)}),
+        recipe,
+        vectors,
+        layers,
+        seeds,
+        scalings,
+    )
 
 
 def now(stack):
@@ -94,7 +101,7 @@ def test_steps_equal_autograd_with_torchs_adamw(near, mixed):
 
 
 def test_the_gradient_that_is_written_out_is_autograds():
-    head = DepProbe(ProbeRecipe(0, 0), len(LABELS))
+    head = DepProbe({"structure": 128, "relations": len(LABELS)})
     (batch,) = Examples(noise(), Targets(GOLD, True, CPU), [np.arange(20), np.arange(40, 48)]).whole()
     outputs = torch.randn(2, *batch.labels.shape, RANK + len(LABELS)) / 8
     torch.testing.assert_close(head.gradient(outputs, batch), ProbeHead.gradient(head, outputs, batch))

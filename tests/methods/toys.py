@@ -28,10 +28,6 @@ HEAD_OFFSET = Metric(
 class ManhattanProbe(ProbeHead):
     """Its distance is the L1 norm, its root the first word, and its gradient autograd's."""
 
-    @property
-    def maps(self):
-        return {"points": self.rank, "labels": self.labels}
-
     def distances(self, outputs):
         points = self.split(outputs, -1)[0]
         return (points[..., None, :] - points[..., None, :, :]).abs().sum(-1)
@@ -56,6 +52,8 @@ TOY_PROBE = replace(
     description=("We train a toy probe of rank {recipe.rank}. ",),
     recipes={"quick": ProbeRecipe(rate=1e-2, epochs=3, rank=8, patience=2)},
     layers=("middle", "all"),
+    map_rows=lambda rank, labels: {"points": rank, "labels": labels},
+    further=(),
     calibrated=False,
     metrics=(HEAD_OFFSET, UUAS),
 )

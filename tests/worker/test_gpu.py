@@ -45,6 +45,8 @@ def test_the_doctors_checks_pass(gpu_home):
     [
         {"layers": "all,mix", "recipe": "robust"},
         {"layers": "all,mix"},
+        {"method": "structural", "recipe": "robust", "probe_rank": (4, 16)},
+        {"controls": ("task",), "recipe": "robust", "max_train": (40, 80)},
         {"method": "parser", "recipe": "robust"},
         {"method": "frozen-parser", "recipe": "robust"},
         {"task": "upos", "method": "finetune", "epochs": 8},

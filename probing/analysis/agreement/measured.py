@@ -60,7 +60,7 @@ def measure(home: Home, studies: Sequence[Study], method: Method) -> tuple[list[
     found: dict[tuple[object, ...], tuple[Task, dict[int, Run]]] = {}
     problems: dict[str, str] = {}
     for task in (task for study in studies for task in study.tasks):
-        if task.method is not method or task.model.control:
+        if task.method is not method or task.model.control or task.aside:
             continue
         key = (sentences_of(task.dataset), task.model.identity, _setting(task))
         _, by_seed = found.setdefault(key, (task, {}))
@@ -104,6 +104,7 @@ def seeds_text(scores: Sequence[Measured]) -> str:
 def _setting(task: Task) -> str:
     epochs = task.training.epochs
     length = f" for {counted(epochs, 'epoch')}" if epochs else ""
+    length += f" at rank {task.training.rank}" if task.training.rank else ""
     return f"{task.training.recipe} recipe{length}{' and subtypes' * task.dataset.dev.subtypes}"
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from probing.analysis.ranking.rules import layers_for, resolve_rule, rule_name, rules_of
 from probing.analysis.ranking.standing import Standing, merit_samples, standing_of
-from probing.analysis.results import Results
+from probing.analysis.results import Results, place_of
 from probing.analysis.statistics import bootstrap
 from probing.analysis.wording import listed
 from probing.errors import StoreError
@@ -102,9 +102,9 @@ def _ranking(results: Results, treebank: str, rule: str | None, metric: Metric, 
     asked, notes = results.study.request.rank_by, []
     if rule is None and asked not in (None, chosen):
         notes.append(f"The study has no runs to rank by {asked!r}, so it is ranked by {rule_name(chosen)}.")
-    standings.sort(key=lambda each: (bool(each.task.model.control), -_merit(each, metric)))
+    standings.sort(key=lambda each: (bool(each.task.model.control), -merit(each, metric)))
     ranked = sum(not each.task.model.control for each in standings)
-    entries = _entries(standings, ranked, metric)
+    entries = entries_of(standings, ranked, metric)
     return Ranking(
         treebank=treebank,
         split=dataset.split_name(split),
@@ -118,7 +118,7 @@ def _ranking(results: Results, treebank: str, rule: str | None, metric: Metric, 
     )
 
 
-def _merit(standing: Standing, metric: Metric) -> float:
+def merit(standing: Standing, metric: Metric) -> float:
     return round(metric.sign * fmean(standing.by_seed[metric.name]), 9)
 
 
@@ -131,7 +131,7 @@ def _other_leaders(
         with suppress(StoreError):
             found = [standing_of(results, each.task, other, metric, split) for each in standings]
             if all(found):
-                leader = max(filter(None, found), key=lambda each: _merit(each, metric))
+                leader = max(filter(None, found), key=lambda each: merit(each, metric))
                 if leader.task is not standings[0].task:
                     yield other, leader.task.model.name
 
@@ -142,19 +142,20 @@ def ranking_rows(
     """The ranked models, best first, for each treebank in turn."""
     rankings = (rank_models(results, name, rule=rule, metric=metric) for name in results.treebanks)
     return [
-        _entry_row(ranking, entry) | results.dataset(ranking.treebank).origin(ranking.split)
+        entry_row(entry, ranking.treebank, ranking.split, ranking.rule, ranking.metric)
+        | place_of(results.task(ranking.treebank, entry.model), ranking.split)
         for ranking in rankings
         for entry in ranking.entries
     ]
 
 
-def _entry_row(ranking: Ranking, entry: RankedModel) -> dict[str, Any]:
+def entry_row(entry: RankedModel, treebank: str, split: str, rule: str, metric: Metric) -> dict[str, Any]:
     plain = ("model", "layer", "score", "low", "high", "rank", "std", "gap", "gap_low", "gap_high")
     return {key: getattr(entry, key) for key in plain} | {
-        "treebank": ranking.treebank,
-        "split": ranking.split,
-        "rule": ranking.rule,
-        "metric": ranking.metric.name,
+        "treebank": treebank,
+        "split": split,
+        "rule": rule,
+        "metric": metric.name,
         "seeds": list(entry.seeds),
         "runs": list(entry.runs),
     }
@@ -177,8 +178,8 @@ def _gather(
     return standings, left_out + [LeftOut(failure.model, "refused") for failure in refused]
 
 
-def _entries(standings: Sequence[Standing], ranked: int, metric: Metric) -> list[RankedModel]:
-    """The first `ranked` standings are models, best first; the rest are controls."""
+def entries_of(standings: Sequence[Standing], ranked: int, metric: Metric) -> list[RankedModel]:
+    """The first `ranked` standings get ranks, and the rest are controls. Gaps are to the very first."""
     if not standings:
         return []
     samples = merit_samples([each.terms for each in standings], metric)

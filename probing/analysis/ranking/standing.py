@@ -29,7 +29,9 @@ def best_layer(runs: Sequence[Result], metric: Metric) -> Layer:
     """The layer with the best mean dev score; of equals, the first."""
     by_layer: dict[Layer, list[float]] = {}
     for result in runs:
-        by_layer.setdefault(result.run.layer, []).append(metric.sign * result.run.scores["dev"][metric.name])
+        by_layer.setdefault(result.run.layer, []).append(
+            metric.sign * result.run.scores["dev"].get(metric.name, 0)
+        )
     return max(by_layer, key=lambda layer: round(sum(by_layer[layer]) / len(by_layer[layer]), 9))
 
 
@@ -45,7 +47,7 @@ def standing_of(results: Results, task: Task, rule: str, metric: Metric, split: 
     """None until every run that the rule needs has finished. Damaged predictions raise."""
     layers = layers_for(task, rule)
     seeds = sorted({run.seed for run in task.runs})
-    found = {(r.run.layer, r.run.seed): r for r in results.select(task.dataset.name, task.model.name)}
+    found = {(r.run.layer, r.run.seed): r for r in results.of(task)}
     if not layers or any((layer, seed) not in found for layer in layers for seed in seeds):
         return None
 
@@ -59,7 +61,7 @@ def standing_of(results: Results, task: Task, rule: str, metric: Metric, split: 
     places, chosen = np.unique(bootstrap.cross_fit(metric.sign * terms[0], terms[1]), return_inverse=True)
     used = [candidates[at] for at in places]
     by_seed = {}
-    for each in results.method.metrics:
+    for each in dict.fromkeys([*results.method.metrics, metric]):
         picked = np.take_along_axis(terms_at(used, each), chosen[None, None, None], axis=1)[:, 0]
         by_seed[each.name] = list(map(each.ratio, *picked))  # from [2, seeds, sentences]
     scored = tuple(found[at, seed] for at in used for seed in seeds)

@@ -40,6 +40,10 @@ def _plain_errors(model: Model, failure: str) -> Iterator[None]:
 
 
 def load_splitter(home: Home, model: Model) -> Splitter:
+    if model.from_file:
+        raise ModelError(
+            f"{model.name} is a file of vectors: it has no tokenizer, and reads no other sentences."
+        )
     folder = tokenizer_folder(home, model.tokenizer)
     with _plain_errors(model, f"The tokenizer of {model.name} cannot be loaded"):
         tokenizer = library().AutoTokenizer.from_pretrained(**origin(model.tokenizer, folder))
@@ -79,6 +83,7 @@ def _load(
         encoder = checked_encoder(model, network, splitter, _limit(network, splitter), arithmetic, deepest)
     if not runs:
         raise _needs_fp32(model, arithmetic)
+    splitter.echo = model.echo  # after the check, which holds the network against its plain pass
     if frozen:
         arithmetic.freeze(network)
     return encoder

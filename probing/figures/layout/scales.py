@@ -84,6 +84,21 @@ def categories(labels: Sequence[str]) -> Scale:
     return Scale(-0.5, max(len(labels), 1) - 0.5, range(len(labels)), labels)
 
 
+def _doublings(values: Sequence[float]) -> tuple[Scale, dict[float, float]]:
+    """Ticks at the values themselves, where there is room. Zero stands one doubling before the rest."""
+    least = min((value for value in values if value > 0), default=1)
+    place = {value: math.log2(value or least / 2) for value in values}
+    across, ticks = around(place.values(), 0.06), list[float]()
+    for value in reversed(values):
+        room = (across.high - across.low) * (len(f"{value:,.0f}") + 2) / 44
+        if not ticks or place[ticks[-1]] - place[value] >= room:
+            ticks.append(value)
+    ticks.reverse()
+    return Scale(
+        across.low, across.high, [place[tick] for tick in ticks], [f"{tick:,.0f}" for tick in ticks]
+    ), place
+
+
 def line_scales(chart: LineChart) -> tuple[Scale, Scale, list[list[float]]]:
     """The two axes, and each line's positions along x."""
     every = [x for line in chart.lines for x in line.x]
@@ -91,6 +106,9 @@ def line_scales(chart: LineChart) -> tuple[Scale, Scale, list[list[float]]]:
         names = list(dict.fromkeys(map(str, every)))
         places = [[float(names.index(str(x))) for x in line.x] for line in chart.lines]
         across = categories(names)
+    elif chart.log_x and every:
+        across, place = _doublings(sorted(set(map(float, every))))
+        places = [[place[float(x)] for x in line.x] for line in chart.lines]
     else:
         places = [[float(x) for x in line.x] for line in chart.lines]
         whole = all(float(x).is_integer() for x in every)

@@ -63,6 +63,7 @@ class LineChart(Described):
 
     lines: Sequence[Line]
     references: Sequence[Reference] = ()
+    log_x: bool = False  # for counts that double, such as sizes, ranks and steps
 
     def rows(self) -> list[TidyRow]:
         rows: list[TidyRow] = [

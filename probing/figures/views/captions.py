@@ -45,28 +45,37 @@ def method_text(results: Results, seeds: Sequence[int] | None = None) -> str:
     if request.epochs:
         limit = "at most " if method.tuning_recipe(request.recipe).patience else ""
         text += f" for {limit}{counted(request.epochs, 'epoch')}"
+    text += f" of rank {rank}" if (rank := results.study.tasks[0].training.rank) else ""
+    text += ", causal models with echo" * any(model.echo for model in results.study.models)
     text += ", relations with subtypes" * (request.labels == FULL)
     named = f"seed{'s' if len(seeds) > 1 else ''} {listed([str(seed) for seed in seeds])}"
     return f"{text}{', with a grid search' * request.search}, {named}"
 
 
-def source(results: Results, treebank: str, split: str, seeds: Sequence[int] | None = None) -> str:
+def source(
+    results: Results, treebank: str, split: str, seeds: Sequence[int] | None = None, sized: bool = True
+) -> str:
     """The sentence that ends a caption. `split` is dev or test, or as shown."""
-    return f"{data_text(results, treebank, split)}; {training(results, seeds)}."
+    return f"{data_text(results, treebank, split, sized)}; {training(results, seeds)}."
 
 
-def data_text(results: Results, treebank: str, split: str) -> str:
+def data_text(results: Results, treebank: str, split: str, sized: bool = True) -> str:
+    """Unless `sized`, it leaves out how many sentences were trained on."""
     dataset = results.dataset(treebank)
     scored = dataset.scored.get(split, dataset.dev)
     sizes = counted(scored.sentences, results.method.task.unit)
     other = dataset.scored_on(split)
-    if other != treebank:
-        sizes += f"; trained on {dataset.train.sentences:,} of {treebank}"
-    elif not dataset.folds:
+    if dataset.shares:
+        shares = [f"{share.sentences:,} of {share.name}" if sized else share.name for share in dataset.shares]
+        sizes += f"; trained on {listed(shares)}"
+    elif other != treebank:
+        sizes += f"; trained on {f'{dataset.train.sentences:,} of ' * sized}{treebank}"
+    elif sized and not dataset.folds:
         sizes += f"; trained on {dataset.train.sentences:,}"
     if split == "test" and dataset.dev_from not in ("", other):
         sizes += f"; dev from {dataset.dev_from}"
-    return f"{other}, {dataset.split_name(split)} ({sizes})"
+    is_target = any(split == target.split for target in dataset.targets)
+    return f"{other}{f', {dataset.split_name(split)}' * (not is_target)} ({sizes})"
 
 
 def on(results: Results, treebank: str, split: str = "dev") -> str:

@@ -15,6 +15,8 @@ from probing.analysis.layers import layer_curves, word_metrics
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
+from probing.analysis.sweeps import sweeps as sweeps_along
+from probing.analysis.transfer.sources import rank_sources, target_names
 from probing.figures.spec.items import Item
 from probing.figures.views import (
     agreement,
@@ -25,6 +27,8 @@ from probing.figures.views import (
     published,
     ranking,
     sentence,
+    sweeps,
+    transfer,
 )
 from probing.methods.metrics import LAS
 from probing.methods.table import DEPPROBE, FROZEN_PARSER, PARSER
@@ -57,7 +61,11 @@ def _items(results: Results) -> _Items:
     across, trees = overall(results), results.method.task.trees
     if len(across.rankings) > 1 and across.rows:
         yield partial(ranking.overall_table, results, across), "full"
+    if results.study.request.targets:  # each source's own figures are those of a study of that treebank
+        yield from _transfer(results)
+        return
     for each in across.rankings:
+        yield from _sweeps(results, each.treebank)
         if each.entries:
             yield from _ranking(results, each)
         if results.method.layers:
@@ -78,6 +86,29 @@ def _items(results: Results) -> _Items:
             )
     if trees:
         yield from _against_parsers(results)
+
+
+def _transfer(results: Results) -> _Items:
+    for name in target_names(results):
+        if (ranked := rank_sources(results, name)).sources:
+            yield partial(transfer.sources_table, results, ranked), "full"
+    width: Width = "full" if len(results.treebanks) > 4 or len(target_names(results)) > 4 else "column"
+    for model in dict.fromkeys(result.model for result in results.runs if not result.task.model.control):
+        yield partial(transfer.transfer_heatmap, results, model), width
+        for chart in transfer.angle_heatmaps(results, model):
+            yield partial(replace, chart), width
+    for treebank in results.treebanks:
+        yield from _sweeps(results, treebank)
+
+
+def _sweeps(results: Results, treebank: str) -> _Items:
+    for axis in (axis for axis in sweeps.AXES if sweeps_along(results, treebank, axis)):
+        yield partial(sweeps.sweep_chart, results, treebank, axis), "column"
+        yield partial(sweeps.sweep_table, results, treebank, axis), "column"
+    for series in sweeps.series_names(results) if results.has_curves(treebank) else ():
+        yield partial(sweeps.step_heatmap, results, treebank, series), "full"
+    if (selectivity := sweeps.selectivity_chart(results, treebank)).lines:
+        yield partial(replace, selectivity), "column"
 
 
 def _ranking(results: Results, ranked: Ranking) -> _Items:
@@ -110,6 +141,7 @@ def _layers(results: Results, ranked: Ranking) -> _Items:
 def _mistakes(results: Results, ranked: Ranking) -> _Items:
     """On dev, also where there is a test set, which is not for looking at errors."""
     models = [results.select(ranked.treebank, entry.model, entry.layer) for entry in ranked.entries]
+    models = [runs for runs in models if results.is_latest(runs[0].task.model)] or models[:1]
     if LAS in results.method.metrics:
         yield partial(mistakes.relation_errors, results, models[0]), "column"
         yield partial(mistakes.arc_length_chart, results, models), "column"

@@ -12,7 +12,7 @@ from probing.figures.views.captions import file_name, on, score_axis, source, sp
 from probing.methods.layer_names import Layer
 from probing.methods.metrics import Metric
 
-Models = Collection[str] | None  # None stands for all
+Models = Collection[str] | None  # None stands for all, and of a series its last checkpoint
 
 
 def layer_chart(
@@ -191,9 +191,12 @@ def _curves(
         curve
         for curve in layer_curves(results, treebank, metric, split)
         if controls or not curve.model.control
-        if models is None
-        or not curve.task.method.needs_encoder
-        or results.controlled(curve.task).model.name in models
+        if not curve.task.method.needs_encoder
+        or (
+            results.is_latest(curve.model)
+            if models is None
+            else results.controlled(curve.task).model.name in models
+        )
     ]
 
 

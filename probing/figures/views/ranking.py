@@ -74,9 +74,13 @@ def ranking_table(results: Results, ranking: Ranking) -> Table:
         [
             entry.rank,
             results.task(ranking.treebank, entry.model).label,
-            *([str(entry.layer) if entry.parameters else None] if layered else []),
+            *(
+                [str(entry.layer) if results.task(ranking.treebank, entry.model).model.hidden_size else None]
+                if layered
+                else []
+            ),
             _score(entry),
-            _span(entry, ranking.metric.decimals),
+            span(entry, ranking.metric.decimals),
             entry.gap,
             *(Score(entry.scores[metric.name], decimals=metric.decimals) for metric in others),
             millions(entry.parameters),
@@ -116,7 +120,7 @@ def overall_table(results: Results, overall: Overall) -> Table:
         for row in overall.rows
     ]
     caption = (
-        f"{metric} {_where(overall.rule)}{spread_text(rows)}. {BOLD} Mean rank "
+        f"{metric} {where(overall.rule)}{spread_text(rows)}. {BOLD} Mean rank "
         f"and mean Δ {metric} to the best are over {counted(len(overall.common), 'treebank')}. "
         f"{splits}; {training(results)}."
     )
@@ -172,7 +176,7 @@ def _intervals(ranking: Ranking) -> str:
     return _INTERVALS if several else _INTERVALS.removesuffix(" and seeds")
 
 
-def _where(rule: str) -> str:
+def where(rule: str) -> str:
     if rule == "last":
         return "of the trained models"
     return f"at {'' if rule.isdecimal() else 'the '}{rule_name(rule)}"
@@ -180,7 +184,7 @@ def _where(rule: str) -> str:
 
 def _caption(results: Results, ranking: Ranking, about: str) -> str:
     origin = source(results, ranking.treebank, ranking.split)
-    return " ".join([f"{ranking.metric.label} {_where(ranking.rule)}{about}", origin, *ranking.notes])
+    return " ".join([f"{ranking.metric.label} {where(ranking.rule)}{about}", origin, *ranking.notes])
 
 
 def _note(ranking: Ranking, entry: RankedModel) -> str:
@@ -192,7 +196,7 @@ def _score(entry: RankedModel) -> Score:
     return Score(entry.score, entry.std, bold=entry.rank == 1)
 
 
-def _span(entry: RankedModel, decimals: int) -> str | None:
+def span(entry: RankedModel, decimals: int) -> str | None:
     ends = [number_text(end, decimals) for end in (entry.low, entry.high) if end is not None]
     return "–".join(ends) or None
 

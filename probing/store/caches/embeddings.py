@@ -78,7 +78,7 @@ def layers_needed(task: Task, runs: Collection[PlannedRun]) -> list[int]:
 
 
 def entries_of(task: Task) -> dict[str, Part]:
-    return {entry_key(task.model, p, task.training.precision): p for p in task.dataset.parts.values()}
+    return {entry_key(task.encoder, p, task.training.precision): p for p in task.dataset.embedded.values()}
 
 
 def bytes_needed(home: Home, task: Task, layers: Collection[int]) -> int:
@@ -156,6 +156,12 @@ def make_room(home: Home, task: Task, layers: Collection[int]) -> None:
 def clear(home: Home, keep: Collection[str] = ()) -> int:
     """Remove every other entry that is not in use, and return the bytes freed."""
     return _evict(home, float("inf"), keep)
+
+
+def discard(home: Home, keys: Collection[str]) -> None:
+    """The caller holds their locks."""
+    for key in keys:
+        shutil.rmtree(home.embeddings / key, ignore_errors=True)
 
 
 def _evict(home: Home, amount: float, keep: Collection[str]) -> int:

@@ -4,14 +4,18 @@ import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
-from probing.encoders.cache import CacheEntry
+from probing.corpus.gold import word_numbers
+from probing.encoders.cache import CacheEntry, VectorSource
 from probing.encoders.loading import load_encoder
+from probing.encoders.stored import StoredVectors
 from probing.encoders.vectors import Vectors
 from probing.store.caches.embeddings import entry_key, make_room
 from probing.store.files import read_or_none, write_json
-from probing.worker.context import Context
+from probing.store.inputs.treebanks import load_sentences
+from probing.worker.context import Context, Forms
 
 
 @dataclass(frozen=True)
@@ -25,48 +29,64 @@ class Embedded:
         return self.seconds_a_layer * max(layers)
 
 
-def embed_task(context: Context, layers: Sequence[int]) -> Embedded:
+def embed_task(context: Context, layers: Sequence[int], splits: Sequence[str] = ()) -> Embedded:
+    """Of these splits, or of all."""
     home, task = context.home, context.task
-    keys = {
-        split: entry_key(task.model, p, task.training.precision) for split, p in task.dataset.parts.items()
-    }
+    parts = {split: part for split, part in task.dataset.embedded.items() if split in splits or not splits}
+    forms = {split: [each.forms for each in load_sentences(home, part)] for split, part in parts.items()}
+    keys = {split: entry_key(task.encoder, part, task.training.precision) for split, part in parts.items()}
     entries = {
-        key: CacheEntry(home, key, context.forms[split], task.model.hidden_size, context.arithmetic)
+        key: CacheEntry(home, key, forms[split], task.model.hidden_size, context.arithmetic)
         for split, key in keys.items()
     }
     for entry in entries.values():
         entry.verify(layers)
     # What the encoder's pass warned of holds for every study that takes its vectors.
-    noted, known = home.embeddings / keys["train"] / "warnings.json", len(context.warnings)
+    noted, known = home.embeddings / next(iter(entries)) / "warnings.json", len(context.warnings)
     context.warnings += read_or_none(noted, tuple[str, ...]) or ()
-    if any(entry.lacking(layers) for entry in entries.values()):
+    if unfinished := {split: entries[key] for split, key in keys.items() if entries[key].lacking(layers)}:
         make_room(home, task, layers)
         context.require("embedding")
-        _fill(context, [entry for entry in entries.values() if entry.lacking(layers)], layers)
+        _fill(context, unfinished, layers)
         if context.warnings[known:]:
             write_json(noted, list(dict.fromkeys(context.warnings[known:])), durable=False)
         gc.collect()  # the encoder's memory is the probes' now
         torch.cuda.empty_cache()
     manifests = [entry.manifest for entry in entries.values() if entry.manifest]
     opened = {key: entry.open(layers) for key, entry in entries.items()}
-    return Embedded(
-        {split: opened[key] for split, key in keys.items()},
-        manifests[0].parameters,
-        sum(manifest.seconds_a_layer for manifest in manifests),
-    )
+    vectors = {split: opened[key] for split, key in keys.items()}
+    if "train" in parts and parts["train"].text != task.dataset.train.text:
+        vectors["train"] = _sample_of(vectors["train"], forms["train"], context.forms["train"])
+    return Embedded(vectors, manifests[0].parameters, sum(each.seconds_a_layer for each in manifests))
 
 
-def _fill(context: Context, entries: list[CacheEntry], layers: Sequence[int]) -> None:
-    deepest = max(layer for entry in entries for layer in entry.lacking(layers))
-    encoder = load_encoder(context.home, context.task.model, context.arithmetic, deepest=deepest)
+def _sample_of(vectors: Vectors, whole: Forms, sample: Forms) -> Vectors:
+    place = {forms: at for at, forms in enumerate(whole)}
+    words = word_numbers(np.array(list(map(len, whole))), np.array([place[forms] for forms in sample]))
+    return Vectors(vectors.layers, vectors.row[words], vectors.arithmetic)
+
+
+def _fill(context: Context, entries: dict[str, CacheEntry], layers: Sequence[int]) -> None:
+    home, task = context.home, context.task
+    sources: dict[str, VectorSource]
+    if task.model.from_file:
+        sources = {
+            split: StoredVectors(home, task.model, places, context.arithmetic)
+            for split, places in zip(task.dataset.embedded, task.places, strict=True)
+        }
+    else:
+        deepest = max(layer for entry in entries.values() for layer in entry.lacking(layers))
+        sources = dict.fromkeys(
+            entries, load_encoder(home, task.encoder, context.arithmetic, deepest=deepest)
+        )
     context.report.begin("embedding")
-    total, done = sum(entry.words for entry in entries), 0
+    total, done = sum(entry.words for entry in set(entries.values())), 0
 
     def advance(words: int) -> None:
         nonlocal done
         done += words
         context.report(done / total)
 
-    for entry in entries:
+    for split, entry in entries.items():
         while lacking := entry.lacking(layers):
-            entry.fill(encoder, lacking, advance)
+            entry.fill(sources[split], lacking, advance)

@@ -1,0 +1,24 @@
+"""Whether a parser was trained for long enough."""
+
+from probing.analysis.results import Results
+from probing.analysis.wording import counted, listed
+from probing.methods.recipes import suited_epochs
+
+_POOR = 1.0  # nats a word, for its head and relation together, in the last epoch
+
+
+def fit_notes(results: Results) -> list[str]:
+    notes = []
+    for treebank in results.treebanks if results.method.tunes and results.method.task.trees else ():
+        poor = [r for r in results.select(treebank) if r.run.history.get("train_loss", (0,))[-1] > _POOR]
+        if poor:
+            run, epochs = poor[0].run, suited_epochs(results.dataset(treebank).train.sentences)
+            if run.training.recipe == "robust":
+                epochs = max(epochs, 2 * run.epochs)
+            notes.append(
+                f"After {counted(run.epochs, 'epoch')} on {treebank}, the training loss of "
+                f"{listed(list(dict.fromkeys(result.model for result in poor)), 4)} is still high, so "
+                "the score "
+                f"understates it. Try the robust recipe for {epochs} epochs."
+            )
+    return notes
