@@ -58,6 +58,17 @@ def _block(sentence: Any, place: str) -> str:
     return "\n".join(lines) + "\n\n"
 
 
+def raw_text_of(given: Any) -> bytes:
+    """Each of the texts is a paragraph, so no sentence runs from one into the next."""
+    texts = items_of(given, "The texts")
+    for at, text in enumerate(texts):
+        if not isinstance(text, str) or not text.split():
+            raise InputError(
+                f"The text at index {at} is {text!r:.60}. Raw text is a list of strings with words."
+            )
+    return "\n\n".join(texts).encode(errors="surrogatepass")
+
+
 def file_or_conllu(given: Any, name: str = "The sentences") -> Path | bytes:
     return Path(given) if isinstance(given, str | os.PathLike) else conllu_of(given, name)
 

@@ -1,36 +1,45 @@
-"""The commands that work on treebank files: check, predict, evaluate and tokens."""
+"""The commands that work on treebank files: check, predict, save, evaluate and tokens."""
 
 import bz2
 import gzip
+import io
 import lzma
+import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from unicodedata import normalize
 
-from probing.cli.output import say, show_table, warn, warn_of
+from probing.cli.output import say, show_table, warn, warn_each, warn_of
+from probing.cli.watching import counting
 from probing.corpus.evaluation import evaluate_files
 from probing.corpus.formats.conllu.reader import read_file
 from probing.corpus.formats.conllu.writer import complete_conllu
 from probing.corpus.formats.report import Report
+from probing.corpus.formats.streaming import STANDARD_INPUT
 from probing.corpus.sources import open_treebank, parse_source
 from probing.errors import InputError
 from probing.figures.views.tokens import tokens_table
-from probing.jobs.service import parse_file
+from probing.jobs.keeping.parsing import find_parser, parsed_parts
+from probing.jobs.keeping.saving import save_parser
+from probing.jobs.keeping.toolkits import save_for
+from probing.jobs.service import Service
 from probing.jobs.tokens import survey
 from probing.methods.metrics import TREE_METRICS
 from probing.request import OPTIONS
 from probing.settings import user_path
-from probing.store.files import write_output
+from probing.store.files import new_file, writing
 from probing.store.opening import open_home
 
-_COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
-    ".gz": gzip.compress,
-    ".bz2": bz2.compress,
-    ".xz": lzma.compress,
+_COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", fileobj=file),  # or it would record the scratch file's name
+    ".bz2": partial(bz2.open, mode="wb"),
+    ".xz": partial(lzma.open, mode="wb"),
 }
 
 
@@ -58,23 +67,62 @@ def other_than(source: str, out: str) -> Path:
     return path
 
 
+@contextmanager
+def _output(path: Path) -> Iterator[IO[bytes]]:
+    """Compressed, if the name says so. A file appears once it is whole; a pipe takes it as it comes."""
+    with ExitStack() as stack:
+        stack.enter_context(writing(path))
+        is_special = path.exists() and not path.is_file()
+        file = stack.enter_context(path.open("wb") if is_special else new_file(path.resolve(), durable=False))
+        compress = _COMPRESSORS.get(path.suffix.lower())
+        yield stack.enter_context(compress(file)) if compress else file
+
+
 def write_text(path: Path, text: str) -> None:
-    """Compressed, if the name says so."""
-    write_output(path, _COMPRESSORS.get(path.suffix.lower(), bytes)(text.encode()))
+    with _output(path) as file:
+        file.write(text.encode())
 
 
 def predict(arguments: Namespace) -> dict[str, Any]:
+    source = STANDARD_INPUT if arguments.file == "-" else Path(arguments.file)
     out = other_than(arguments.file, arguments.out) if arguments.out else None
-    text, messages = parse_file(
-        open_home(), arguments.run, Path(arguments.file), arguments.device, arguments.encoding
-    )
-    warn_of(messages)
-    if out:
-        write_text(out, text)
-    elif not arguments.json:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.flush()
-    return ({"out": str(out)} if out else {"conllu": text}) | {"messages": [asdict(m) for m in messages]}
+    found, report, kept = find_parser(arguments.run, open_home), Report(), io.BytesIO()
+    if found.note:
+        report.add(found.note.removesuffix("."), level="note")
+    with ExitStack() as stack:
+        file = stack.enter_context(_output(out)) if out else kept if arguments.json else sys.stdout.buffer
+        parts = parsed_parts(
+            stack.enter_context(Service(found.home, arguments.device)),
+            found.parser,
+            source,
+            report,
+            kind=arguments.input,
+            encoding=arguments.encoding,
+            probabilities=arguments.probabilities,
+        )
+        advance, done = None, 0
+        for part, line, lines in stack.enter_context(closing(parts)):
+            file.write(part.encode())
+            file.flush()
+            if out or not sys.stdout.isatty():  # on one screen, a bar would garble the trees
+                advance = advance or stack.enter_context(counting(lines, "lines"))
+                advance(line - done)
+                done = line
+    warn_of(messages := report.messages())
+    result = {"out": str(out)} if out else {"conllu": kept.getvalue().decode()}
+    return result | {"messages": [asdict(message) for message in messages]}
+
+
+def save(arguments: Namespace) -> dict[str, Any]:
+    write = partial(save_for, arguments.toolkit) if arguments.toolkit else save_parser
+    out = user_path(arguments.out)
+    written = write(open_home(), arguments.run, out, model=arguments.model, treebank=arguments.treebank)
+    warn_each("note", written.notes)
+    size = sum(path.stat().st_size for path in written.files) / 1e6
+    say(arguments, f"Wrote {len(written.files)} files ({size:,.1f} MB) to {out}.")
+    if written.run:
+        say(arguments, f"Parse with it: treeprobe predict {shlex.quote(str(out))} FILE --out parsed.conllu")
+    return asdict(written) | {"files": list(map(str, written.files))}
 
 
 def evaluate(arguments: Namespace) -> dict[str, Any]:

@@ -1,24 +1,27 @@
 """Questions that need a model or a tokenizer, put to a worker that stays warm."""
 
 import json
+import os
+import shutil
 import subprocess
+import tempfile
 import threading
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from probing.corpus.examples import halves
-from probing.corpus.formats.conllu.writer import Tree, predicted_text
-from probing.corpus.formats.unpack import load
-from probing.corpus.sentences import Message, Sentence
+from probing.corpus.formats.conllu.writer import ScoredTree, Tree
+from probing.corpus.sentences import Sentence
 from probing.errors import InputError, ModelError
 from probing.jobs.workers import death_text, start_module
 from probing.store.caches.tokens import TokenReport, tokens_memo
-from probing.store.files import by_key, from_json, read_or_none, write_json
+from probing.store.files import by_key, from_json, read_or_none, write_json, writing
 from probing.store.home import Home
 from probing.store.records import Model
-from probing.store.runs import find_run
 
 Forms = Sequence[Sequence[str]]
 _IDLE_SECONDS = 900  # after which the worker gives its memory back
@@ -27,11 +30,20 @@ _IDLE_SECONDS = 900  # after which the worker gives its memory back
 class Service:
     """Safe to share between threads. The worker starts at the first question, and again if it dies."""
 
-    def __init__(self, home: Home, device: str = "auto") -> None:
-        self._home, self._device = home, device
+    def __init__(self, home: Home | None, device: str = "auto") -> None:
+        """Without a home it serves saved folders, and what the worker measures lasts only as long as this."""
+        self._home, self._device = home or self._scratch_home(), device
         self._worker: subprocess.Popen[str] | None = None
+        self._stop: Callable[[], object] = lambda: None
+        self._owner = os.getpid()
         self._timer: threading.Timer | None = None
         self._lock = threading.RLock()
+
+    def _scratch_home(self) -> Home:
+        with writing(Path(tempfile.gettempdir())):
+            root = tempfile.mkdtemp(prefix="treeprobe-")
+        weakref.finalize(self, _unless_forked, os.getpid(), lambda: shutil.rmtree(root, ignore_errors=True))
+        return Home(Path(root))
 
     def __enter__(self) -> Self:
         return self
@@ -43,14 +55,21 @@ class Service:
         with self._lock:
             if self._timer:
                 self._timer.cancel()
-            if self._worker:
-                self._worker.kill()
-                with suppress(OSError):
-                    self._worker.communicate()
+            self._stop()
             self._worker = None
 
     def predict(self, run_id: str, sentences: Forms) -> list[Tree]:
-        return [(heads, names) for heads, names in self._ask("predict", run_id, sentences, self._device)]
+        return [tree[:2] for tree in self.parse(run_id, sentences)]
+
+    def parse(
+        self, parser: str | Path, sentences: Forms, probabilities: bool = False
+    ) -> list[Tree | ScoredTree]:
+        """By a run's id, or by a saved folder."""
+        question = "predict saved" if isinstance(parser, Path) else "predict"
+        return list(map(tuple, self._ask(question, str(parser), sentences, self._device, probabilities)))
+
+    def save(self, run_id: str, folder: Path, name: str) -> None:
+        self._ask("save", run_id, str(folder), name)
 
     def distances(self, run_id: str, words: Sequence[str]) -> list[list[float]]:
         return self._ask("distances", run_id, words, self._device)
@@ -82,11 +101,13 @@ class Service:
         with self._lock:
             if self._timer:
                 self._timer.cancel()
-            if self._worker is None or self._worker.poll() is not None:
+            if self._worker is None or self._owner != os.getpid() or self._worker.poll() is not None:
                 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
                 self._worker = start_module(
                     "probing.worker", "serve", self._home.root, variables=None, **pipes
                 )
+                self._owner = os.getpid()  # a fork must not talk to its parent's worker, nor end it
+                self._stop = weakref.finalize(self, _unless_forked, self._owner, partial(_end, self._worker))
             worker, line = self._worker, ""
             assert worker.stdin
             assert worker.stdout
@@ -99,7 +120,7 @@ class Service:
                     self.close()
             if not line:
                 raise ModelError(death_text(worker.returncode))
-            self._timer = threading.Timer(_IDLE_SECONDS, self.close)
+            self._timer = threading.Timer(_IDLE_SECONDS, _close, [weakref.ref(self)])
             self._timer.daemon = True
             self._timer.start()
         answer = json.loads(line)
@@ -108,16 +129,18 @@ class Service:
         return answer["value"]
 
 
-def parse_file(
-    home: Home, run: str, source: Path | bytes, device: str, encoding: str | None = None
-) -> tuple[str, tuple[Message, ...]]:
-    """CoNLL-U with the trees of the run whose id starts with `run`."""
-    run_id = find_run(home, run).id
-    data, name = (load(source), source.name) if isinstance(source, Path) else (source, "The sentences")
-    with Service(home, device) as service:
-        return predicted_text(
-            data,
-            name,
-            lambda sentences: service.predict(run_id, [s.forms for s in sentences]),
-            encoding=encoding,
-        )
+def _close(service: weakref.ref[Service]) -> None:
+    """The timer holds no service alive: one that nobody uses ends its worker at once."""
+    if alive := service():
+        alive.close()
+
+
+def _end(worker: subprocess.Popen[str]) -> None:
+    worker.kill()
+    with suppress(OSError):
+        worker.communicate()
+
+
+def _unless_forked(owner: int, action: Callable[[], None]) -> None:
+    if os.getpid() == owner:
+        action()

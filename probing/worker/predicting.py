@@ -9,6 +9,7 @@ from probing.corpus.sentences import Sentence
 from probing.encoders.arithmetic import Arithmetic
 from probing.errors import InputError
 from probing.heads.probe import layers_read
+from probing.methods.method import Method
 from probing.store.fits import is_sound, save_evaluation
 from probing.store.home import Home
 from probing.store.inputs.treebanks import spelt_labels
@@ -17,7 +18,7 @@ from probing.store.runs import check_weights
 from probing.store.studies import located_run
 from probing.worker.context import Forms, Predictions, evaluation_of
 from probing.worker.devices import chosen_device, require
-from probing.worker.loops import probes
+from probing.worker.loops import parsers, probes
 
 _BYTES_AT_ONCE = 1_500_000_000  # of vectors
 
@@ -54,17 +55,36 @@ def evaluate(home: Home, runs: Sequence[Run], gold: Sequence[Sentence], trees: s
             save_evaluation(home, run.fit, trees, evaluation_of(run.method, gold, run.labels, predicted))
 
 
-def predict(home: Home, run_id: str, forms: Forms, device: str) -> Iterator[tuple[list[int], list[str]]]:
-    """Heads and relations."""
+def predict(
+    home: Home, run_id: str, forms: Forms, device: str, probabilities: bool = False
+) -> Iterator[tuple[list, ...]]:
+    """Heads and relations, and on request the probabilities of arcs."""
     run = located_run(home, run_id)
     if not run.method.task.trees:
         raise InputError(f"Run {run.id} is of the task {run.training.task}, and predicts no trees.")
-    cuts = np.cumsum(list(map(len, forms)))[:-1]
-    names = spelt_labels(home, run.dataset.train, run.labels)
-    for heads, labels in _predictions(home, [run], forms, device):
-        assert heads is not None
-        for own_heads, own_labels in zip(np.split(heads, cuts), np.split(labels, cuts), strict=True):
-            yield own_heads.tolist(), [names[label] for label in own_labels]
+    check_probabilities(run.method, probabilities)
+    lengths, names = np.array(list(map(len, forms))), spelt_labels(home, run.dataset.train, run.labels)
+    if probabilities:
+        check_weights(home, run)
+        scored = parsers.predict_with_probabilities(home, run, forms, _arithmetic(home, run, device))
+        return split_trees(lengths, names, *scored)
+    ((heads, labels),) = _predictions(home, [run], forms, device)
+    assert heads is not None
+    return split_trees(lengths, names, heads, labels)
+
+
+def check_probabilities(method: Method, wanted: bool) -> None:
+    if wanted and method.loop != parsers.__name__:
+        raise InputError(
+            f"{method.label} gives arcs no probabilities. Only a biaffine parser does: see treeprobe parser."
+        )
+
+
+def split_trees(lengths: np.ndarray, names: Sequence[str], *flat: np.ndarray) -> Iterator[tuple[list, ...]]:
+    """Heads, labels and whatever else each word has, by sentence, and with the labels named."""
+    cuts = np.cumsum(lengths)[:-1]
+    for heads, labels, *more in zip(*(np.split(values, cuts) for values in flat), strict=True):
+        yield heads.tolist(), [names[label] for label in labels], *(each.tolist() for each in more)
 
 
 def distances(home: Home, run_id: str, words: Sequence[str], device: str) -> list[list[float]]:

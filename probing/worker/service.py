@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from probing.corpus.sentences import Sentence
@@ -13,12 +14,18 @@ from probing.store.records import Model
 from probing.store.studies import located_run
 from probing.worker import devices, perplexity, predicting, tokens
 from probing.worker.reporting import plain_reason
+from probing.worker.saved.parsing import parser_in
+from probing.worker.saved.writing import write_parser
 
 
 def _answer(home: Home, question: list[Any]) -> Any:
     match question:
-        case ["predict", run_id, sentences, device]:
-            return list(predicting.predict(home, run_id, sentences, device))
+        case ["predict", run_id, sentences, device, probabilities]:
+            return list(predicting.predict(home, run_id, sentences, device, probabilities))
+        case ["predict saved", folder, sentences, device, probabilities]:
+            return parser_in(home, Path(folder), device).parse(sentences, probabilities)
+        case ["save", run_id, folder, name]:
+            return write_parser(home, run_id, Path(folder), name)
         case ["distances", run_id, words, device]:
             return predicting.distances(home, run_id, words, device)
         case ["evaluate", run_ids, gold, trees, device]:

@@ -31,6 +31,10 @@ class FileText:
     data: bytes
     damaged: frozenset[int] = frozenset()  # lines with bytes that are not UTF-8
 
+    @property
+    def ends_with_line_break(self) -> bool:
+        return self.data.endswith(b"\n")
+
     def chunks(self) -> Iterator[str]:
         """A few thousand lines at a time, without the last one's end."""
         return (chunk.decode("utf-8", "replace").removesuffix("\n") for chunk in _chunks(self.data))
@@ -43,29 +47,57 @@ class FileText:
 
 def read_text(data: bytes, name: str, report: Report, encoding: str | None = None) -> FileText:
     """Unpacks and decodes a file, and refuses what is not text. `encoding` overrules the one found."""
-    data = unpack(data, name).removeprefix(codecs.BOM_UTF8)
+    data = _as_utf8(unpack(data, name), name, report, encoding)[0]
+    text = tidied(data, name)
+    if not text.data or text.data.isspace():
+        raise InputError(f"{name} is empty.")
+    if text.data.count(b"\n") > limits.MAX_LINES:
+        raise InputError(f"{name} is over the limit of {limits.MAX_LINES:,} lines. Use a part of it.")
+    if not text.damaged:
+        _warn_if_encoded_twice(text.data, report)
+    return text
+
+
+def encoding_of(sample: bytes, name: str, report: Report, encoding: str | None) -> str | None:
+    """Of a file that is too long to decode at once, from a part of it. None is UTF-8, perhaps damaged."""
+    data, encoding = _as_utf8(sample, name, report, encoding, whole=False)
+    if data and _is_utf8(data):
+        _warn_if_encoded_twice(data, report)
+    return encoding
+
+
+def _as_utf8(
+    data: bytes, name: str, report: Report, encoding: str | None, *, whole: bool = True
+) -> tuple[bytes, str | None]:
+    """With the encoding that it was recoded from, if any."""
+    data = data.removeprefix(codecs.BOM_UTF8)
     intact = all(map(_is_utf8, _chunks(data)))
     if encoding is not None:
-        recoded = _recoded(data, name, encoding)
+        recoded = _recoded(data, name, encoding, whole)
         if intact and recoded != data and not data.isascii():
             report.add(f"The file looks like UTF-8, but was read as {encoding}, as asked")
-        data, intact = recoded, True
-    elif (b"\0" in data or not (intact or _mostly_utf8(data))) and (found := _detected(data)):
-        data, intact = _recoded(data, name, found), True
-        if found not in ("UTF-16", "UTF-32"):  # which a byte order mark has declared
-            _warn_of_guess(data, found, report)
+        data = recoded
+    elif (b"\0" in data or not (intact or _mostly_utf8(data))) and (encoding := _detected(data)):
+        data = _recoded(data, name, encoding, whole)
+        if encoding not in ("UTF-16", "UTF-32"):  # which a byte order mark has declared
+            _warn_of_guess(data if whole else b"", encoding, report)  # a part has no line numbers
     for signature, what in _OTHER_FORMATS.items():
         if re.match(signature, data[:1000]):
             raise InputError(f"{name} is {what}.")
+    return data, encoding
+
+
+def tidied(data: bytes, name: str, before: int = 0) -> FileText:
+    """Whole lines of UTF-8, which have `before` others in front of them in their file."""
     if b"\0" in data:
         raise InputError(f"{name} is not text: it holds binary data. Use a plain UTF-8 text file.")
     # DOS ends a file with Ctrl-Z, and files joined with `cat` keep their marks.
     data = _unify_line_ends(data.removesuffix(b"\x1a")).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-    _check_lines(data, name)
-    if intact:
-        _warn_if_encoded_twice(data, report)
+    _check_lines(data, name, before)
+    if all(map(_is_utf8, _chunks(data))):
         return FileText(data)
-    return FileText(data, frozenset(n for n, line in enumerate(io.BytesIO(data), 1) if not _is_utf8(line)))
+    lines = enumerate(io.BytesIO(data), before + 1)
+    return FileText(data, frozenset(number for number, line in lines if not _is_utf8(line)))
 
 
 def _chunks(data: bytes) -> Iterator[bytes]:
@@ -106,9 +138,9 @@ def _detected(data: bytes) -> str | None:
     return None if best["encoding"] == "utf-8" else best["encoding"]
 
 
-def _recoded(data: bytes, name: str, encoding: str) -> bytes:
+def _recoded(data: bytes, name: str, encoding: str, whole: bool) -> bytes:
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
+        return data.decode(encoding, "strict" if whole else "ignore").removeprefix("\ufeff").encode()
     except UnicodeDecodeError as error:
         line = len(re.split("\r\n|\r|\n", data[: error.start].decode(encoding, "replace")))
         raise InputError(
@@ -154,16 +186,12 @@ def _unify_line_ends(data: bytes) -> bytes:
     return data.replace(ending, b"\n").replace(b"\r", b"\n")
 
 
-def _check_lines(data: bytes, name: str) -> None:
-    if not data or data.isspace():
-        raise InputError(f"{name} is empty.")
-    if data.count(b"\n") > limits.MAX_LINES:
-        raise InputError(f"{name} is over the limit of {limits.MAX_LINES:,} lines. Use a part of it.")
+def _check_lines(data: bytes, name: str, before: int) -> None:
     start = 0
     while len(data) - start > limits.MAX_LINE_BYTES:
         end = data.rfind(b"\n", start, start + limits.MAX_LINE_BYTES + 1)
         if end < 0:
-            line = data.count(b"\n", 0, start) + 1
+            line = before + data.count(b"\n", 0, start) + 1
             raise InputError(
                 f"{name}: line {line} is over the limit of {limits.MAX_LINE_BYTES:,} bytes. "
                 "Check that this is the right file and that it has its line breaks.",

@@ -8,9 +8,10 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from probing.corpus.formats import limits
 from probing.errors import InputError
@@ -19,11 +20,12 @@ from probing.settings import user_path
 _STEP = 2**16  # larger chunks are slower: each would be fresh memory
 _DEPTH = 3
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
-_COMPRESSED: dict[bytes, Callable[[io.BytesIO], Any]] = {
+_COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+_ZIP, _TAR = (b"PK\x03\x04", b"PK\x05\x06"), (b"ustar\x0000", b"ustar  \x00")
 _OFFICE = {
     "xl/workbook.xml": "an Excel workbook",
     "word/document.xml": "a Word document",
@@ -35,34 +37,61 @@ _PAPERWORK = ("readme", "license", "licence")
 def load(path: str | Path) -> bytes:
     """The bytes of a file, which may be a pipe."""
     path = user_path(path)
-    try:
+    with opened(path) as file, _reading(path):
+        _check_size(path.stat().st_size, path.name)
+        return file.read() if path.is_file() else _drain(file, path.name)
+
+
+def opened(path: Path) -> IO[bytes]:
+    path = user_path(path)
+    with _reading(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name one file in it.")
-        _check_size(path.stat().st_size, path.name)
-        with path.open("rb") as file:
-            return file.read() if path.is_file() else _drain(file, path.name)
+        return path.open("rb")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
+@contextmanager
+def reading_archive(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE:
+        raise InputError(f"{name} is an incomplete or damaged archive. Download or copy it again.") from None
+    except RuntimeError:  # how zipfile reports a password or a method that it lacks
+        raise InputError(f"{name} is encrypted or packed in an unknown way. Unpack it first.") from None
+
+
 def unpack(data: bytes, name: str) -> bytes:
     """Undoes gzip, bzip2 and xz, and takes the one file of a zip or tar archive. The content decides."""
     _check_size(len(data), name)
     for _ in range(_DEPTH + 1):
-        try:
+        with reading_archive(name):
             inner = _unwrap(data, name)
-        except _DAMAGE:
-            raise InputError(
-                f"{name} is an incomplete or damaged archive. Download or copy it again."
-            ) from None
-        except RuntimeError:  # how zipfile reports a password or a method that it lacks
-            raise InputError(f"{name} is encrypted or packed in an unknown way. Unpack it first.") from None
         if inner is None:
             return data
         data = inner
     raise InputError(f"{name} is an archive inside several archives. Unpack it first.")
+
+
+def decompressing(file: IO[bytes]) -> IO[bytes]:
+    """The file itself, unless it is compressed."""
+    start = file.read(16)
+    file.seek(0)
+    return next((opener(file) for magic, opener in _COMPRESSED.items() if re.match(magic, start)), file)
+
+
+def is_archive(start: bytes) -> bool:
+    """Whether a file that starts so must still be unpacked."""
+    return start.startswith(_ZIP) or start[257:265] in _TAR or any(re.match(m, start) for m in _COMPRESSED)
 
 
 def is_paperwork(name: str) -> bool:
@@ -80,9 +109,9 @@ def _unwrap(data: bytes, name: str) -> bytes | None:
                     _check_size(size, name)
                 stream.seek(0)
                 return stream.read(size)
-    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if data.startswith(_ZIP):
         return _from_zip(data, name)
-    if data[257:265] in (b"ustar\x0000", b"ustar  \x00"):
+    if data[257:265] in _TAR:
         return _from_tar(data, name)
     return None
 

@@ -22,13 +22,21 @@ def batch_loss(
         return head.loss(vectors, Padding(gold.lengths[numbers], arithmetic), heads, labels)
 
 
-@torch.no_grad()
 def parse(
     head: BiaffineHead, read: Reader, lengths: np.ndarray, arithmetic: Arithmetic
 ) -> tuple[np.ndarray, np.ndarray]:
     """Flat heads and labels."""
+    return parse_with_probabilities(head, read, lengths, arithmetic)[:2]
+
+
+@torch.no_grad()
+def parse_with_probabilities(
+    head: BiaffineHead, read: Reader, lengths: np.ndarray, arithmetic: Arithmetic
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """With the probabilities of each word's head, and of head and label together: [words, 2]."""
     heads, labels = np.zeros((2, lengths.sum()), np.int32)
+    probabilities = np.zeros((lengths.sum(), 2), np.float32)
     for numbers in longest_first(lengths, _WORDS_AT_ONCE):
-        words = word_numbers(lengths, numbers)
-        heads[words], labels[words] = head.parse(read(numbers), Padding(lengths[numbers], arithmetic))
-    return heads, labels
+        words, padding = word_numbers(lengths, numbers), Padding(lengths[numbers], arithmetic)
+        heads[words], labels[words], probabilities[words] = head.parse(read(numbers), padding)
+    return heads, labels, probabilities

@@ -75,10 +75,15 @@ class BiaffineHead(nn.Module):
             named, labels, ignore_index=UNSEEN, reduction="sum"
         )
 
-    def parse(self, vectors: Tensor, padding: Padding) -> tuple[np.ndarray, np.ndarray]:
+    def parse(self, vectors: Tensor, padding: Padding) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Heads, labels, and as [words, 2] the probabilities of the head and of the labelled arc."""
         arcs, dependent, head = self(vectors, padding)
         sentences = np.split(arcs.cpu().numpy(), np.cumsum(padding.lengths)[:-1])
         heads = np.concatenate([best_tree(scores[:, : len(scores) + 1]) for scores in sentences])
         chosen = torch.from_numpy(heads).to(arcs.device)
         named = self._label_scores(dependent, head, chosen, padding)
-        return heads, best_labels(named, chosen, self.roots).cpu().numpy()
+        labels = best_labels(named, chosen, self.roots)
+        logs = torch.cat(
+            [arcs.gather(1, chosen[:, None]), named.log_softmax(1).gather(1, labels[:, None])], 1
+        )
+        return heads, labels.cpu().numpy(), np.exp(logs.cpu().numpy().cumsum(1))

@@ -10,7 +10,7 @@ import torch
 
 from probing.corpus.gold import gold_of
 from probing.encoders.arithmetic import Arithmetic
-from probing.heads.biaffine.parsing import batch_loss, parse
+from probing.heads.biaffine.parsing import batch_loss, parse, parse_with_probabilities
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.methods.recipes import TuningRecipe
 from probing.store.home import Home
@@ -67,10 +67,22 @@ def _train(
     context.save(run, fit, weights_of(context, head, readers, recipe), parsed)
 
 
-def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predictions]:
+def _parsed(
+    home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     lengths = np.array(list(map(len, forms)))
     for head, read in restored(
         home, runs, forms, arithmetic, lambda run, recipe: _head(run, run.labels, recipe)
     ):
         assert read
-        yield Predictions(*parse(head, read, lengths, arithmetic))
+        yield parse_with_probabilities(head, read, lengths, arithmetic)
+
+
+def predict(home: Home, runs: Sequence[Run], forms: Forms, arithmetic: Arithmetic) -> Iterator[Predictions]:
+    return (Predictions(heads, labels) for heads, labels, _ in _parsed(home, runs, forms, arithmetic))
+
+
+def predict_with_probabilities(
+    home: Home, run: Run, forms: Forms, arithmetic: Arithmetic
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return next(_parsed(home, [run], forms, arithmetic))

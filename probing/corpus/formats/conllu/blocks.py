@@ -11,6 +11,7 @@ from probing.corpus.formats.conllu.validation import NUMBERS, Fault
 from probing.corpus.formats.decode import FileText
 from probing.corpus.formats.delimited import TABS, Dialect
 from probing.corpus.formats.report import Report, quote
+from probing.corpus.formats.streaming import TextStream
 from probing.corpus.sentences import comment_in
 from probing.errors import InputError
 
@@ -41,7 +42,7 @@ class Block:
 
 
 def read_blocks(
-    text: FileText, dialect: Dialect, columns: Columns, name: str, report: Report
+    text: FileText | TextStream, dialect: Dialect, columns: Columns, name: str, report: Report
 ) -> Iterator[Block]:
     grouper = _Grouper(text, columns, name, report)
     width, head = len(columns.names), columns.find("HEAD") or 0
@@ -62,7 +63,7 @@ def read_blocks(
             yield from grouper.done
             grouper.done.clear()
     block = grouper.block
-    if block.word_lines[-1:] == [number] and not text.data.endswith(b"\n"):
+    if block.word_lines[-1:] == [number] and not text.ends_with_line_break:
         relation = columns.find("DEPREL")
         if relation is not None and len(dialect.split(line)) == relation + 1 < width:
             block.fail(Fault("the file stops inside the sentence", number))
@@ -103,7 +104,7 @@ def _whole(paragraph: str, before: int, width: int, head: int) -> Block | None:
 class _Grouper:
     """A block stays open until the next word line shows where the lines after its last word belong."""
 
-    def __init__(self, text: FileText, columns: Columns, name: str, report: Report) -> None:
+    def __init__(self, text: FileText | TextStream, columns: Columns, name: str, report: Report) -> None:
         self.damaged, self.columns, self.name, self.report = text.damaged, columns, name, report
         self.id = columns.names.index("ID")
         self.block = Block()

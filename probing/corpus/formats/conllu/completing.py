@@ -1,6 +1,7 @@
 """Gives sentences that are written out what CoNLL-U asks of them, and CoNLL-X or a bare list lacks."""
 
 import re
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -29,12 +30,30 @@ def tokens_of(lines: Iterable[str]) -> Iterator[SurfaceToken]:
             yield SurfaceToken(cells[1], range(int(first) - 1, covered), bool(dash), spaced)
 
 
+class _Ids:
+    """A set that moves to a temporary file as it grows, since a text may have any number of sentences."""
+
+    def __init__(self, ids: Iterable[str] = ()) -> None:
+        import sqlite3  # here, since it is compiled, and a worker completes nothing
+
+        self._table = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._table.close)
+        self._table.execute("CREATE TABLE ids (id TEXT PRIMARY KEY) WITHOUT ROWID")
+        for each in ids:
+            self.add(each)
+
+    def add(self, sent_id: str) -> None:
+        self._table.execute("INSERT OR IGNORE INTO ids VALUES (?)", (sent_id,))
+
+    def __contains__(self, sent_id: str) -> bool:
+        return bool(self._table.execute("SELECT 1 FROM ids WHERE id = ?", (sent_id,)).fetchone())
+
+
 class Completer:
     """For the sentences of one file, in their order. `given` are the ids that they have."""
 
     def __init__(self, given: Iterable[str], report: Report) -> None:
-        self._given, self._report = set(given), report
-        self._used: set[str] = set()
+        self._given, self._used, self._report = _Ids(given), _Ids(), report
         self._numbers = count(1)
 
     def __call__(self, lines: Sequence[str], line: int) -> list[str]:

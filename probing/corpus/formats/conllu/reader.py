@@ -29,9 +29,10 @@ from probing.corpus.formats.conllu.validation import (
     check_forms,
     check_tree,
 )
-from probing.corpus.formats.decode import read_text
-from probing.corpus.formats.delimited import SEPARATORS, UNQUOTED
+from probing.corpus.formats.decode import FileText, read_text
+from probing.corpus.formats.delimited import SEPARATORS, UNQUOTED, Dialect
 from probing.corpus.formats.report import Report
+from probing.corpus.formats.streaming import TextStream
 from probing.corpus.formats.unpack import load
 from probing.corpus.labels import base_relation
 from probing.corpus.sentences import Corpus, Sentence, comment_in, source_of
@@ -104,15 +105,26 @@ def read_entries(
 ) -> tuple[Columns, Iterator[CheckedBlock]]:
     """Every block of a file, usable or not. Repairs reach `report` as the entries are taken."""
     text = read_text(data, name, report, encoding)
+    dialect, columns = _layout(text, name, report, trees)
+    # Counting first words refuses most files that are too long at once, before any line is parsed.
+    _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
+    return columns, _entries(_counted(read_blocks(text, dialect, columns, name, report), name), columns)
+
+
+def entries_of(text: TextStream, name: str, report: Report) -> tuple[Columns, Iterator[CheckedBlock]]:
+    """The same for sentences that are to be parsed, of which there may be any number."""
+    dialect, columns = _layout(text.head, name, report, trees=False)
+    return columns, _entries(read_blocks(text, dialect, columns, name, report), columns)
+
+
+def _layout(text: FileText, name: str, report: Report, trees: bool) -> tuple[Dialect, Columns]:
     dialect = find_dialect(text)
     columns = find_columns(text, dialect, name, report, trees=trees)
     if dialect.separator != "\t":
         report.add(f"The columns are separated by {SEPARATORS[dialect.separator]}, not tabs")
     elif dialect.quoted:
         report.add(UNQUOTED)
-    # Counting first words refuses most files that are too long at once, before any line is parsed.
-    _check_count(text.data.count(f"\n1{dialect.separator}".encode()), name)
-    return columns, _entries(read_blocks(text, dialect, columns, name, report), columns, name)
+    return dialect, columns
 
 
 def account_for(
@@ -141,7 +153,12 @@ def account_for(
 
 
 def report_faults(usable: int, faults: list[Fault], name: str, report: Report, fate: str) -> None:
-    _check_count(total := usable + len(faults), name)
+    _check_count(usable + len(faults), name)
+    list_faults(usable, faults, report, fate)
+
+
+def list_faults(usable: int, faults: list[Fault], report: Report, fate: str) -> None:
+    total = usable + len(faults)
     for fault in faults:
         report.add(f"{fate}: {fault.cause}", fault.line, fault.detail, unit="sentence")
     if len(faults) > 1 and len(faults) >= _MUCH * total:
@@ -156,11 +173,16 @@ def _check_count(sentences: int, name: str) -> None:
         raise InputError(f"{name} is over the limit of {limits.MAX_SENTENCES:,} sentences. Use a part of it.")
 
 
-def _entries(blocks: Iterator[Block], columns: Columns, name: str) -> Iterator[CheckedBlock]:
+def _counted(blocks: Iterator[Block], name: str) -> Iterator[Block]:
     count = 0
     for block in blocks:
         count += bool(block.fault or block.word_lines)
         _check_count(count, name)
+        yield block
+
+
+def _entries(blocks: Iterator[Block], columns: Columns) -> Iterator[CheckedBlock]:
+    for block in blocks:
         if block.word_lines and not block.fault:
             yield _checked(block, columns)
         else:

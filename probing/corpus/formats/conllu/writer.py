@@ -1,18 +1,25 @@
 """Writes CoNLL-U. Predictions go into the user's own lines, so that their other cells stay."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from probing.corpus.formats.conllu.blocks import Block
+from probing.corpus.formats.conllu.cells import as_comment, find_dialect
 from probing.corpus.formats.conllu.columns import STANDARD, Columns, declared_names
 from probing.corpus.formats.conllu.completing import Completer
-from probing.corpus.formats.conllu.reader import account_for, read_entries
+from probing.corpus.formats.conllu.probabilities import Probabilities, with_probabilities
+from probing.corpus.formats.conllu.reader import CheckedBlock, account_for, entries_of, list_faults
 from probing.corpus.formats.report import Report, quote
+from probing.corpus.formats.streaming import TextStream, open_text
 from probing.corpus.labels import base_relation
-from probing.corpus.sentences import Message, Sentence, source_of
+from probing.corpus.sentences import Message, Sentence, comment_in, source_of
 from probing.errors import InputError
 
 Tree = tuple[Sequence[int], Sequence[str]]  # heads and relations
+ScoredTree = tuple[Sequence[int], Sequence[str], Probabilities]
+Parse = Callable[[Sequence[Sentence]], Sequence[Tree | ScoredTree]]
+
+_ROWS_AT_ONCE = 20_000  # enough to fill the encoder's batches with sentences of like length
 
 
 def to_conllu(sentences: Iterable[Sentence]) -> str:
@@ -58,48 +65,90 @@ def with_tree(sentence: Sentence, heads: Sequence[int], relations: Sequence[str]
 
 
 def predicted_text(
-    data: bytes,
-    name: str,
-    parse: Callable[[Sequence[Sentence]], Sequence[Tree]],
-    *,
-    encoding: str | None = None,
+    data: bytes, name: str, parse: Parse, *, encoding: str | None = None
 ) -> tuple[str, tuple[Message, ...]]:
-    """The user's file with the trees that `parse` gives. What cannot be parsed passes through."""
+    """CoNLL-U with the trees that `parse` gives, all at once."""
     report = Report()
-    columns, reading = read_entries(data, name, report, trees=False, encoding=encoding)
-    blocks, sentences, faults = [], [], []
-    for entry in reading:
-        sentence = entry.words_only()
-        entry.block.cells.clear()  # the cells of a whole file would take several times its size
-        blocks.append((entry.block, sentence))
-        if sentence is not None:
-            sentences.append(sentence)
-        elif entry.fault:
-            faults.append(entry.fault)
-    account_for(sentences, faults, name, report, "Copied without a prediction")
-    trees = list(parse(sentences))
-    if len(trees) != len(sentences):
-        raise ValueError(f"{len(trees)} trees for {len(sentences)} sentences")
+    with open_text(data, name, report, encoding) as text:
+        parts = predicted_parts(text, *entries_of(text, name, report), name, parse, report)
+        return "".join(part for part, _ in parts), report.messages()
 
-    names = _output_names(columns)
-    remaining, complete = iter(trees), Completer((sentence.sent_id for sentence in sentences), report)
-    parts = []
-    for block, sentence in blocks:
-        rows = _widen(block.rows, len(columns.names), len(names))
-        if sentence is not None:
-            tree = next(remaining)
-            _check_length(sentence, tree)
-            rows = _patch(rows, names, tree)
-        lines = _block_lines(block, rows)
-        if sentence is not None and names[: len(STANDARD)] == STANDARD:
-            lines = complete(lines, block.line)
-        if lines:
-            parts.append("\n".join(lines) + "\n\n")
-    declare = columns.declared and (
-        names != STANDARD or any(map(declared_names, blocks[0][0].comments))  # a header row says no more
-    )
-    declaration = f"# global.columns = {' '.join(names)}\n" if declare else ""
-    return declaration + "".join(parts), report.messages()
+
+def predicted_parts(
+    text: TextStream,
+    columns: Columns,
+    entries: Iterable[CheckedBlock],
+    name: str,
+    parse: Parse,
+    report: Report,
+    *,
+    probabilities: bool = False,
+) -> Iterator[tuple[str, int]]:
+    """The user's lines with the trees that `parse` gives, part by part, each with the line that it reached.
+
+    What cannot be parsed passes through.
+    """
+    names = _output_names(columns, probabilities)
+    complete, usable, faults = Completer(_sentence_ids(text), report), 0, []
+    for batch in _batches(entries):
+        sentences = [entry.sentence for entry in batch if entry.sentence is not None]
+        faults += [entry.fault for entry in batch if entry.fault]
+        parts = []
+        if not usable:
+            account_for(sentences, faults, name, Report(), "")  # refuses a file that has nothing to parse
+            # A header row says no more than the standard does.
+            if columns.declared and (names != STANDARD or any(map(declared_names, batch[0].block.comments))):
+                parts.append(f"# global.columns = {' '.join(names)}\n")
+        usable += len(sentences)
+        trees = list(parse(sentences)) if sentences else []
+        if len(trees) != len(sentences):
+            raise ValueError(f"{len(trees)} trees for {len(sentences)} sentences")
+        remaining = iter(trees)
+        for block, sentence, _ in batch:
+            rows = _widen(block.rows, len(columns.names), len(names))
+            if sentence is None:
+                lines = _block_lines(block, rows)
+            else:
+                lines = _parsed_lines(block, rows, names, sentence, next(remaining), complete)
+            if lines:
+                parts.append("\n".join(lines) + "\n\n")
+        yield "".join(parts), batch[-1].block.line if batch else text.line_count
+    list_faults(usable, faults, report, "Copied without a prediction")
+
+
+def _batches(entries: Iterable[CheckedBlock]) -> Iterator[list[CheckedBlock]]:
+    """The first holds a sentence, if any does. A tree that is to be replaced is no fault."""
+    batch, rows, begun = [], 0, False
+    for entry in entries:
+        sentence = entry.words_only()
+        entry.block.cells.clear()
+        batch.append(CheckedBlock(entry.block, sentence, entry.fault if sentence is None else None))
+        rows, begun = rows + (len(entry.block.rows) or 1), begun or sentence is not None
+        if begun and rows >= _ROWS_AT_ONCE:
+            yield batch
+            batch, rows = [], 0
+    yield batch
+
+
+def _sentence_ids(text: TextStream) -> Iterator[str]:
+    dialect = find_dialect(text.head)
+    comments = (as_comment(line, dialect) for line in text.lines() if "sent_id" in line)
+    return (comment_in([comment], "sent_id") for comment in comments if comment)
+
+
+def _parsed_lines(
+    block: Block,
+    rows: list[str],
+    names: tuple[str, ...],
+    sentence: Sentence,
+    tree: Tree | ScoredTree,
+    complete: Completer,
+) -> list[str]:
+    _check_length(sentence, tree[:2])
+    lines = _block_lines(block, _patch(rows, names, tree[:2]))
+    if names[: len(STANDARD)] == STANDARD:
+        lines = complete(lines, block.line)
+    return with_probabilities(lines, names, tree[2] if len(tree) > 2 else None)
 
 
 def _check_length(sentence: Sentence, tree: Tree) -> None:
@@ -119,11 +168,11 @@ def _patch(lines: Iterable[str], names: Sequence[str], tree: Tree) -> list[str]:
     return patched
 
 
-def _output_names(columns: Columns) -> tuple[str, ...]:
+def _output_names(columns: Columns, misc: bool) -> tuple[str, ...]:
     if not columns.declared:
         return STANDARD + columns.names[len(STANDARD) :]
     named = tuple("_".join(name.split()) or f"COLUMN:{at}" for at, name in enumerate(columns.names, 1))
-    return named + tuple(name for name in ("HEAD", "DEPREL") if name not in named)
+    return named + tuple(name for name in ("HEAD", "DEPREL", *["MISC"] * misc) if name not in named)
 
 
 def _widen(rows: list[str], width: int, wanted: int) -> list[str]:

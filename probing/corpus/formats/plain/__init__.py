@@ -1,0 +1,1 @@
+"""Text without annotation: raw, tokenized, or one word a line."""
