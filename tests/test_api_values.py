@@ -78,6 +78,7 @@ def test_a_wrong_value_for_any_argument_of_any_public_function_is_an_input_error
         "study": study.id,
         "name": "ranking-treebank",
         "out": tmp_path / "out",
+        "folder": tmp_path / "parser",
     }
     public = [getattr(probing, name) for name in probing.__all__]
     methods = [getattr(study, name) for name in dir(study) if not name.startswith("_")]
