@@ -3,14 +3,24 @@
 import streamlit as st
 
 from probing.analysis.layers import layer_curves, word_metrics
+from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
+from probing.analysis.sweeps import by_rank, by_step, sweeps
 from probing.figures.views.layers import alpha_bars, alpha_heatmap, layer_chart, layer_table, relation_heatmap
+from probing.figures.views.sweeps import selectivity_chart, series_names, step_heatmap, sweep_chart
 from probing.request import OPTIONS
 from probing.ui import view
 from probing.ui.figures import show
 from probing.ui.forms.follow_up import offer_controls
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, nothing, page
 
-VIEWS = {"curves": "Curves", "alpha": "α weights", "relations": "Relations"}
+VIEWS = {
+    "curves": "Curves",
+    "alpha": "α weights",
+    "relations": "Relations",
+    "steps": "Checkpoints",
+    "ranks": "Probe rank",
+    "selectivity": "Selectivity",
+}
 
 with page("layers", "Where does each model keep syntax?") as home:
     results = chosen_results(home)
@@ -23,12 +33,18 @@ with page("layers", "Where does each model keep syntax?") as home:
         raise nothing("No layer has finished all its seeds yet.", "ranking", "Go to the ranking")
     method = results.method
     offered = ["curves", *["alpha"] * ("mix" in method.layers), *["relations"] * bool(word_metrics(method))]
+    offered += ["steps"] * bool(series_names(results)) + ["ranks"] * bool(sweeps(results, treebank, by_rank))
+    offered += ["selectivity"] * bool(selectivity_chart(results, treebank).lines)
     shown = view.choose("Show", "show", offered, names=VIEWS.__getitem__, widget=view.tabs)
 
     if shown == "curves":
-        models = st.multiselect("Models", names, names)
+        latest = [name for name in names if results.is_latest(results.task(treebank, name).model)]
+        models = st.multiselect("Models", names, latest)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            metric, split = choose_metric(method.metrics).name, choose_split(results, treebank, "dev")
+            metric, split = (
+                choose_metric(method.metrics, method.further).name,
+                choose_split(results, treebank, "dev"),
+            )
             relative = st.toggle(
                 "Relative depth", help="From 0 to 1, which lines up models of different depths."
             )
@@ -60,6 +76,21 @@ with page("layers", "Where does each model keep syntax?") as home:
         show(alpha_bars(results, treebank, view.choose("Model", "model", mixed)))
         for part in next(curve.alpha for curve in curves if curve.alpha):
             show(alpha_heatmap(results, treebank, part), "full")
+    elif shown == "selectivity":
+        show(selectivity_chart(results, treebank, choose_split(results, treebank, "dev")))
+    elif shown in ("steps", "ranks"):
+        with st.container(horizontal=True, gap="medium"):
+            rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
+            rule = view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
+            metric, split = (
+                choose_metric(method.metrics, method.further).name,
+                choose_split(results, treebank, "dev"),
+            )
+        axis = by_step if shown == "steps" else by_rank
+        if sweeps(results, treebank, axis, rule, metric, split):
+            show(sweep_chart(results, treebank, axis, rule, metric, split))
+        for series in series_names(results) if shown == "steps" else ():
+            show(step_heatmap(results, treebank, series, metric, split), "full")
     else:
         with st.container(horizontal=True, gap="medium"):
             model = view.choose("Model", "model", names)

@@ -3,10 +3,18 @@
 import streamlit as st
 
 from probing.figures.spec.tables import Cell, Table
-from probing.studies.suggestions import recipe_advice
+from probing.studies.suggestions import echo_advice, recipe_advice
 from probing.ui.figures import show_table
-from probing.ui.forms.inputs import ask_models, ask_treebank, show_treebank
-from probing.ui.forms.launching import ask_settings, checked, confirmed, show_commands, show_failures, start
+from probing.ui.forms.inputs import ask_further, ask_models, ask_treebank, show_treebank
+from probing.ui.forms.launching import (
+    USES,
+    ask_settings,
+    checked,
+    confirmed,
+    show_commands,
+    show_failures,
+    start,
+)
 from probing.ui.session import Nothing, page
 from probing.ui.text import caption, show_messages
 
@@ -17,16 +25,25 @@ with page("new_study", "Is my file all right, which models, and how long will it
         st.caption("Choose a treebank to go on. If you have none at hand, take the demo.")
         raise Nothing
     show_treebank(treebank)
+    with st.expander("More treebanks"):
+        further = ask_further(home)
+        for each in further:
+            show_treebank(each)
+        use = (
+            st.radio("What are they for?", list(USES), format_func=USES.__getitem__, key="use")
+            if further
+            else "each"
+        )
 
     st.header("2. Models", anchor=False)
     models = ask_models(treebank)
     if not models:
         st.caption("Choose at least one model to go on.")
         raise Nothing
-    request = ask_settings(treebank, models)
+    request = ask_settings([treebank, *further], use, models)
 
     st.header("3. Check and start", anchor=False)
-    plan = checked(home, request, treebank)
+    plan = checked(home, request, treebank, *further)
     study = plan.study
     if not show_failures([plan]):
         raise Nothing
@@ -38,9 +55,11 @@ with page("new_study", "Is my file all right, which models, and how long will it
     show_table(
         Table(name="models", columns=["Model", "Family", "Layers", "Hidden size", "Revision"], rows=rows)
     )
-    show_messages(treebank.unsaid(study.datasets[0].messages))
-    if advice := recipe_advice(study):
-        caption(advice)
+    messages = list(dict.fromkeys(message for dataset in study.datasets for message in dataset.messages))
+    for each in (treebank, *further):
+        messages = each.unsaid(messages)
+    show_messages(messages)
+    caption(*filter(None, (recipe_advice(study), echo_advice(study))))
     if confirmed(home, [plan], "Start the study"):
-        start(home, [plan])
+        start(home, [plan], "transfer" if request.targets else "ranking")
     show_commands([request])

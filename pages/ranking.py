@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from probing.analysis.fit import fit_notes
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
@@ -35,7 +36,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         split = choose_split(results, treebank, "test", key="ranked_on")
     ranking = rank_models(results, treebank, rule=rule, metric=metric, split=split)
     st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
-    caption(*recipe_notes(results.study.request), *ranking.notes)
+    caption(*recipe_notes(results.study.request), *ranking.notes, *fit_notes(results))
     show_messages(results.dataset(treebank).messages)
     for warning in results.warnings:
         st.warning(literal(warning), icon=":material/warning:")
@@ -54,6 +55,8 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
         caption(*across.notes)
     if ranking.entries and results.method.calibrated:
         offer_parsers(results, ranking)
+    if results.study.request.targets or results.dataset(treebank).within:
+        link("transfer", "See the sources" if results.study.request.targets else "See the learning curve")
     if results.method.task.trees:
         link("trees", "See the predicted trees")
     else:

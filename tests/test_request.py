@@ -17,6 +17,10 @@ from tests.ui.test_pages import _as_the_server_is_set, checked, visit  # noqa: F
 # For each option a value that is not its default.
 VALUES = {
     "models": ("org/a", "org/b"),
+    "series": ("Run=/runs/checkpoint-*",),
+    "add_train": ("/other.conllu", "UD_A-B@2.9"),
+    "echo": True,
+    "probe_rank": (4, 16),
     "search": True,
     "vectors": "/words.vec",
     "tokenizer": "org/c",
@@ -75,8 +79,17 @@ def test_flags_python_and_study_files_make_the_same_request(asked, tmp_path, met
     which = {"task": method.task.name, "method": method.name}
     assert asked(main, [method.command, "--study", study_file(tmp_path, **which, **values)]) == expected
     if method.task.trees:
-        which = {} if method.layers else {"frozen": method.embeds}
+        which = {"probe": method.alias or method.name} if method.layers else {"frozen": method.embeds}
     assert asked(FUNCTIONS[method.command], "demo", **which, **values) == expected
+
+
+def test_so_they_do_for_transfer(asked, tmp_path):
+    values, expected = everything_for(DEPPROBE)
+    expected = replace(expected, targets=(Source("/to.conllu", "/dev.conllu"),))
+    assert asked(main, [*shlex.split(expected.command())[1:], "--name", "Mine"]) == expected
+    file = study_file(tmp_path, targets="/to.conllu", **values)
+    assert asked(main, ["transfer", "--study", file, "--dev", "/dev.conllu"]) == expected
+    assert asked(probing.transfer, "demo", "/to.conllu", dev="/dev.conllu", **values) == expected
 
 
 def test_choose_takes_all_but_what_it_decides_itself(asked):
@@ -104,13 +117,12 @@ def test_the_form_makes_the_same_request(home, monkeypatch, method):
 
     made = []
     monkeypatch.setattr("probing.ui.forms.launching.plan_study", note)
-    values, expected = everything_for(method, ["rank_by"])  # which Ranking asks for
+    values, expected = everything_for(method, ["rank_by", "series", "add_train"])  # see `ELSEWHERE`
     app = visit("new_study")
     keys = {"way": "Demo", "method": method.name, "models-True": list(values["models"]), "encoding": "cp1254"}
     for option in (OPTIONS[name] for name in values if name not in ELSEWHERE):
-        keys[option.flag[2:]] = (
-            "5,6" if option.name == "seeds" else json.loads(json.dumps(values[option.name]))
-        )
+        typed = {"seeds": "5,6", "probe_rank": "4,16"}
+        keys[option.flag[2:]] = typed.get(option.name) or json.loads(json.dumps(values[option.name]))
     for key, value in keys.items():
         app.session_state[key] = value
     checked(app.run())

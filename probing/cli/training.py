@@ -40,7 +40,8 @@ def train(arguments: Namespace) -> dict[str, Any]:
     _warn_of_data(plan.study)
     if advice := recipe_advice(plan.study):
         warn(f"note: {advice} Try --recipe robust.")
-    warn_each("note", filter(None, [echo_advice(plan.study)]))
+    if advice := echo_advice(plan.study):
+        warn(f"note: {advice}{' Try --echo.' * (not request.echo)}")
     if arguments.estimate and plan.study.tasks:
         return _estimate(arguments, home, plan)
     study = store_plan(home, plan)

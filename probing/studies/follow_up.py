@@ -1,10 +1,12 @@
 """What to run next on the sentences that the home already holds: parsers, or controls."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from probing.corpus.sentences import FOLDED, Corpus
 from probing.corpus.sources import Treebank, parse_source
+from probing.corpus.splits import hold_out
 from probing.errors import InputError
 from probing.methods.layer_names import middle_layer
 from probing.methods.method import Method
@@ -69,6 +71,20 @@ def plan_controls(
     return plan_after(
         home, study, replace(study.request, controls=controls, name=f"{study.name}, with controls"), machine
     )
+
+
+def plan_curve(home: Home, study: Study, treebank: str, machine: Callable[[], Machine]) -> Plan:
+    """The same models on the treebank's sentences, and on a half, a quarter and an eighth of them."""
+    tasks = [
+        task
+        for task in study.tasks
+        if task.dataset.name == treebank and not (task.model.control or task.aside)
+    ]
+    dataset, models = tasks[0].dataset, tuple(pinned_text(task.model) for task in tasks)
+    most = len(hold_out(load_sentences(home, dataset.train))[0]) if dataset.folds else dataset.own_sentences
+    sizes = tuple(sorted({math.ceil(most / 2**halvings) for halvings in range(4)}))
+    request = replace(tasks[0].request, models=models, max_train=sizes, name=f"{treebank}: learning curve")
+    return plan_after(home, study, request, machine)
 
 
 def _shares(home: Home, dataset: Dataset) -> list[Corpus]:

@@ -60,7 +60,7 @@ def echo_advice(study: Study) -> str | None:
     if not causal or not study.method.layers:
         return None
     return (
-        f"In {listed(causal, 3)}, being causal, a word has not seen the words after it. With --echo it has, "
+        f"In {listed(causal, 3)}, being causal, a word has not seen the words after it. With echo it has, "
         "for twice the encoder's time."
     )
 

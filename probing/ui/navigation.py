@@ -11,6 +11,7 @@ PAGES = {
     "start": ("Start", "home"),
     "new_study": ("New study", "add_circle"),
     "ranking": ("Ranking", "leaderboard"),
+    "transfer": ("Transfer", "swap_horiz"),
     "layers": ("Layers", "stacked_line_chart"),
     "probe_vs_parser": ("Probe vs parser", "scatter_plot"),
     "trees": ("Trees", "account_tree"),

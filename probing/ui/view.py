@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 _OF_ONE_STUDY = (
     "treebank",
+    "target",
     "rule",
     "split",
     "ranked_on",
@@ -93,6 +94,7 @@ def choose(
 buttons: Callable[..., Any] = functools.partial(st.segmented_control, required=True)
 tabs = functools.partial(buttons, label_visibility="collapsed")
 narrow = functools.partial(st.selectbox, width=180)
+medium = functools.partial(st.selectbox, width=300)
 wide = functools.partial(st.selectbox, width=480)
 
 

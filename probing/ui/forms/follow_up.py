@@ -1,4 +1,4 @@
-"""Going on from a study: parsers that check its ranking, and controls for its curves."""
+"""Going on from a study: parsers that check its ranking, controls, and a learning curve."""
 
 import streamlit as st
 
@@ -6,7 +6,7 @@ from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
 from probing.methods.table import CONTROLS, FROZEN_PARSER, PARSER
 from probing.request import OPTIONS
-from probing.studies.follow_up import plan_controls, plan_parsers
+from probing.studies.follow_up import plan_controls, plan_curve, plan_parsers
 from probing.ui.forms.launching import confirmed, machine_of, show_failures, start
 from probing.ui.forms.options import ask_method, ask_option, ask_recipe, control_label
 from probing.ui.session import plain_errors
@@ -40,14 +40,28 @@ def offer_parsers(results: Results, ranking: Ranking) -> None:
                 start(home, plans)
 
 
+def offer_curve(results: Results, treebank: str) -> None:
+    st.write("A learning curve trains on nested samples, and says what the last doubling gained.")
+    if not (box := st.expander("Add a learning curve", key="add-curve", on_change="rerun")).open:
+        return
+    with box, plain_errors():
+        plan = plan_curve(results.home, results.study, treebank, machine_of(results.home))
+        if show_failures([plan]) and confirmed(results.home, [plan], "Train the curve"):
+            start(results.home, [plan], "transfer")
+
+
 def offer_controls(results: Results) -> None:
     home, study = results.home, results.study
-    lacking = [control for control in CONTROLS if control not in study.request.controls]
+    lacking = [
+        name
+        for name, each in CONTROLS.items()
+        if name not in study.request.controls and each.suits(study.method)
+    ]
     if not lacking or not (box := st.expander("Add controls", key="add-controls", on_change="rerun")).open:
         return
     with box, plain_errors():
         st.write("Controls show how much of a score needs no pretraining. A new study shares these runs.")
-        if added := st.multiselect("Controls", lacking, lacking, control_label):
+        if added := st.multiselect("Controls", lacking, lacking[:2], control_label):
             plan = plan_controls(home, study, (*study.request.controls, *added), machine_of(home))
             if show_failures([plan]) and confirmed(home, [plan], "Train controls"):
                 start(home, [plan], "layers")

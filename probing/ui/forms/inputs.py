@@ -13,7 +13,7 @@ from probing.corpus.download import licence
 from probing.corpus.formats.report import all_lines
 from probing.corpus.labels import spellings
 from probing.corpus.sentences import BOUNDARY, Finding
-from probing.corpus.sources import Treebank, is_release, open_treebank
+from probing.corpus.sources import Treebank, is_release, open_treebank, parse_source
 from probing.errors import InputError
 from probing.figures.spec.tables import Cell, Table
 from probing.methods.tasks import PARSING, TaskKind
@@ -22,6 +22,7 @@ from probing.settings import user_path
 from probing.store.home import Home
 from probing.store.inputs.model_files import could_be_path
 from probing.store.inputs.uploads import save_upload
+from probing.store.inputs.vector_files import is_vector_file
 from probing.studies.suggestions import DEMO, guess_language, languages, suggested_models
 from probing.ui.figures import show_table
 from probing.ui.session import is_exposed
@@ -47,6 +48,21 @@ def ask_treebank(home: Home, task: TaskKind = PARSING) -> Treebank | None:
         ask_encoding()
     with st.spinner("Reading…"):
         return _opened(home, source, task, chosen_encoding(), _stamps(source))
+
+
+def ask_further(home: Home) -> list[Treebank]:
+    """Treebanks beside the first: a file each, or on this machine also folders and releases."""
+    files = st.file_uploader("Files, one a treebank", accept_multiple_files=True, key="further-files")
+    sources = [Source(saved_upload(file)) for file in files or ()]
+    kinds = "UD releases, such as UD_Turkish-IMST@2.9" if is_exposed() else "Folders, files or UD releases"
+    for line in filter(
+        None, map(str.strip, st.text_area(f"{kinds}, one a line", key="further-names").splitlines())
+    ):
+        if is_exposed() and not is_release(line):
+            raise InputError("This dashboard can be reached from other machines, so it reads no paths.")
+        sources.append(parse_source(line))
+    with st.spinner("Reading…"):
+        return [_opened(home, source, PARSING, chosen_encoding(), _stamps(source)) for source in sources]
 
 
 def ask_encoding() -> None:
@@ -118,7 +134,7 @@ def _stamps(source: Source) -> tuple[object, ...]:
         return ()
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=16)
 def _opened(home: Home, source: Source, task: TaskKind, encoding: str | None, _stamp: object) -> Treebank:
     return open_treebank(source, home.downloads, task.name, encoding=encoding)
 
@@ -185,7 +201,7 @@ def ask_models(treebank: Treebank) -> tuple[str, ...]:
 
 
 def check_no_path(text: str) -> None:
-    if is_exposed() and could_be_path(text):
+    if is_exposed() and (could_be_path(text) or is_vector_file(text)):
         raise InputError(
             "This dashboard can be reached from other machines, so it takes Hub names and no folders."
         )

@@ -6,10 +6,10 @@ from typing import NoReturn
 import streamlit as st
 
 from probing.corpus.sources import Treebank
-from probing.errors import ModelError
+from probing.errors import InputError, ModelError
 from probing.jobs.runner import run_detached
 from probing.jobs.workers import measured_machine
-from probing.methods.table import methods_of
+from probing.methods.table import DEPPROBE, methods_of, probes
 from probing.methods.tasks import PARSING
 from probing.request import Request, make_request
 from probing.store.caches.machine import Machine
@@ -21,27 +21,57 @@ from probing.ui.forms.options import ask_method, ask_options, ask_recipe
 from probing.ui.navigation import go
 from probing.ui.text import literal
 
+USES = {
+    "each": "Rank the models on each",
+    "transfer": "Find the best source for the first",
+    "matrix": "Transfer between all",
+    "added": "Train on them together with the first",
+}
 
-def ask_settings(treebank: Treebank, models: tuple[str, ...]) -> Request:
+
+def ask_settings(treebanks: Sequence[Treebank], use: str, models: tuple[str, ...]) -> Request:
+    """`use` is one of `USES`, and says what the treebanks after the first are for."""
+    usual_methods = [method for method in methods_of(PARSING) if method is DEPPROBE or not method.layers]
     with st.container(horizontal=True, gap="medium"):
         hint = "Probes take minutes. A parser tells the truth, and takes many times as long."
-        method = ask_method(methods_of(PARSING), key="method", help=hint)
-        usual = "robust" if treebank.source.path == "demo" else "paper"
+        method = (
+            DEPPROBE if use in ("transfer", "matrix") else ask_method(usual_methods, key="method", help=hint)
+        )
+        usual = "robust" if treebanks[0].source.path == "demo" else "paper"
         recipe = ask_recipe(method, usual, key=f"recipe-{usual}")
     with st.expander("More settings"):
-        layers = ",".join(word for word in method.layers if word != "middle")
+        if method.layers:
+            method = probes()[
+                st.selectbox(
+                    "Probe", list(probes()), format_func=lambda name: probes()[name].label, key="probe"
+                )
+            ]
+        layers = (
+            "middle" if use in ("transfer", "matrix") else ",".join(w for w in method.layers if w != "middle")
+        )
         values = ask_options([method], () if method.tunes else ["keep_weights"], layers=layers)
-    values |= {"models": models, "recipe": recipe, "encoding": chosen_encoding()}
-    return make_request(method, [treebank.source], values)[0]
+    values |= {"models": models, "encoding": chosen_encoding()} | (
+        {"recipe": recipe} if recipe in method.recipes else {}
+    )
+    first, *others = sources = [treebank.source for treebank in treebanks]
+    if use == "added":
+        return make_request(method, [first], values | {"add_train": [each.typed for each in others]})[0]
+    if use == "transfer":
+        return make_request(method, others, values, [first])[0]
+    if use == "matrix" and (first.dev or first.test):
+        raise InputError("For transfer between all, give each treebank as one file, a folder or a release.")
+    return make_request(method, sources, values, sources if use == "matrix" else ())[0]
 
 
 def machine_of(home: Home) -> Callable[[], Machine]:
     return lambda: measured_machine(home)
 
 
-def checked(home: Home, request: Request, treebank: Treebank | None = None) -> Plan:
+def checked(home: Home, request: Request, *treebanks: Treebank) -> Plan:
+    """`treebanks` are those of the request, where they have been read."""
+    read = {treebank.source: treebank for treebank in treebanks}
     with st.spinner("Checking the models…"):
-        return plan_study(home, request, machine_of(home), (lambda _: treebank) if treebank else None)
+        return plan_study(home, request, machine_of(home), read.__getitem__ if read else None)
 
 
 def show_failures(plans: Sequence[Plan]) -> bool:

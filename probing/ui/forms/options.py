@@ -7,20 +7,22 @@ import streamlit as st
 
 from probing.methods.method import Method
 from probing.methods.table import CONTROLS
-from probing.options import Option, count, texts
+from probing.options import Option, count, sizes, texts
 from probing.request import OPTIONS, options_of
 from probing.ui.forms.inputs import check_no_path
 from probing.ui.view import buttons
 
 _LABELS = {
-    "keep_weights": "Keep fine-tuned weights",
+    "keep_weights": "Keep every seed's weights",
     "search": "Search the settings",
     "max_train": "Training sentences",
     "max_dev": "Dev sentences",
+    "echo": "Echo, for causal models",
+    "probe_rank": "Probe rank",
     "name": "Name of the study",
 }
-# Asked for elsewhere on the page, or on Ranking.
-ELSEWHERE = ("models", "recipe", "vectors", "encoding", "rank_by")
+# Asked for elsewhere on the page, on Ranking, or by commands and Python alone.
+ELSEWHERE = ("models", "recipe", "vectors", "encoding", "rank_by", "add_train", "series")
 
 
 def ask_options(methods: Sequence[Method], without: Collection[str] = (), **usual: str) -> dict[str, Any]:
@@ -44,10 +46,11 @@ def ask_option(option: Option, method: Method, usual: str | None = None) -> Any:
         return st.checkbox(label, key=key, help=hint)
     if option.choices:
         return st.selectbox(label, option.choices(method), key=key, help=hint)
-    if option.read is count:
+    if option.read in (count, sizes):
         return st.number_input(label, 1, value=None, key=key, help=hint, placeholder=_unset(option))
     if option is OPTIONS["controls"]:
-        return st.multiselect(label, list(CONTROLS), None, control_label, key, hint)
+        suited = [name for name, control in CONTROLS.items() if control.suits(method)]
+        return st.multiselect(label, suited, None, control_label, key, hint)
     default = usual or ",".join(texts(option.default or ()))
     return st.text_input(label, default, key=key, help=hint).strip()
 

@@ -1,0 +1,19 @@
+"""Transfer: which other treebank helps, and whether more annotation would pay."""
+
+import streamlit as st
+
+from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
+from probing.ui import view
+from probing.ui.session import choose_metric, chosen_results, nothing, page
+from probing.ui.transfer import show_learning_curves, show_sources
+
+with page("transfer", "Which other treebank would help, and would more annotation pay?") as home:
+    results = chosen_results(home)
+    if not results.method.task.trees:
+        raise nothing("This study is of another task, and has no trees.", "other_tasks", "Go to Other tasks")
+    with st.container(horizontal=True, gap="medium"):
+        rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
+        rule = view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
+        metric = choose_metric(results.method.metrics)
+    show_sources(results, rule, metric)
+    show_learning_curves(results, rule, metric)
