@@ -1,194 +1,122 @@
-"""Measures every predictor, and the reference parser, on the pairs of choice.toml.
+"""Measures the empty cells of probing/data/choice-study.csv, the evidence behind `choose`.
 
-    python -m benchmarks.choice_study [STAGE or MEASURE …] [--only TEXT] [--treebanks FOLDER] [--precision P]
+    python -m benchmarks.choice_study [--treebanks FOLDER] [--only TEXT] [--part design] [--stored]
 
-Each result is added at once to probing/data/own-study.csv, and what that file has is not measured again,
-so the study can go on on another machine. The stages are pairs, layers, choose and short, in that order.
-The pairs of choice-check.toml get only the measures that `choose` rests on.
-The precision is that of the first row, unless another is asked for; each row has its own.
+A row is a treebank and a model. Each result is written at once, so the study can go on on another machine.
+To add a pair, add a row that has its treebank, version, part, model, probed_on and parser.
 """
 
 import argparse
 import csv
+import functools
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
-
-import numpy as np
+from statistics import fmean
 
 from probing.analysis.agreement.own_study import FILE
-from probing.analysis.choice.expectation import Expectation, expectation
-from probing.analysis.ranking.ranks import rank_models
-from probing.analysis.ranking.rules import layers_for
-from probing.analysis.results import Results, load_results
-from probing.errors import ModelError
-from probing.jobs.choosing import choose
+from probing.analysis.choice.expectation import needs_robust
+from probing.analysis.results import Result, load_results
+from probing.corpus.download import fetch_release
+from probing.corpus.sources import Treebank, open_treebank
 from probing.jobs.runner import run_here
-from probing.jobs.service import Service
 from probing.jobs.workers import measured_machine
-from probing.methods.layer_names import middle_layer
-from probing.request import SEEDS, Request
-from probing.store.caches.machine import Device, Machine
-from probing.store.inputs.treebanks import load_sentences
+from probing.request import SEEDS, Request, Source
+from probing.settings import CHOICE_DEV, CHOICE_TRAIN
+from probing.store.caches.machine import Device
 from probing.store.opening import open_home
-from probing.store.records import Study, Task
+from probing.store.records import Task
 from probing.studies.estimates import cold_seconds
 from probing.studies.planning import plan_study, store_plan
-from probing.studies.study_file import read_study_file
 
-OTHER_SEEDS = SEEDS[1:]  # for whatever fine-tunes in order to predict: the reference parser has the first
 NOMINAL = Device("cpu", "nominal", 1, {"fp32": 100.0})  # costs are counted operations, on no real machine
-SHARED = {"English-EWT": "EN-EWT", "Korean-GSD": "KO-GSD"}  # treebanks that the paper has too
-STAGES = {
-    "pairs": ("parser", "paper-middle", "robust-middle", "pieces", "one-way"),
-    "layers": ("paper-best", "robust-best", "h-score", "frozen"),
-    "choose": ("choose",),
-    "short": ("tuned-1", "tuned-3"),
-}
-CHECK, CHECK_MEASURES = "English-LinES", ("parser", "paper-middle", "one-way", "choose")
-Measures = Iterator[tuple[Results, Task, str, float, float]]  # with the measure's name, value and cost
+Row = dict[str, object]
 
 
-def run(study: Study) -> dict[int, str]:
-    if reasons := [*run_here(open_home(), study).values(), *(failure.sentence for failure in study.failed)]:
-        raise ModelError(" ".join(reasons))
-    return {}
+def source_of(row: Row, treebanks: Path | None) -> Source:
+    """Where a training file was not to be had, the dev file is trained on and the test file scored."""
+    name = f"UD_{row['treebank']}"
+    folder = treebanks / name if treebanks else fetch_release(name, row["version"], open_home().downloads)
+    splits = ("train", "dev") if row["probed_on"] == "train" else ("dev", "test")
+    return Source(*(str(next(folder.glob(f"*-{split}.conllu"))) for split in splits), name=row["treebank"])
 
 
-def trained(request: Request, **changes: object) -> tuple[Results, Task]:
+@functools.lru_cache(maxsize=1)
+def opened(source: Source) -> Treebank:
+    return open_treebank(source, open_home().downloads)
+
+
+def trained(request: Request, stored: bool) -> tuple[Task, list[Result]]:
     home = open_home()
-    run(
-        study := store_plan(
-            home, plan_study(home, replace(request, **changes), lambda: measured_machine(home))
-        )
+    study = store_plan(home, plan_study(home, request, lambda: measured_machine(home), opened))
+    reasons = [failure.sentence for failure in study.failed] or (
+        [] if stored else run_here(home, study).values()
     )
-    return load_results(home, study), study.tasks[0]
+    if reasons:
+        sys.exit(" ".join(reasons))
+    return study.tasks[0], list(load_results(home, study).runs)
 
 
-def cost(task: Task, rule: str | None = None) -> float:
-    runs = tuple(run for run in task.runs if rule is None or run.layer in layers_for(task, rule))
-    return cold_seconds(open_home(), replace(task, runs=runs), NOMINAL)
+def score(runs: list[Result], name: str = "las") -> float:
+    return round(fmean(result.run.scores["dev"][name] for result in runs), 2)
 
 
-def h_score(task: Task) -> float:
-    """How much of the middle layer's variance lies between relations: trace(Σ⁻¹ Σ_between), with a ridge."""
-    from probing.encoders.arithmetic import choose_arithmetic
-    from probing.encoders.loading import load_encoder
-    from probing.encoders.vectors import embed
-
-    home, layer = open_home(), middle_layer(task.model.num_layers)
-    sentences = load_sentences(home, task.dataset.train)
-    arithmetic = choose_arithmetic(measured_machine(home).device("auto"), task.training.precision)
-    embedded = embed(load_encoder(home, task.model, arithmetic), [s.forms for s in sentences], [layer])
-    vectors = embedded.gather([layer], np.arange(task.dataset.train.words))[0].cpu().double().numpy()
-    vectors = (vectors - vectors.mean(0)) / vectors.std(0).clip(1e-9)
-    _, labels, counts = np.unique(np.concatenate([s.relations for s in sentences]), False, True, True)
-    means = np.stack([vectors[labels == label].mean(0) for label in range(len(counts))])
-    covariance = 0.99 * vectors.T @ vectors / len(vectors) + 0.01 * np.eye(vectors.shape[1])
-    return float(np.trace(np.linalg.solve(covariance, means.T * (counts / len(vectors)) @ means)))
-
-
-def measure_pair(request: Request, name: str) -> Measures:
-    kind, _, detail = name.partition("-")
-    if kind in ("parser", "frozen", "tuned"):
-        method = "frozen-parser" if kind == "frozen" else "parser"
-        short = {"epochs": int(detail), "seeds": OTHER_SEEDS[:1]} if kind == "tuned" else {}
-        results, task = trained(request, method=method, **short)
-        yield results, task, name, results.runs[0].run.scores["dev"]["las"], cost(task)
-    elif kind in ("paper", "robust"):
-        results, task = trained(request, recipe=kind, layers="middle" if detail == "middle" else "all,mix")
-        for rule in ("middle",) if detail == "middle" else ("mix", "best"):
-            (entry,) = rank_models(results, task.dataset.name, rule=rule).entries
-            if rule == "middle":
-                yield results, task, f"{kind}-uuas", entry.scores["uuas"], cost(task)
-            yield results, task, f"{kind}-{rule}", entry.score, cost(task, rule)
-    else:
-        results, task = trained(request)
-        if name == "h-score":
-            yield results, task, name, h_score(task), cost(task)
-            return
-        if name == "one-way":
-            yield results, task, name, float(task.model.causal), 0.0
-            return
-        with Service(results.home) as service:
-            forms = [sentence.forms for sentence in load_sentences(results.home, task.dataset.dev)]
-            yield results, task, name, float(np.mean(service.tokens(task.model, forms).counts)), 0.0
-
-
-def unseen(treebank: str) -> Expectation:
-    """The estimate as it would be had neither we nor the paper used this treebank."""
-    return expectation(treebank, SHARED.get(treebank, ""))
-
-
-def measure_choose(request: Request) -> Measures:
-    """The value is minus the model's place. The budget is planned alike on every machine."""
-    asked = replace(request, recipe="paper", seeds=OTHER_SEEDS)
-    outcome = choose(open_home(), asked, None, run, Machine((NOMINAL,)), unseen(request.treebanks[0].name))
-    tasks = [task for each in (outcome.probes, *outcome.trials.values()) for task in each.study.tasks]
-    for place, each in enumerate(outcome.choices[0].candidates):
-        own = [task for task in tasks if task.model.name == each.model]
-        for tuned in own[1:]:
-            yield (
-                outcome.probes,
-                own[0],
-                "choose-epochs",
-                tuned.training.epochs * len(tuned.runs),
-                cost(tuned),
-            )
-        yield outcome.probes, own[0], "choose", -place, sum(map(cost, own))
-
-
-def measured() -> list[dict[str, str]]:
-    return list(csv.DictReader(FILE.read_text(encoding="utf-8").splitlines()))
-
-
-def record(measures: Measures, request: Request) -> None:
-    rows = []
-    for results, task, name, value, seconds in measures:
-        model, size = task.model, results.select(model=task.model.name)[0].run.parameters
-        about = (model.weights.revision[:10], model.num_layers, model.hidden_size, round(size / 1e6, 1))
-        if any(row["model"] == model.name and row["revision"] != about[0] for row in measured()):
-            raise ModelError(
-                f"{model.name} has another revision than its rows so far. Pin it in choice.toml."
-            )
-        numbers = (name, round(value, 2), round(seconds), task.training.precision)
-        rows.append((request.treebanks[0].name, model.name, *about, *numbers))
-        print(*rows[-1], flush=True)
-    with FILE.open("a", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
+def measure(row: Row, options: argparse.Namespace) -> None:
+    probes = Request(
+        (source_of(row, options.treebanks),), (row["model"],), max_train=CHOICE_TRAIN, max_dev=CHOICE_DEV
+    )
+    probes = replace(probes, precision=options.precision)
+    one = replace(probes, seeds=SEEDS[:1])
+    task, runs = trained(probes, stored=True)  # as `choose` asks for them, which is what they cost
+    if row["revision"] not in ("", task.model.weights.revision[:10]):
+        sys.exit(f"{row['model']} has another revision than its row.")
+    row |= {"revision": task.model.weights.revision[:10], "layers": task.model.num_layers}
+    row |= {
+        "dim": task.model.hidden_size,
+        "causal": int(task.model.causal),
+        "dev_words": task.dataset.dev.words,
+    }
+    row["probe_sentences"] = task.dataset.train.sentences
+    row["probe_cost"] = round(cold_seconds(open_home(), task, NOMINAL))
+    if not row["paper_las"] and (runs := runs or trained(one, options.stored)[1]):
+        row |= {"paper_las": score(runs), "paper_uuas": score(runs, "uuas")}
+        row |= {"params_m": round(runs[0].run.parameters / 1e6, 1), "uneven": int(needs_robust(runs))}
+    robust = replace(one, recipe="robust")
+    if not row["robust_las"] and (runs := trained(robust, options.stored)[1]):
+        row["robust_las"] = score(runs)
+    if not row["parser_las"]:
+        task, runs = trained(replace(robust, method="parser"), options.stored)
+        row["parser_sentences"] = task.dataset.train.sentences
+        row |= (
+            {"parser_las": score(runs), "parser_cost": round(cold_seconds(open_home(), task, NOMINAL))}
+            if runs
+            else {}
+        )
+    if options.again and row["parser"] == "own" and not row["parser_las_again"]:
+        runs = trained(replace(robust, method="parser", seeds=SEEDS[1:2]), options.stored)[1]
+        row["parser_las_again"] = score(runs) if runs else ""
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("stages", nargs="*", default=list(STAGES))
-    parser.add_argument("--only", default="", help="pairs whose 'treebank model' contains this")
     parser.add_argument("--treebanks", type=Path, help="holds the UD folders; else they are fetched")
-    parser.add_argument("--precision", choices=("fp32", "bf16"))
+    parser.add_argument("--only", default="", help="rows whose 'treebank model' contains this")
+    parser.add_argument("--part", choices=("design", "set-aside"))
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--again", action="store_true", help="also train each parser with a second seed")
+    parser.add_argument("--stored", action="store_true", help="train nothing, and take what the home has")
     options = parser.parse_args()
-    precision = options.precision or next((row["precision"] for row in measured()), None)
-    precision = precision or measured_machine(open_home()).device("auto").best_precision
-    files = (Path(__file__).with_name(name) for name in ("choice.toml", "choice-check.toml"))
-    studies = [replace(Request(**read_study_file(str(file))), precision=precision) for file in files]
-    sources = [(study, source) for study in studies for source in study.treebanks]
-    done, failed = {(row["treebank"], row["model"], row["measure"]) for row in measured()}, False
-    for stage, (study, source) in product(options.stages, sources):
-        path = str(options.treebanks / f"UD_{source.name}") if options.treebanks else source.path
-        models = study.models + source.models
-        request = replace(study, treebanks=(replace(source, path=path, models=()),), models=models)
-        for model, name in product(models[-1:] if stage == "choose" else models, STAGES.get(stage, [stage])):
-            if (source.name, model, name) in done or options.only not in f"{source.name} {model}":
-                continue
-            if source.name == CHECK and name not in CHECK_MEASURES:
-                continue
-            alone = replace(request, models=(model,))
-            try:
-                record(measure_choose(request) if stage == "choose" else measure_pair(alone, name), request)
-            except ModelError as error:
-                print(f"failed: {name} of {model} on {source.name}: {error}", file=sys.stderr)
-                failed = True
-    return failed
+    rows = list(csv.DictReader(FILE.read_text(encoding="utf-8").splitlines()))
+    for row in rows:
+        needed = ["paper_las", "robust_las", "parser_las", "dev_words", *["parser_las_again"] * options.again]
+        wanted = options.only in f"{row['treebank']} {row['model']}" and options.part in (None, row["part"])
+        if wanted and not all(row[column] for column in needed):
+            measure(row, options)
+            with FILE.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(
+                    [list(rows[0]), *(each.values() for each in rows)]
+                )
+    return 0
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def write_treebank(path: Path, words: int) -> Path:
     return path
 
 
-def write_bert(folder: Path, blocks: int, width: int, words: Iterable[str] = ()) -> Path:
+def write_bert(folder: Path, blocks: int, width: int, words: Iterable[str] = (), seed: int = 0) -> Path:
     """With `words`, its vocabulary is learnt from them, and small enough to split a Korean word in two."""
     import transformers
 
@@ -31,7 +31,7 @@ def write_bert(folder: Path, blocks: int, width: int, words: Iterable[str] = ())
     if words:
         tokenizer = tokenizer.train_new_from_iterator(words, 6000, show_progress=False)
     shape = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": max(1, width // 64)}
-    transformers.set_seed(0)
+    transformers.set_seed(seed)
     config = transformers.BertConfig(vocab_size=len(tokenizer), num_hidden_layers=blocks, **shape)
     transformers.BertModel(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

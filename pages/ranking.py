@@ -19,6 +19,7 @@ from probing.ui import view
 from probing.ui.choice import offer_choice
 from probing.ui.figures import show
 from probing.ui.forms.follow_up import offer_parsers
+from probing.ui.keeping import offer_saving
 from probing.ui.navigation import link
 from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, page
 from probing.ui.text import caption, literal, show_messages
@@ -43,6 +44,8 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
     if ranking.entries:
         show(ranking_table(results, ranking), "full")
         offer_choice(results, ranking)
+        if results.method.task.trees and not results.method.layers:
+            offer_saving(results, treebank)
         show(ranking_chart(results, ranking))
     if len(ranking.entries) > 1:
         show(gap_chart(results, ranking))

@@ -5,7 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from probing.analysis.agreement.side_by_side import MethodScore
-from probing.analysis.choice.trust import size_warning, track_record
+from probing.analysis.choice.decision import choices_of
+from probing.analysis.choice.trust import size_warning
 from probing.analysis.fit import fit_notes
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import Ranking, ranking_rows
@@ -56,18 +57,18 @@ def report(
 
 
 def _show_rankings(arguments: Namespace, results: Results) -> None:
-    across, method = overall(results), results.method
+    across = overall(results)
     for ranked in across.rankings:
         say(arguments, f"{results.dataset(ranked.treebank).title(ranked.split)}: {ranked.verdict}", "bold")
         say(arguments)
         if not arguments.json:
             _show_tables(arguments, results, ranked)
         warn_each("note", ranked.notes)
-        if method.calibrated and (warning := size_warning(results, ranked)):
+        if results.method.calibrated and (warning := size_warning(results, ranked)):
             warn(f"warning: {warning}")
     warn_each("note", [*settings_notes(results), *fit_notes(results)])
-    if method.calibrated and any(len(ranked.entries) > 1 for ranked in across.rankings):
-        say(arguments, f"{track_record()} See: treeprobe choose", "dim")
+    for choice in () if arguments.json else choices_of(results):
+        say(arguments, f"For a parser on {choice.treebank}: {choice.verdict}")
     if len(across.rankings) > 1:
         show_table(arguments, overall_table(results, across))
 

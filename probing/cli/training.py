@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from probing.analysis.choice.trust import track_record
 from probing.cli.output import say, show_table, warn, warn_each, warn_of
 from probing.cli.reporting import report
 from probing.cli.watching import watching
@@ -73,10 +74,11 @@ def choose(arguments: Namespace) -> dict[str, Any]:
             "bold",
         )
         say(arguments)
-        show_table(arguments, choice_table(outcome.probes, choice, outcome.trials.get(choice.treebank)))
+        show_table(arguments, choice_table(outcome.probes, choice))
         warn_each("note", choice.notes)
         recipe = outcome.probes.study.request.recipe
-        say(arguments, f"The probes were trained with the {recipe} recipe. To train the full parser:")
+        say(arguments, f"The probes were trained with the {recipe} recipe. {track_record(recipe)}", "dim")
+        say(arguments, "To train a parser to keep:")
         say(arguments, about["command"])
     warn_each("warning", outcome.warnings)
     warn_each("failed", (failure.sentence for failure in outcome.failed))

@@ -47,8 +47,8 @@ def _words_differ(sentences: Sequence[Subwords]) -> bool:
     return len(np.unique(first_subwords)) > 1
 
 
-def warn_of_outliers(samples: Iterable[tuple[int, Tensor]], name: str) -> None:
-    """For a probe on raw vectors. `samples` are [words, hidden size], each with its layer."""
+def warn_of_outliers(samples: Iterable[tuple[int, Tensor]], name: str) -> list[int]:
+    """The layers that have them. `samples` are raw vectors, [words, hidden size], each with its layer."""
     spreads = {layer: sample.float().std(0).cpu() for layer, sample in samples}
     if found := [layer for layer, spread in spreads.items() if spread.max() > _OUTLIER * spread.median()]:
         runs = np.split(np.array(found), np.flatnonzero(np.diff(found) > 1) + 1)
@@ -60,3 +60,4 @@ def warn_of_outliers(samples: Iterable[tuple[int, Tensor]], name: str) -> None:
             TreeprobeWarning,
             stacklevel=1,
         )
+    return found

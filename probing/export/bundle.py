@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
+from probing.analysis.choice.decision import choices_of
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.ranking.rules import ranked_by
@@ -101,7 +102,12 @@ def bundle(
         "references.bib": methods_text.as_bibtex(paragraph),
         "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
     }
-    provenance = data.provenance(results) | {"files": sorted([*files, *texts, PROVENANCE])}
+    if choices := choices_of(results):
+        texts["choice.txt"] = "".join(
+            f"{line}\n" for c in choices for line in (f"{c.treebank}: {c.verdict}", *c.notes)
+        )
+    parsers = [choice.parsers for choice in choices if choice.parsers]
+    provenance = data.provenance(results, parsers) | {"files": sorted([*files, *texts, PROVENANCE])}
     texts[PROVENANCE] = json.dumps(provenance, indent=1, ensure_ascii=False) + "\n"
     notes += [note for ranking in overall(results).rankings for note in ranking.left_out_notes]
     planned = sum(len(task.runs) for task in results.study.tasks)

@@ -34,7 +34,8 @@ def alpha_rows(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def provenance(results: Results) -> dict[str, Any]:
+def provenance(results: Results, parsers: Sequence[Results] = ()) -> dict[str, Any]:
+    """`parsers` are those of other studies, on which a choice of encoder rests."""
     study, runs = results.study, results.runs + results.aside
     finished = {result.run.id for result in runs}
     return {
@@ -48,6 +49,7 @@ def provenance(results: Results) -> dict[str, Any]:
         "refused": [asdict(failure) for failure in study.failed],
         "unfinished_runs": [run.id for task in study.tasks for run in task.runs if run.id not in finished],
         "runs": [_traced(result) for result in runs],
+        "choice_runs": [_traced(result) for each in parsers for result in each.runs],
     }
 
 

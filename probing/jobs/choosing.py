@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from probing.analysis.choice.decision import Choice, choice_rows, decide
-from probing.analysis.choice.expectation import Expectation
+from probing.analysis.choice.expectation import needs_robust
 from probing.analysis.results import Results, load_results, result_rows
+from probing.analysis.wording import listed
 from probing.errors import InputError
 from probing.jobs.marks import cancel_mark
 from probing.jobs.progress import failures_of
-from probing.jobs.trials import full_parser_command, plan_trial
+from probing.jobs.trials import full_parser, plan_trial
 from probing.jobs.workers import measured_machine
 from probing.request import NOT_FOR_CHOOSING, OPTIONS, Request
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
@@ -24,27 +25,27 @@ from probing.studies.planning import plan_study, store_plan
 @dataclass(frozen=True)
 class Outcome:
     probes: Results
-    trials: dict[str, Results]  # by treebank, for those on which anything was fine-tuned
     choices: tuple[Choice, ...]
     failed: tuple[Failure, ...]
 
     @property
+    def studies(self) -> list[Results]:
+        return [self.probes, *filter(None, (choice.parsers for choice in self.choices))]
+
+    @property
     def warnings(self) -> list[str]:
-        return list(
-            dict.fromkeys(text for each in (self.probes, *self.trials.values()) for text in each.warnings)
-        )
+        return list(dict.fromkeys(text for each in self.studies for text in each.warnings))
 
     def as_json(self) -> dict[str, Any]:
         return {
             "study": self.probes.study.id if self.probes.study.tasks else None,
-            "results": [row for each in (self.probes, *self.trials.values()) for row in result_rows(each)],
+            "results": [row for each in self.studies for row in result_rows(each)],
             "ranking": [row for choice in self.choices for row in choice_rows(choice)],
             "failed": [asdict(failure) for failure in self.failed],
             "choices": [self._about(choice) for choice in self.choices],
         }
 
     def _about(self, choice: Choice) -> dict[str, Any]:
-        trial = self.trials.get(choice.treebank)
         return {
             "treebank": choice.treebank,
             "models": list(choice.chosen),
@@ -52,8 +53,8 @@ class Outcome:
             "verdict": choice.verdict,
             "evidence": "parser" if choice.candidates[0].parser else "estimate",
             "seconds": choice.seconds,
-            "command": full_parser_command(self.probes, choice),
-            "parsers": trial.study.id if trial else None,
+            "command": full_parser(self.probes, choice).command(),
+            "parsers": choice.parsers.study.id if choice.parsers else None,
             "notes": list(choice.notes),
         }
 
@@ -63,8 +64,6 @@ def choose(
     request: Request,
     budget: float | None,
     run: Callable[[Study], dict[int, str]],
-    planned_on: Machine | None = None,
-    fitted: Expectation | None = None,
 ) -> Outcome:
     """`budget` is in seconds, probes included, and shared evenly by the treebanks. `run` trains a study."""
     if budget is not None and not budget >= 0:
@@ -76,7 +75,7 @@ def choose(
         raise InputError("A learning curve is for `rank` and `parser`. Give --max-train one number.")
 
     def machine() -> Machine:
-        return planned_on or measured_machine(home)
+        return measured_machine(home)
 
     def finished(study: Study) -> Results:
         failed.extend(failures_of(home, study, run(study)) if study.tasks else study.failed)
@@ -88,20 +87,33 @@ def choose(
         "max_dev": request.max_dev or CHOICE_DEV,
     }
     request = replace(request, **{name: OPTIONS[name].default for name in NOT_FOR_CHOOSING} | sample)
-    probes = finished(store_plan(home, plan_study(home, request, machine)))
-    trials: dict[str, Results] = {}
-    choices = []
+    plan = plan_study(home, request, machine)
+    if files := [model.name for model in plan.study.models if model.from_file]:
+        raise InputError(
+            f"{files[0]} is a file of vectors, which cannot be fine-tuned. Compare it with `rank`."
+        )
+    probes = finished(store_plan(home, plan))
+    notes, started, choices = [], [probes.study.id], []
+
+    def cancelled() -> bool:
+        return any(cancel_mark(home, study).exists() for study in started)
+
+    uneven = list(dict.fromkeys(result.model for result in probes.runs if needs_robust([result])))
+    if uneven and not cancelled():  # the vectors are cached by now
+        notes.append(
+            f"The paper's recipe reads too little out of {listed(uneven, 4)}, so all probes use robust."
+        )
+        failed.clear()
+        probes = finished(store_plan(home, plan_study(home, replace(request, recipe="robust"), machine)))
+        started.append(probes.study.id)
     for treebank in probes.treebanks:
-        if not (choice := decide(probes, treebank, None, fitted)).candidates:
+        if not (choice := decide(probes, treebank)).candidates:
             continue
         device = machine().device(request.device)
         spent = sum(cold_seconds(home, task, device) for task in probes.tasks(treebank))
-        trial = plan_trial(probes, choice, machine, budget, spent, choice.in_doubt, len(probes.treebanks))
-        cancelled = any(cancel_mark(home, each.study.id).exists() for each in (probes, *trials.values()))
-        if trial.plan and not cancelled:
-            trials[treebank] = finished(store_plan(home, trial.plan))
-            choice = decide(probes, treebank, trials[treebank], fitted)
-        elif not trial.plan:
-            choice = replace(choice, notes=(*choice.notes, trial.text))
-        choices.append(choice)
-    return Outcome(probes, trials, tuple(choices), tuple(failed))
+        trial = plan_trial(probes, choice, machine, budget, spent, sharing=len(probes.treebanks))
+        if trial.plan and not cancelled():
+            started.append(finished(store_plan(home, trial.plan)).study.id)
+            choice = decide(probes, treebank)
+        choices.append(replace(choice, notes=(*notes, *choice.notes, *[trial.text] * (not trial.plan))))
+    return Outcome(probes, tuple(choices), tuple(failed))

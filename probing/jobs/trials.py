@@ -1,12 +1,14 @@
 """Spending a time budget on fine-tuning the models that probes and capacity could not tell apart."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from probing.analysis.choice.decision import Choice
+from probing.analysis.choice.decision import Choice, decide
+from probing.analysis.choice.parsers import Parsers, setting_of, setting_text
 from probing.analysis.results import Results
-from probing.analysis.wording import counted
+from probing.analysis.wording import counted, listed
+from probing.methods import recipes
 from probing.methods.table import PARSER
 from probing.request import SEEDS, Request
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
@@ -16,10 +18,10 @@ from probing.store.records import Task
 from probing.store.studies import now, readable_study
 from probing.studies.estimates import cold_seconds, duration_text
 from probing.studies.follow_up import ChangedError, middle_probes, plan_after
+from probing.studies.models import pinned_text
 from probing.studies.planning import Plan
 
 _RECIPE = PARSER.tuning_recipe("robust")
-_STEPS = 378  # six epochs of 1,000 sentences. Three mislead, because some good models start slowly.
 _LEAST_BUDGET, _USUAL_SHARE = 600, 1 / 3  # seconds, and of what fine-tuning every model would take
 
 
@@ -39,59 +41,80 @@ def plan_trial(
     insist: bool = False,
     sharing: int = 1,
 ) -> Trial:
-    """First as many contenders as the budget holds, then more seeds.
+    """First as many of the models that may be best as the budget holds, then more seeds.
 
     With `insist`, the default budget grows until it holds two. A given one is for `sharing` treebanks.
     Runs that the home already has count at their full cost, so that asking again plans the same.
     """
-    home, contenders, budget = probes.home, choice.contenders, budget and budget / sharing
-    if len(contenders) < 2:
-        return Trial(None, budget or 0, "No other model is near enough to be worth fine-tuning.")
-    asked = _parsers(probes, choice.treebank, [each.model for each in choice.candidates])
+    home, budget, treebank = probes.home, budget and budget / sharing, choice.treebank
+    base, asked = probes.study, _parsers(probes, treebank, [each.model for each in choice.candidates])
+    contenders, least = decide(probes, treebank, Parsers()).chosen, 2
     try:
-        everyone = plan_after(home, probes.study, asked, machine)
+        everyone = (
+            plan_after(home, base, asked, machine) if len(choice.chosen) > 1 or choice.parsers else None
+        )
+        if everyone and everyone.study.tasks:
+            asked = replace(asked, epochs=_epochs(everyone.study.datasets[0].train.sentences))
+            everyone = plan_after(home, base, asked, machine)
+            if choice.parsers and setting_of(choice.parsers.study.tasks[0]) != setting_of(
+                everyone.study.tasks[0]
+            ):
+                # The user's own parsers: a model that may beat them is trained as they were.
+                base, own = choice.parsers.study, choice.parsers.study.tasks[0].request
+                asked = replace(own, models=asked.models, seeds=base.request.seeds, keep_weights=False)
+                contenders, least = (
+                    tuple(c.model for c in choice.candidates if c.contends and not c.parser),
+                    1,
+                )
+                everyone = plan_after(home, base, asked, machine)
     except ChangedError as error:
         return Trial(None, 0, str(error))
+    if not everyone or len(contenders) < least:
+        return Trial(
+            None, budget or 0, "Fine-tuning is unlikely to change the answer, so no time goes into it."
+        )
     tasks = [task for model in contenders for task in everyone.study.tasks if task.model.name == model]
-    if len(tasks) < 2:
+    if len(tasks) < least:
         return Trial(None, budget or 0, " ".join(failure.sentence for failure in everyone.study.failed))
-    device = machine().device(everyone.study.request.device)
+    device, sentences = machine().device(everyone.study.request.device), everyone.sentences
 
-    epochs = _epochs(tasks[0].dataset.train.sentences)
+    def seconds(some: Sequence[Task], seeds: int = 1) -> float:
+        return sum(
+            cold_seconds(home, replace(task, runs=task.runs[:seeds]), device, sentences) for task in some
+        )
 
-    def seconds(some: list[Task], seeds: int = 1) -> float:
-        altered = (replace(t, training=replace(t.training, epochs=epochs), runs=t.runs[:seeds]) for t in some)
-        return sum(cold_seconds(home, task, device, everyone.sentences) for task in altered)
-
-    needed = math.ceil(spent + seconds(tasks[:2]))
+    needed = math.ceil(spent + seconds(tasks[:least]))
     if budget is None:
-        budget = max(_LEAST_BUDGET, needed * insist, _USUAL_SHARE * seconds(list(everyone.study.tasks)))
+        budget = max(_LEAST_BUDGET, needed * insist, _USUAL_SHARE * seconds(everyone.study.tasks))
     left = budget - spent
-    count = max((n for n in range(2, len(tasks) + 1) if seconds(tasks[:n]) <= left), default=0)
+    count = max((n for n in range(least, len(tasks) + 1) if seconds(tasks[:n]) <= left), default=0)
     if not count:
-        minutes = math.ceil(sharing * needed / 60)
-        text = f"The budget leaves no time to fine-tune: the first two need a budget of {minutes} min."
-        return Trial(None, budget, text)
+        names, minutes = listed([task.model.name for task in tasks[:least]]), math.ceil(sharing * needed / 60)
+        return Trial(
+            None,
+            budget,
+            f"The budget leaves no time to fine-tune {names}: that needs a budget of {minutes} min.",
+        )
     tasks = tasks[:count]
     seeds = max(n for n in range(1, len(asked.seeds) + 1) if seconds(tasks, n) <= left)
-    request = _parsers(probes, choice.treebank, [task.model.name for task in tasks])
-    plan = plan_after(home, probes.study, replace(request, epochs=epochs, seeds=asked.seeds[:seeds]), machine)
+    models = tuple(pinned_text(task.model) for task in tasks)
+    plan = plan_after(home, base, replace(asked, models=models, seeds=asked.seeds[:seeds]), machine)
     study_id = digest(plan.study.id, probes.study.id)[:12]
-    name = f"{choice.treebank.removeprefix('UD_')}: choice among {count} models"
+    name = f"{treebank.removeprefix('UD_')}: choice among {counted(count, 'model')}"
     study = readable_study(home, study_id) or replace(
         plan.study, id=study_id, name=name, decides=probes.study.id
     )
-    study = replace(study, created=now())  # the trial asked for last is the one that counts
+    study = replace(study, created=now())  # the trial asked for last is the one whose progress is shown
     text = (
-        f"{count} of the {len(contenders)} models that stay close are fine-tuned for "
-        f"{counted(epochs, 'epoch')} with {counted(seeds, 'seed')}, within {duration_text(budget)}."
+        f"Fine-tuning {listed([task.model.name for task in tasks], 6)}, which may be best, for "
+        f"{setting_text(tasks[0])} with {counted(seeds, 'seed')} fits within {duration_text(budget)}."
     )
     return Trial(replace(plan, study=study), budget, text)
 
 
 def _epochs(sentences: int) -> int:
     """The fewest that can be trusted."""
-    return math.ceil(_STEPS / math.ceil(sentences / _RECIPE.batch))
+    return math.ceil(recipes.LEAST_STEPS / math.ceil(sentences / _RECIPE.batch))
 
 
 def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
@@ -100,17 +123,15 @@ def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:
         asked,
         method=PARSER.name,
         recipe="robust",
+        controls=(),
         max_train=asked.max_train or CHOICE_TRAIN,
         max_dev=asked.max_dev or CHOICE_DEV,
     )
 
 
-def full_parser_command(probes: Results, choice: Choice) -> str:
-    asked = _parsers(probes, choice.treebank, [choice.chosen[0]])
-    dataset = probes.dataset(choice.treebank)
-    size = dataset.sampled_from or dataset.train.sentences
-    hidden = size == probes.study.request.max_train  # a study on stored sentences knows only the sample
-    epochs = _epochs(size) if _epochs(size) > _RECIPE.epochs and not hidden else None
-    return replace(
-        asked, epochs=epochs, max_train=None, max_dev=None, seeds=SEEDS[:1], keep_weights=True
-    ).command()
+def full_parser(probes: Results, choice: Choice) -> Request:
+    """The chosen model on the whole treebank, with the recipe and length that suit its size."""
+    asked, dataset = _parsers(probes, choice.treebank, [choice.chosen[0]]), probes.dataset(choice.treebank)
+    size = (dataset.sampled_from or dataset.own_sentences) + dataset.train.sentences - dataset.own_sentences
+    epochs = recipes.suited_epochs(size)
+    return replace(asked, epochs=epochs, max_train=None, max_dev=None, seeds=SEEDS[:1], keep_weights=True)

@@ -61,6 +61,7 @@ PARSER_RECIPES = {
     ),
     "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True),
 }
+LEAST_STEPS = 378  # six epochs of 1,000 sentences. Three misorder models, as some good ones start slowly.
 _SUITED_STEPS, _MOST_EPOCHS = 750, 50
 
 

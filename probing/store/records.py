@@ -308,6 +308,7 @@ class Fit:
     history: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by epoch
     settings: dict[str, float] = field(default_factory=dict)  # what a search chose, and `vector_coverage`
     warnings: tuple[str, ...] = ()  # from the worker, about the model or the device
+    outliers: bool = False  # the raw vectors that it read have dimensions that drown the others
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,14 +5,13 @@ import re
 import tomllib
 from typing import Any
 
+from probing.analysis.choice.expectation import UNEVEN_FAMILIES
 from probing.analysis.wording import listed
 from probing.corpus.scripts import main_script
 from probing.corpus.sources import DATA, Treebank
 from probing.request import Request, Source
 from probing.settings import SMALL_TREEBANK
 from probing.store.records import Study
-
-_UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
 
 # Of one hidden size: on so few words a wider model overfits more, and the demo would rank by that.
 DEMO = Request(
@@ -68,7 +67,7 @@ def echo_advice(study: Study) -> str | None:
 def recipe_advice(study: Study) -> str | None:
     if study.request.recipe != "paper" or "robust" not in study.method.recipes or not study.tasks:
         return None
-    if study.method.stacked and any(model.family in _UNEVEN_FAMILIES for model in study.models):
+    if study.method.stacked and any(model.family in UNEVEN_FAMILIES for model in study.models):
         return "The robust recipe reads much more out of GPT-2 and T5 models than the paper's."
     if any(dataset.train.sentences < SMALL_TREEBANK for dataset in study.datasets):
         return f"With under {SMALL_TREEBANK:,} training sentences, the robust recipe scores higher."

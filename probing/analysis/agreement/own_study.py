@@ -1,48 +1,55 @@
-"""The results of treeprobe's own study (benchmarks/choice.toml), which ship with the package."""
+"""The probes and parsers that benchmarks/choice_study.py has measured, which ship with the package."""
 
 import csv
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from probing.analysis.agreement.points import Pair, Pairs
 from probing.corpus.sources import DATA
-from probing.methods.metrics import LAS, UUAS, Metric
+from probing.methods.metrics import LAS, Metric
 
-FILE = DATA / "own-study.csv"
-_MEASURES = {LAS: "paper-middle", UUAS: "paper-uuas"}
+FILE = DATA / "choice-study.csv"
 _ABOUT = (
-    "Measured with treeprobe on 1,000 training and at most 800 dev sentences of UD 2.9, with one seed: "
-    "middle-layer probes trained as in Sort by Structure, and parsers fine-tuned for six epochs. "
+    "Measured with treeprobe on 1,000 training and at most 800 dev sentences of UD 2.9: "
+    "middle-layer probes trained as in Sort by Structure, and parsers fine-tuned for six epochs with "
+    "one seed. "
     "English-only models are tried on the other languages too, which flatters any predictor."
 )
 
 
 @dataclass(frozen=True)
-class Measure:
-    pair: Pair  # with this measure as its predictor
-    cost: float  # counted operations, as seconds on a nominal CPU
+class Evidence:
+    pair: Pair
+    own: bool  # the parser is ours, on the probe's sentences; else it is HPLT's, on the whole treebank
+    set_aside: bool
+    uneven: bool  # its vectors need the robust recipe
+    probe_sentences: int
+    parser_sentences: int
+    dev_words: int
+    costs: tuple[float, float]  # of probe and parser, in counted operations
 
 
 @functools.cache
-def own_measures() -> dict[str, list[Measure]]:
-    """By the measure's name, for the pairs that have their parser."""
-    rows = list(csv.DictReader(FILE.read_text(encoding="utf-8").splitlines()))
-    values: dict[str, dict[tuple[str, str], float]] = {}
-    for row in rows:
-        values.setdefault(row["measure"], {})[row["treebank"], row["model"]] = float(row["value"])
-    parsers, causal = values["parser"], {model for (_, model), is_so in values["one-way"].items() if is_so}
-    measures: dict[str, list[Measure]] = {}
-    for row in rows:
-        if (key := (row["treebank"], row["model"])) in parsers:
-            layers, hidden, size = int(row["layers"]), int(row["dim"]), float(row["params_m"]) * 1e6
-            pair = Pair(*key, float(row["value"]), parsers[key], None, None, layers, hidden, size)
-            pair = replace(pair, causal=row["model"] in causal)
-            measures.setdefault(row["measure"], []).append(Measure(pair, float(row["cost"])))
-    return measures
+def evidence(recipe: str, metric: Metric = LAS) -> tuple[Evidence, ...]:
+    """The rows that have both a probe of this recipe and a parser."""
+    found, column = [], f"{recipe}_{metric.name}"
+    for row in csv.DictReader(FILE.read_text(encoding="utf-8").splitlines()):
+        if row[column] and row["parser_las"] and row["params_m"]:
+            pair = Pair(
+                *(row["treebank"], row["model"], float(row[column]), float(row["parser_las"])),
+                layers=int(row["layers"]),
+                hidden_size=int(row["dim"]),
+                parameters=float(row["params_m"]) * 1e6,
+                causal=row["causal"] == "1",
+            )
+            flags = row["parser"] == "own", row["part"] == "set-aside", row["uneven"] == "1"
+            sizes = int(row["probe_sentences"]), int(row["parser_sentences"]), int(row["dev_words"])
+            found.append(
+                Evidence(pair, *flags, *sizes, (float(row["probe_cost"]), float(row["parser_cost"] or 0)))
+            )
+    return tuple(found)
 
 
 def own_pairs(metric: Metric = LAS) -> Pairs:
-    measures = own_measures().get(_MEASURES[metric], [])
-    return Pairs(
-        source="treeprobe", description=_ABOUT, points=tuple(m.pair for m in measures), metric=metric
-    )
+    points = tuple(each.pair for each in evidence("paper", metric) if each.own)
+    return Pairs(source="treeprobe", description=_ABOUT, points=points, metric=metric)

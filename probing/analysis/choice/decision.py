@@ -1,18 +1,28 @@
 """Which encoder to take for a parser: by probe and capacity, and by fine-tuning where there was any."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from probing.analysis.agreement.ordering import CLOSE
-from probing.analysis.choice.expectation import Expectation, expectation
-from probing.analysis.ranking.ranks import RankedModel, rank_models
-from probing.analysis.ranking.rules import layers_for
+from probing.analysis.choice.expectation import (
+    LEVEL,
+    Expectation,
+    Facts,
+    capacity,
+    expectation,
+    las_of,
+    needs_robust,
+)
+from probing.analysis.choice.parsers import Parsers, parsers_for, setting_text
+from probing.analysis.choice.trust import size_warning
+from probing.analysis.ranking.ranks import RankedModel, Ranking, rank_models
+from probing.analysis.ranking.rules import layers_for, rule_name
 from probing.analysis.results import Results, load_results
 from probing.analysis.wording import counted, listed
 from probing.store.studies import list_studies
 
-_FAR_BELOW = 10  # probe LAS
 _NEARLY, _SMALLER = 1.0, 0.7  # Δ LAS to the choice, and the share of its parameters
 
 
@@ -22,35 +32,36 @@ class Candidate:
 
     model: str
     probe: RankedModel
-    expected: float  # parser LAS, up to a constant
-    contends: bool  # its estimate is within the margin, or its probe is the best
-    gap: float
-    low: float | None
-    high: float | None
+    facts: Facts
+    doubtful: bool  # its probe says too little of it, so its estimate has no interval
+    gap: float = 0.0
+    low: float | None = None
+    high: float | None = None
     parser: RankedModel | None = None
-    estimate: float | None = None  # `expected`, at the level of the best parser
+    estimate: float | None = None  # its parser's LAS, once another's has set the level
+
+    @property
+    def contends(self) -> bool:
+        """Whether it may be the best."""
+        if self.parser:
+            return self.parser.rank == 1 or self.gap <= CLOSE
+        return self.low is None or self.low <= 0
 
 
 @dataclass(frozen=True)
 class Choice:
     treebank: str
     candidates: tuple[Candidate, ...]  # best first
-    chosen: tuple[str, ...]  # several where there is no clear winner
     smaller: str | None
     verdict: str
     seconds: float  # of the runs that it rests on
     notes: tuple[str, ...]
+    parsers: Results | None = None
 
     @property
-    def in_doubt(self) -> bool:
-        """Whether the leader may not know the language."""
-        return _challenger(self.candidates) is not None
-
-    @property
-    def contenders(self) -> list[str]:
-        """In the order in which they are worth fine-tuning."""
-        first = [*self.candidates[:1], *filter(None, [_challenger(self.candidates)])]
-        return list(dict.fromkeys(each.model for each in (*first, *self.candidates) if each.contends))
+    def chosen(self) -> tuple[str, ...]:
+        """The one to take; and after it, where there is no clear winner, those that may be as good."""
+        return tuple(each.model for each in self.candidates if each.contends)
 
 
 def trials_of(probes: Results, treebank: str) -> list[Results]:
@@ -59,108 +70,99 @@ def trials_of(probes: Results, treebank: str) -> list[Results]:
     return [load_results(probes.home, study) for study in studies if study.datasets[0].name == treebank]
 
 
-def trial_of(probes: Results, treebank: str) -> Results | None:
-    """The last of those that has parsers to compare."""
-    trials = trials_of(probes, treebank)
-    return next((each for each in trials if len(rank_models(each, treebank, split="dev").entries) > 1), None)
-
-
 def can_choose(probes: Results, treebank: str) -> bool:
+    """Among networks, probed at their middle layer as the rule was fitted."""
     tasks = [task for task in probes.tasks(treebank) if not task.model.control]
-    middle = bool(tasks) and all(layers_for(task, "middle") for task in tasks)
-    return probes.method.calibrated and middle
+    usual = (
+        layers_for(task, "middle") and not (task.training.rank or task.model.from_file) for task in tasks
+    )
+    return probes.method.calibrated and bool(tasks) and all(usual)
 
 
 def decide(
-    probes: Results, treebank: str, trial: Results | None = None, fitted: Expectation | None = None
+    probes: Results, treebank: str, parsers: Parsers | None = None, shown: Ranking | None = None
 ) -> Choice:
-    """On dev: a test set is not for choosing. A trial counts once two of its parsers have finished."""
-    fitted = fitted or expectation()
+    """On dev: a test set is not for choosing. By default with every comparable parser in the home.
+
+    Where the ranking that is `shown` beside it has another leader, the verdict says why.
+    """
     ranking = rank_models(probes, treebank, rule="middle", split="dev")
-    notes = ranking.left_out_notes
     if not ranking.entries:
-        return Choice(treebank, (), (), None, ranking.verdict, 0.0, tuple(notes))
-    candidates = _expected(probes, treebank, ranking.entries, fitted)
-    tuned = rank_models(trial, treebank, split="dev") if trial else None
-    known = {each.model for each in candidates}
-    parsers = tuple(entry for entry in tuned.entries if entry.model in known) if tuned else ()
-    seconds = sum(entry.seconds for entry in ranking.entries + parsers)
-    if trial and tuned and len(parsers) > 1:
-        candidates = _with_parsers(candidates, parsers, fitted.error)
+        return Choice(treebank, (), None, ranking.verdict, 0.0, tuple(ranking.left_out_notes))
+    parsers, rule = parsers or parsers_for(probes, treebank), expectation(probes.study.request.recipe)
+    candidates = sorted(
+        (_candidate(probes, treebank, e) for e in ranking.entries), key=lambda c: -rule.odds(c.facts)
+    )
+    tuned = rank_models(parsers.results, treebank, split="dev") if parsers.results else None
+    measured = (
+        {e.model: e for e in tuned.entries if e.model in {c.model for c in candidates}} if tuned else {}
+    )
+    notes = [*ranking.left_out_notes, *parsers.notes]
+    if parsers.results and tuned and len(measured) > 1:
+        task = parsers.results.study.tasks[0]
         notes += tuned.notes
-        task = trial.study.tasks[0]
         evidence = (
-            f"The evidence is {len(parsers)} of the {len(candidates)} models, fine-tuned for "
-            f"{counted(task.training.epochs or 0, 'epoch')} on {task.dataset.train.sentences:,} sentences "
-            f"with {counted(len(task.runs), 'seed')}."
+            f"The evidence is {len(measured)} of the {len(candidates)} models, fine-tuned for "
+            f"{setting_text(task)} with {counted(len(task.runs), 'seed')}."
         )
-        if untried := [each.model for each in candidates if each.contends and not each.parser]:
-            notes.append(f"Not ruled out, and not fine-tuned: {listed(untried, 6)}.")
     else:
-        evidence = "Probes and capacity are the evidence; no fine-tuning has checked it."
-        if challenger := _challenger(candidates):
-            lag = challenger.probe.score - candidates[0].probe.score
-            notes.append(
-                f"{candidates[0].model} leads by its capacity, and probes {lag:.0f} LAS below "
-                f"{challenger.model}. Check that it knows the language, or fine-tune both."
-            )
-    untuned = [each.model for each in candidates if not each.parser]
-    if causal := [model for model in untuned if probes.task(treebank, model).model.causal]:
+        measured, evidence = {}, "Probes and capacity are the evidence; no fine-tuning has checked it."
+        notes += filter(None, [size_warning(probes, ranking)])
+    candidates = _placed(candidates, measured, rule)
+    if doubtful := [each.model for each in candidates if each.doubtful and not each.parser]:
         notes.append(
-            f"Estimated {fitted.causal:.0f} LAS lower for being causal: "
-            f"{listed(causal, 6)}. That figure rests on two small models, on English."
+            f"The paper's recipe reads too little out of {listed(doubtful, 6)} to rule it out. Use robust."
         )
-    chosen = [each.model for each in candidates if _may_be_best(each, fitted.error)]
     smaller = _smaller(candidates)
-    verdict = " ".join(filter(None, [_verdict(candidates, chosen), evidence, _offer(candidates[0], smaller)]))
-    name = smaller.model if smaller else None
-    return Choice(treebank, tuple(candidates), tuple(chosen), name, verdict, seconds, tuple(notes))
+    difference = _difference(candidates, ranking, shown or rank_models(probes, treebank))
+    verdict = " ".join(
+        filter(None, [_verdict(candidates), evidence, difference, _offer(candidates[0], smaller)])
+    )
+    seconds = sum(entry.seconds for entry in (*ranking.entries, *measured.values()))
+    used = parsers.results if measured else None
+    return Choice(
+        treebank, tuple(candidates), smaller.model if smaller else None, verdict, seconds, tuple(notes), used
+    )
 
 
-def _challenger(candidates: Sequence[Candidate]) -> Candidate | None:
-    """The model with the best probe, if the leader probes so far below that it may not know the language."""
-    best = max(candidates, key=lambda each: each.probe.score, default=None)
-    return best if best and best.probe.score - candidates[0].probe.score > _FAR_BELOW else None
-
-
-def _may_be_best(each: Candidate, error: float) -> bool:
-    if each.parser:
-        return each.parser.rank == 1 or each.gap <= CLOSE
-    return each.gap <= error
-
-
-def _expected(
-    probes: Results, treebank: str, entries: Sequence[RankedModel], fitted: Expectation
-) -> list[Candidate]:
-    models = [probes.task(treebank, entry.model).model for entry in entries]
-    values = [
-        fitted.of(entry.score, m.num_layers, m.hidden_size, m.causal)
-        for entry, m in zip(entries, models, strict=True)
+def choices_of(probes: Results) -> list[Choice]:
+    """For each treebank on which two models can be compared. A study of transfer asks another question."""
+    names = () if probes.study.request.targets else probes.treebanks
+    return [
+        decide(probes, name)
+        for name in names
+        if can_choose(probes, name) and len(rank_models(probes, name).entries) > 1
     ]
-    candidates: list[Candidate] = []
-    for entry, value in sorted(zip(entries, values, strict=True), key=lambda pair: -pair[1]):
-        gap, error = max(values) - value, fitted.error if candidates else 0.0
-        contends = gap <= fitted.margin or entry is entries[0]
-        candidates.append(Candidate(entry.model, entry, value, contends, gap, gap - error, gap + error))
-    return candidates
 
 
-def _with_parsers(
-    candidates: Sequence[Candidate], parsers: Sequence[RankedModel], error: float
+def _candidate(probes: Results, treebank: str, entry: RankedModel) -> Candidate:
+    dataset, model = probes.dataset(treebank), probes.task(treebank, entry.model).model
+    doublings = math.log2((dataset.sampled_from or dataset.own_sentences) / dataset.own_sentences)
+    facts = Facts(
+        entry.score, capacity(model.num_layers, model.hidden_size), model.causal, doublings, dataset.dev.words
+    )
+    return Candidate(
+        entry.model, entry, facts, needs_robust(probes.select(treebank, entry.model, entry.layer))
+    )
+
+
+def _placed(
+    candidates: Sequence[Candidate], measured: dict[str, RankedModel], rule: Expectation
 ) -> list[Candidate]:
-    tuned = {entry.model: entry for entry in parsers}
-    # From the best alone: a model of the wrong language falls far short, and would drag a mean with it.
-    level = parsers[0].score - next(each.expected for each in candidates if each.model == parsers[0].model)
+    """The best parser comes first and sets the level: a mean would be dragged down by a wrong language."""
+    first = next(each for each in candidates if not measured or each.model == next(iter(measured)))
+    if measured:
+        rule = rule.anchored(first.facts, measured[first.model].score)
     placed = []
     for each in candidates:
-        estimate = min(max(each.expected + level, 0.0), 100.0)
-        gap = parsers[0].score - estimate
-        low, high = gap - error, gap + error
-        new = replace(each, estimate=estimate, gap=gap, low=low, high=high)
-        if parser := tuned.get(each.model):
+        gap, unsure = rule.gap(first.facts, each.facts), each is first or each.doubtful or first.doubtful
+        new = replace(each, gap=gap.value, low=None if unsure else gap.low, high=None if unsure else gap.high)
+        if measured:
+            new = replace(new, estimate=las_of(rule.odds(each.facts)))
+        if parser := measured.get(each.model):
             new = replace(new, parser=parser, gap=parser.gap or 0.0, low=parser.gap_low, high=parser.gap_high)
         placed.append(new)
-    return sorted(placed, key=lambda each: (each.model != parsers[0].model, each.gap))
+    return sorted(placed, key=lambda each: (each.model != first.model, each.gap))
 
 
 def _smaller(candidates: Sequence[Candidate]) -> Candidate | None:
@@ -169,18 +171,45 @@ def _smaller(candidates: Sequence[Candidate]) -> Candidate | None:
     return min(near, key=lambda each: each.probe.parameters, default=None)
 
 
-def _verdict(candidates: Sequence[Candidate], chosen: Sequence[str]) -> str:
-    if len(candidates) == 1:
-        return f"{chosen[0]} is the only model with results."
-    second = candidates[1]
-    if len(chosen) > 1 and round(second.gap, 1) < 0:
-        return (
-            f"{chosen[0]} has the best parser so far, but against {listed(chosen[1:], 3)} there is no clear "
-            f"winner: {second.model} was not fine-tuned, and is an estimated {-second.gap:.1f} LAS ahead."
+def _verdict(candidates: Sequence[Candidate]) -> str:
+    first, *others = candidates
+    if not others:
+        return f"{first.model} is the only model with results."
+    second, rivals = others[0], [each for each in others if each.contends]
+    if not rivals:
+        level = "95%" if second.parser else f"{LEVEL:.0%}"
+        span = "" if second.low is None else f" ({level} interval {second.low:.1f} to {second.high:.1f})"
+        return f"Take {first.model}: its parser is {_gap(second)} ahead of {second.model}'s{span}."
+    if round(second.gap, 1) < 0:
+        reason = (
+            f"its parser is measured, while {second.model}'s lead of {-second.gap:.1f} LAS is an estimate"
         )
-    if len(chosen) > 1:
-        return f"{chosen[0]} leads, but against {listed(chosen[1:], 3)} there is no clear winner."
-    return f"Take {chosen[0]}: its parser is {_gap(second)} ahead of {second.model}'s."
+    else:
+        reason = f"it is {'' if first.parser else 'expected to be '}the best"
+        if None not in (lows := [each.low for each in rivals]):
+            reason += (
+                f", and is unlikely to lose more than {max(0.1, *(-(low or 0) for low in lows)):.1f} LAS"
+            )
+    return (
+        f"There is no clear winner among {listed([each.model for each in (first, *rivals)], 4)}. "
+        f"Take {first.model} anyway: {reason}."
+    )
+
+
+def _difference(candidates: Sequence[Candidate], middle: Ranking, shown: Ranking) -> str:
+    first = candidates[0]
+    if not shown.entries or (leader := shown.entries[0].model) == first.model:
+        return ""
+    if first.parser:
+        reason = "the choice goes by the fine-tuned parsers"
+    elif leader != middle.entries[0].model:
+        where = f"{shown.metric.label} on {shown.split} at the {rule_name(shown.rule)}"
+        reason = f"that is by {where}, and the estimate takes LAS on {middle.split} at the middle layer"
+    elif next(each for each in candidates if each.model == leader).facts.causal > first.facts.causal:
+        reason = "a causal model gains less from fine-tuning"
+    else:
+        reason = f"{first.model} has more capacity, and gains more from fine-tuning"
+    return f"The probes rank {leader} first, but {reason}."
 
 
 def _offer(first: Candidate, smaller: Candidate | None) -> str:

@@ -1,106 +1,168 @@
 """What to expect of a model's fine-tuned parser, from its probe and its capacity.
 
-The probe measures how well a model knows the language, and capacity what fine-tuning can add. Only
-differences inside a treebank are fitted, since a parser's level depends on the treebank more than on either.
-The published pairs give those two weights. They have no causal model, so what that costs comes
-from treeprobe's own study.
+The probe measures how well a model knows the language, and capacity what fine-tuning can add. Scores are
+related as log-odds, so the same lead of a probe is worth less where parsers are near 100.
 """
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
-from statistics import fmean
+from itertools import combinations, product
 
 import numpy as np
 
-from probing.analysis.agreement.own_study import own_pairs
-from probing.analysis.agreement.points import Pair, by_treebank
-from probing.analysis.agreement.published import published_pairs
+from probing.analysis.agreement.own_study import Evidence, evidence
+from probing.analysis.results import Result
 
-LEVEL = 0.8  # of an estimate's interval; nine treebanks say little about rarer errors
-_SAFETY = 1.5  # the margin, as a multiple of the furthest that a best parser has trailed
+LEVEL, _Z = 0.8, 1.2816  # of an interval, and its half-width in standard deviations
+UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
+_BASE = math.log2(12 * 768**2)  # the capacity of BERT base
 
-Features = Callable[[Pair], Sequence[float]]
+
+def needs_robust(runs: Sequence[Result]) -> bool:
+    """Whether these probes of one model read raw vectors that say too little of it."""
+    run = runs[0].run
+    uneven = run.model.causal or run.model.family in UNEVEN_FAMILIES or run.outliers
+    return uneven and not run.training.probe_recipe.standardise
 
 
 def capacity(layers: int, hidden_size: int) -> float:
-    return math.log2(layers * hidden_size**2)
+    return math.log2(max(layers, 1) * hidden_size**2)
 
 
-def probe_and_capacity(point: Pair) -> tuple[float, float]:
-    assert point.layers
-    assert point.hidden_size
-    return point.predictor, capacity(point.layers, point.hidden_size)
+def log_odds(las: float) -> float:
+    share = min(max(las / 100, 0.005), 0.995)
+    return math.log(share / (1 - share))
 
 
-def fit(points: Sequence[Pair], features: Features = probe_and_capacity) -> np.ndarray:
-    """Least squares on each model's distance from the mean of its treebank."""
-    tables = [np.array([[*features(p), p.parser] for p in own]) for own in by_treebank(points).values()]
-    centred = np.vstack([table - table.mean(0) for table in tables])
-    return np.linalg.lstsq(centred[:, :-1], centred[:, -1], rcond=None)[0]
+def las_of(odds: float) -> float:
+    return 50 + 50 * math.tanh(odds / 2)
 
 
-def held_out(points: Sequence[Pair], features: Features = probe_and_capacity) -> list[Pair]:
-    """The points with, as their predictor, the estimate of a fit that never saw their treebank."""
-    estimated = []
-    for treebank, own in by_treebank(points).items():
-        weights = fit([point for point in points if point.treebank != treebank], features)
-        estimated += [replace(point, predictor=float(weights @ features(point))) for point in own]
-    return estimated
+@dataclass(frozen=True)
+class Facts:
+    """All that the rule knows of a model on a treebank."""
+
+    probe: float  # LAS at the middle layer
+    capacity: float
+    causal: bool
+    doublings: float  # from the probe's training sentences to the parser's
+    dev_words: int
+
+    @property
+    def features(self) -> tuple[float, float, float]:
+        return log_odds(self.probe), self.capacity - _BASE, -float(self.causal)
+
+
+def facts_of(row: Evidence) -> Facts:
+    pair, doublings = row.pair, math.log2(row.parser_sentences / row.probe_sentences)
+    size = capacity(pair.layers or 0, pair.hidden_size or 0)
+    return Facts(pair.predictor, size, pair.causal, doublings, row.dev_words)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """By how much one parser's LAS should be above another's, with its interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
 class Expectation:
-    """All in points of parser LAS."""
+    """All in log-odds of the parser's LAS."""
 
-    per_probe: float  # for a point of the probe's LAS
+    per_probe: float
     per_capacity: float  # for twice the capacity
-    error: float  # what the estimated gap of two models missed by at most, in LEVEL of the pairs
-    margin: float  # a model expected to trail by more is not worth fine-tuning
-    causal: float = 0.0  # what a model loses by being causal
+    causal: float  # what a causal model loses
+    level: float = 0.0
+    per_doubling: float = 0.0  # of the training sentences
+    # The rule's standard error for a gap: its least, a share of the gap, and for a doubling of capacity.
+    errors: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
-    def of(self, probe: float, layers: int, hidden_size: int, causal: bool = False) -> float:
-        """Up to a constant that all models on one treebank share."""
-        return (
-            self.per_probe * probe + self.per_capacity * capacity(layers, hidden_size) - self.causal * causal
+    def odds(self, facts: Facts) -> float:
+        own = np.dot((self.per_probe, self.per_capacity, self.causal), facts.features)
+        return float(own) + self.level + self.per_doubling * facts.doublings
+
+    def anchored(self, facts: Facts, parser: float) -> "Expectation":
+        """At the level where these facts give this measured LAS."""
+        return replace(self, level=self.level + log_odds(parser) - self.odds(facts))
+
+    def noise(self, one: Facts, other: Facts) -> float:
+        """The variance that a dev set of this size gives a gap, through the probes and the parsers."""
+        shares = (one.probe + other.probe) / 200, las_of((self.odds(one) + self.odds(other)) / 2) / 100
+        probe, parser = (1 / (one.dev_words * max(share * (1 - share), 0.005)) for share in shares)
+        return self.per_probe**2 * probe + parser
+
+    def risks(self, one: Facts, other: Facts) -> tuple[float, float, float]:
+        """What `errors` multiply."""
+        return 1.0, abs(self.odds(one) - self.odds(other)), abs(one.capacity - other.capacity)
+
+    def gap(self, one: Facts, other: Facts) -> Gap:
+        lead, middle = self.odds(one) - self.odds(other), (self.odds(one) + self.odds(other)) / 2
+        half = _Z * math.sqrt(self.noise(one, other) + np.dot(self.errors, self.risks(one, other)) ** 2)
+        return Gap(
+            *(las_of(middle + d / 2) - las_of(middle - d / 2) for d in (lead, lead - half, lead + half))
         )
 
 
-def trail_of_the_best(rivals: Sequence[Pair]) -> float:
-    """How far the best parser's predictor is behind the highest."""
-    best = max(rivals, key=lambda point: (point.parser, point.predictor))
-    return max(point.predictor for point in rivals) - best.predictor
+Group = Sequence[Evidence]  # the models whose parsers were trained alike on one treebank
 
 
-def calibrate(points: Sequence[Pair]) -> Expectation:
-    misses, trails = [], []
-    for rivals in by_treebank(held_out(points)).values():
-        misses += [abs(a.predictor - b.predictor - a.parser + b.parser) for a, b in combinations(rivals, 2)]
-        trails.append(trail_of_the_best(rivals))
-    per_probe, per_capacity = fit(points).tolist()
-    return Expectation(per_probe, per_capacity, float(np.quantile(misses, LEVEL)), _SAFETY * max(trails))
+def groups_of(rows: Sequence[Evidence]) -> list[Group]:
+    groups: dict[tuple[str, bool], list[Evidence]] = {}
+    for row in rows:
+        groups.setdefault((row.pair.treebank, row.own), []).append(row)
+    return [group for group in groups.values() if len(group) > 1]
 
 
-def causal_loss(fitted: Expectation, points: Sequence[Pair]) -> float:
-    """How much further causal models fall short of their estimate than their rivals do."""
-
-    def shortfall(point: Pair) -> float:
-        return fitted.of(point.predictor, point.layers or 0, point.hidden_size or 0) - point.parser
-
-    losses = [
-        shortfall(point) - fmean(shortfall(rival) for rival in rivals if not rival.causal)
-        for rivals in by_treebank(points).values()
-        for point in rivals
-        if point.causal
+def fit(groups: Sequence[Group]) -> Expectation:
+    """Least squares: the weights on differences inside treebanks, and then the level on their means."""
+    tables = [
+        np.array([[*facts_of(row).features, log_odds(row.pair.parser)] for row in own]) for own in groups
     ]
-    return fmean(losses) if losses else 0.0
+    centred = np.vstack([table - table.mean(0) for table in tables])
+    weights = np.linalg.lstsq(centred[:, :-1], centred[:, -1], rcond=None)[0]
+    left = [table.mean(0) @ [*-weights, 1] for table in tables]
+    levels = np.linalg.lstsq([[1, facts_of(own[0]).doublings] for own in groups], left, rcond=None)[0]
+    return Expectation(*weights.tolist(), *levels.tolist())
+
+
+def calibrate(groups: Sequence[Group]) -> Expectation:
+    """With the `errors` that give the best interval score with each treebank left out in turn."""
+    table = []
+    for own in groups:
+        unseen = fit([other for other in groups if other[0].pair.treebank != own[0].pair.treebank])
+        for rows in combinations(own, 2):
+            one, other = map(facts_of, rows)
+            middle = (unseen.odds(one) + unseen.odds(other)) / 2
+            miss = (
+                _lead(rows[0].pair.parser - rows[1].pair.parser, middle)
+                - unseen.odds(one)
+                + unseen.odds(other)
+            )
+            table.append([abs(miss), unseen.noise(one, other), 1 / (len(own) - 1), *unseen.risks(one, other)])
+    misses, noise, weights, *risks = np.array(table).T
+    grid = np.array(list(product(np.arange(0, 0.3, 0.02), np.arange(0, 0.6, 0.05), np.arange(0, 0.15, 0.01))))
+    halves = _Z * np.sqrt(noise + (grid @ risks) ** 2)  # [candidates, pairs]
+    scores = (halves + (misses - halves).clip(0) / (1 - LEVEL)) @ weights
+    return replace(fit(groups), errors=tuple(grid[scores.argmin()].tolist()))
+
+
+def _lead(gap: float, middle: float) -> float:
+    """The difference in log-odds that makes this gap in LAS around this level."""
+    share = gap / 100
+    return 2 * math.asinh(share * math.cosh(middle) / math.sqrt(1 - share**2)) + 2 * math.atanh(share)
+
+
+def usable(recipe: str) -> list[Evidence]:
+    """`choose` gives the robust recipe to models that need it, so their other probes are no evidence."""
+    return [row for row in evidence(recipe) if recipe == "robust" or not row.uneven]
 
 
 @functools.cache
-def expectation(*unseen: str) -> Expectation:
-    """Fitted without the treebanks of these names."""
-    fitted = calibrate([point for point in published_pairs().points if point.treebank not in unseen])
-    own = [point for point in own_pairs().points if point.treebank not in unseen]
-    return replace(fitted, causal=causal_loss(fitted, own))
+def expectation(recipe: str) -> Expectation:
+    """For probes of this recipe. What was set aside has no part in it."""
+    return calibrate(groups_of([row for row in usable(recipe) if not row.set_aside]))

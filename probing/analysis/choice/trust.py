@@ -2,9 +2,9 @@
 
 import functools
 
-from probing.analysis.agreement.ordering import CLOSE, is_clear, within
-from probing.analysis.agreement.published import published_pairs
-from probing.analysis.choice.expectation import capacity, held_out
+from probing.analysis.agreement.ordering import CLOSE
+from probing.analysis.choice.expectation import capacity, expectation, groups_of, usable
+from probing.analysis.choice.record import record_of
 from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
 from probing.analysis.wording import listed
@@ -13,14 +13,13 @@ _MUCH_LARGER = 1.5  # in capacity, so nearly three times; a large BERT has 1.8 m
 
 
 @functools.cache
-def track_record() -> str:
-    points = published_pairs().points
-    alone, joined = (within(each, counts=is_clear) for each in (points, held_out(points)))
+def track_record(recipe: str) -> str:
+    groups = groups_of([row for row in usable(recipe) if row.set_aside and row.own])
+    order = record_of(groups, lambda _: expectation(recipe)).order
     return (
-        f"In the published study, probes alone put {alone.pairs_right / alone.pairs:.0%} of pairs of models "
-        f"in their parsers' order ({alone.pairs} pairs over {CLOSE} LAS apart), and picked the best parser "
-        f"on {alone.best_picks:g} of {alone.treebanks} treebanks. Together with capacity they ordered "
-        f"{joined.pairs_right / joined.pairs:.0%}."
+        f"On {len(groups)} treebanks that it was not fitted on, the estimate from probe and capacity put "
+        f"{order.pairs_right:g} of {order.pairs} pairs of models in their parsers' order (pairs over "
+        f"{CLOSE} LAS apart)."
     )
 
 

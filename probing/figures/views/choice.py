@@ -1,39 +1,36 @@
 """The table behind a choice of encoder."""
 
 from probing.analysis.choice.decision import Candidate, Choice
-from probing.analysis.choice.expectation import LEVEL, expectation
+from probing.analysis.choice.expectation import LEVEL
 from probing.analysis.results import Results
 from probing.figures.spec.tables import Cell, Score, Table, number_text
 from probing.figures.views.captions import file_name, source
 from probing.figures.views.ranking import millions
 
 
-def choice_table(probes: Results, choice: Choice, trial: Results | None = None) -> Table:
-    fitted, tuned = expectation(), any(each.parser for each in choice.candidates)
+def choice_table(probes: Results, choice: Choice) -> Table:
+    tuned = choice.parsers
     rows: list[list[Cell]] = [
         [
             each.model,
             millions(each.probe.parameters),
             each.probe.score,
             *([each.estimate, _parser(each)] if tuned else []),
-            Score(each.gap, bold=each.model in choice.chosen),
+            Score(each.gap, bold=each.contends),
             _span(each) if place else None,
-            "fine-tuned" if each.parser else "estimated" if each.contends else "dropped",
+            "fine-tuned" if each.parser else "estimated",
         ]
         for place, each in enumerate(choice.candidates)
     ]
-    causal = any(probes.task(choice.treebank, each.model).model.causal for each in choice.candidates)
     caption = [
-        "Δ LAS is the gap to the first model's parser, bold for the choice. Without a parser, LAS is "
-        f"estimated as {fitted.per_probe:.2f} × probe LAS + {fitted.per_capacity:.1f} × log2(layers × hidden "
-        f"size²), fitted on the published pairs, with an {LEVEL:.0%} interval.",
-        "Those are full treebanks and models that know the language; elsewhere it may miss by more.",
-        *([f"A causal model is put {fitted.causal:.0f} lower."] * causal),
-        f"With Δ LAS over {fitted.margin:.1f}, a model is dropped, unless its probe is the best.",
+        "Δ LAS is the gap to the first model's parser; bold marks the models that may be best. "
+        "Without a parser, "
+        f"it is estimated from the middle layer's probe and the model's capacity, with an {LEVEL:.0%} "
+        "interval.",
         source(probes, choice.treebank, "dev"),
     ]
-    if trial and tuned:
-        caption += ["Parsers have paired 95% intervals:", source(trial, choice.treebank, "dev")]
+    if tuned:
+        caption += ["Parsers have paired 95% intervals:", source(tuned, choice.treebank, "dev")]
     return Table(
         name=file_name("choice", choice.treebank),
         title=f"Which encoder for {probes.dataset(choice.treebank).title()}",

@@ -9,7 +9,7 @@ from typing import Literal
 
 from probing.analysis.agreement.side_by_side import MethodScore
 from probing.analysis.agreement.stored_pairs import stored_pairs
-from probing.analysis.choice.decision import decide, trial_of
+from probing.analysis.choice.decision import can_choose, decide
 from probing.analysis.errors.words import scored_of
 from probing.analysis.layers import layer_curves, word_metrics
 from probing.analysis.ranking.overall import overall
@@ -70,11 +70,8 @@ def _items(results: Results) -> _Items:
             yield from _ranking(results, each)
         if results.method.layers:
             yield from _layers(results, each)
-            if trial := trial_of(results, each.treebank):
-                yield (
-                    partial(choice.choice_table, results, decide(results, each.treebank, trial), trial),
-                    "full",
-                )
+        if len(each.entries) > 1 and can_choose(results, each.treebank):
+            yield partial(choice.choice_table, results, decide(results, each.treebank)), "full"
         if each.entries and trees:
             yield from _mistakes(results, each)
         elif each.entries:

@@ -61,9 +61,10 @@ def train(context: Context, runs: Sequence[PlannedRun], *ranks: tuple[Task, Sequ
     context.require("probing")
     context.report.begin("training")
     trainer, sample = _Stacker(context), embedded.vectors["train"]
+    outliers = []
     if not task.training.probe_recipe.standardise:
         rows = sample.row[:: 1 + len(sample.row) // _SAMPLE]
-        warn_of_outliers(
+        outliers = warn_of_outliers(
             ((layer, vectors[rows]) for layer, vectors in sample.layers.items()), task.model.name
         )
     costs = {run.id: _MIX_COST * (task.model.num_layers + 1) if run.layer == "mix" else 1 for _, run in jobs}
@@ -84,13 +85,17 @@ def train(context: Context, runs: Sequence[PlannedRun], *ranks: tuple[Task, Sequ
             )
             seconds = (time.perf_counter() - began) / len(stacked)
             for _, alike in groupby(zip(stacked, results, strict=True), lambda pair: pair[0].place[1]):
-                _save(list(alike), vectors, embedded, seconds)
+                _save(list(alike), vectors, embedded, seconds, outliers)
             done += cost
         del near, vectors  # frees the device before the next group is measured against it
 
 
 def _save(
-    trained: list[tuple[_Job, list[Trained]]], vectors: dict[str, Vectors], embedded: Embedded, seconds: float
+    trained: list[tuple[_Job, list[Trained]]],
+    vectors: dict[str, Vectors],
+    embedded: Embedded,
+    seconds: float,
+    outliers: list[int],
 ) -> None:
     """Probes of one rank, each with its folds."""
     context = trained[0][0].context
@@ -109,6 +114,7 @@ def _save(
             seconds=seconds,
             embedding_seconds=embedded.seconds(fits[at][0].layers),
             alpha=alpha and dict(zip(head.maps, alpha, strict=True)),
+            outliers=any(layer in outliers for layer in fits[at][0].layers),
             history={"dev_loss": tuple(folds[0].dev_losses)} if folds[0].dev_losses else {},
         )
         predicted, sums = ({split: own[at][side] for split, own in found.items()} for side in (0, 1))

@@ -1,0 +1,97 @@
+"""The parsers that a home already has for the models of a study, and which of them can be compared."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from probing.analysis.results import Results, load_results
+from probing.analysis.wording import counted, listed
+from probing.errors import StoreError
+from probing.methods.recipes import LEAST_STEPS
+from probing.methods.table import PARSER
+from probing.store.home import Home
+from probing.store.inputs.treebanks import load_sentences
+from probing.store.records import Dataset, Study, Task
+from probing.store.runs import has_run
+from probing.store.studies import list_studies
+
+_Setting = tuple[str, str, str, int | None]  # train, dev, recipe and epochs
+
+
+@dataclass(frozen=True)
+class Parsers:
+    results: Results | None = None  # of two or more models, as one study under the probes' names
+    notes: tuple[str, ...] = ()  # on the others
+
+
+def parsers_for(probes: Results, treebank: str) -> Parsers:
+    """Of the setting that has the most models, and then the most training."""
+    home, dataset = probes.home, probes.dataset(treebank)
+    models = {task.model.identity: task.model for task in probes.tasks(treebank) if not task.model.control}
+    found: dict[_Setting, dict[str, Task]] = {}
+    studies: dict[_Setting, Study] = {}
+    for study in (study for study in list_studies(home)[0] if study.method is PARSER):
+        for task in (task for task in study.tasks if task.model.identity in models and not task.aside):
+            runs = tuple(run for run in task.runs if has_run(home, run.id))
+            if runs and _of_one_treebank(home, task.dataset, dataset):
+                setting = setting_of(task)
+                studies.setdefault(setting, study)
+                model, own = models[task.model.identity], found.setdefault(setting, {})
+                if model.name not in own or len(runs) > len(own[model.name].runs):
+                    own[model.name] = replace(
+                        task, dataset=replace(task.dataset, name=treebank), model=model, runs=runs
+                    )
+    groups = {setting: list(own.values()) for setting, own in found.items()}
+    fair = [setting for setting, tasks in groups.items() if len(tasks) > 1 and not _is_short(tasks[0])]
+    best = max(fair, key=lambda setting: (len(groups[setting]), _steps(groups[setting][0])), default=None)
+    notes = tuple(_why_not(tasks) for setting, tasks in groups.items() if setting != best)
+    if best is None:
+        return Parsers(None, notes)
+    seeds = min(len(task.runs) for task in groups[best])  # paired tests need as many on each side
+    tasks = tuple(replace(task, runs=task.runs[:seeds]) for task in groups[best])
+    request = replace(studies[best].request, seeds=tuple(run.seed for run in tasks[0].runs))
+    return Parsers(load_results(home, replace(studies[best], request=request, tasks=tasks, failed=())), notes)
+
+
+def setting_of(task: Task) -> _Setting:
+    return task.dataset.train.trees, task.dataset.dev.trees, task.training.recipe, task.training.epochs
+
+
+def _of_one_treebank(home: Home, one: Dataset, other: Dataset) -> bool:
+    """Whether one's dev sentences are among the other's, as a sample's or a held-out part's are."""
+    if one.dev.trees == other.dev.trees:
+        return True
+    with suppress(StoreError):
+        a, b = (
+            {(s.forms, s.heads, s.relations) for s in load_sentences(home, each.dev)} for each in (one, other)
+        )
+        return a <= b or b <= a
+    return False
+
+
+def _steps(task: Task) -> int:
+    recipe = PARSER.tuning_recipe(task.training.recipe, task.training.epochs)
+    return recipe.epochs * math.ceil(task.dataset.train.sentences / recipe.batch)
+
+
+def _is_short(task: Task) -> bool:
+    """Some good models start slowly. The recipe's own length counts as enough."""
+    usual = PARSER.tuning_recipe(task.training.recipe).epochs
+    return _steps(task) < LEAST_STEPS and (task.training.epochs or usual) < usual
+
+
+def setting_text(task: Task) -> str:
+    epochs = PARSER.tuning_recipe(task.training.recipe, task.training.epochs).epochs
+    return (
+        f"{counted(epochs, 'epoch')} of the {task.training.recipe} recipe on "
+        f"{task.dataset.train.sentences:,} sentences"
+    )
+
+
+def _why_not(tasks: list[Task]) -> str:
+    if _is_short(tasks[0]):
+        reason = "which is too short to order models by"
+    else:
+        reason = "as no other model was" if len(tasks) == 1 else "unlike the parsers that are used"
+    names = listed([task.model.name for task in tasks], 6)
+    return f"Not comparable: {names}, fine-tuned for {setting_text(tasks[0])}, {reason}."
