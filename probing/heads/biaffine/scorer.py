@@ -12,6 +12,7 @@ from probing.heads.decoding import best_labels
 
 LABEL_WIDTH = 256
 _DROPOUT = 0.3
+_LABELLED_AT_ONCE = 512  # words
 
 
 class Padding:
@@ -64,8 +65,17 @@ class BiaffineHead(nn.Module):
     def _label_scores(self, dependent: Tensor, head: Tensor, heads: Tensor, padding: Padding) -> Tensor:
         """[words, labels], given each word's head."""
         dependent, head = dependent[1:], head[padding.slots[padding.sentence, heads]]
-        paired = self.label(dependent).view(len(head), -1, LABEL_WIDTH) * head[:, None]
-        return paired.float().sum(2) + self.label_alone(torch.cat([dependent, head], 1))
+        if head.is_cpu and not torch.is_grad_enabled():  # few words at once, whose products stay in the cache
+            parts = zip(
+                dependent.contiguous().split(_LABELLED_AT_ONCE), head.split(_LABELLED_AT_ONCE), strict=True
+            )
+            paired = torch.cat([torch.bmm(own[:, None], self._by_label(its).mT)[:, 0] for its, own in parts])
+        else:
+            paired = (self._by_label(dependent) * head[:, None]).float().sum(2)
+        return paired + self.label_alone(torch.cat([dependent, head], 1))
+
+    def _by_label(self, dependent: Tensor) -> Tensor:
+        return self.label(dependent).view(len(dependent), -1, LABEL_WIDTH)
 
     def loss(self, vectors: Tensor, padding: Padding, heads: Tensor, labels: Tensor) -> Tensor:
         """Summed over the words."""

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file
 
+from probing.encoders.arithmetic import choose_arithmetic
 from probing.encoders.loading import load_encoder
 from probing.encoders.vectors import Vectors, frozen_reader, rows_of
 from probing.errors import InputError
@@ -28,7 +29,8 @@ class FolderParser:
     def __init__(self, home: Home, folder: Path, device: str) -> None:
         self._saved = saved = read_saved(folder)
         model, method = located_model(home, folder, saved), saved.spec
-        arithmetic = require(home, chosen_device(home, device), saved.precision, "embedding")
+        chosen = chosen_device(home, device)
+        arithmetic = require(home, chosen, saved.precision, "embedding")
         self._layers = layers_read(saved.layer, model.num_layers)
         self.encoder = load_encoder(home, model, arithmetic, deepest=max(self._layers))
         weights, kind, labels = load_file(folder / HEAD), resolve_name(method.head), len(saved.labels)
@@ -43,8 +45,7 @@ class FolderParser:
             self._head = kind(model.hidden_size, labels, "norm.weight" in weights, saved.roots)
             self._head.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
             self._head.to(arithmetic.device).eval()
-            if saved.precision == "fp32":  # in any other, the head still computes in fp32
-                arithmetic.freeze(self._head)
+            choose_arithmetic(chosen, "fp32").freeze(self._head)  # the head always parses in fp32
 
     def parse(self, forms: Forms, probabilities: bool = False) -> list[tuple[list, ...]]:
         """Heads and relations, and on request the probabilities of arcs."""

@@ -3,7 +3,9 @@
 import functools
 from itertools import product
 
+import networkx
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -30,6 +32,18 @@ def test_the_best_single_rooted_tree_is_found(size, seed, values, root_bonus):
     heads, words = best_tree(scores), np.arange(size)
     assert is_tree(heads.tolist())
     assert scores[words, heads].sum() == scores[words, all_trees(size)].sum(1).max()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_cycles_within_cycles_give_the_tree_of_networkx(seed):
+    scores = np.random.default_rng(seed).normal(size=(25, 26))
+    scores[:, 1:] += 2 * scores[:, 1:].T  # words that favour each other
+    graph = networkx.DiGraph()
+    for (word, head), score in np.ndenumerate(scores):
+        if head != word + 1:
+            graph.add_edge(head, word + 1, weight=score - 1000 * (head == 0))
+    found = {(head, word) for word, head in enumerate(best_tree(scores).tolist(), 1)}
+    assert found == set(networkx.maximum_spanning_arborescence(graph).edges)
 
 
 def test_long_sentences_and_unusable_scores_give_a_tree():
