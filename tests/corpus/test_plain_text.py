@@ -107,6 +107,15 @@ def test_tokenized_text_is_not_split_again(given, kind):
     assert forms(parsed(given, kind)[0]) == ["The|e-mail|came|.", "#|1|10\xa0000|."]
 
 
+def test_no_break_spaces_separate_where_a_line_has_no_others():
+    assert forms(parsed("It rains .\nIt is cold .".replace(" ", "\xa0"))[0]) == ["It|rains|.", "It|is|cold|."]
+
+
+def test_wrapping_is_found_in_a_script_without_capitals():
+    lines = ["הכלב הזקן שגר בבית הסמוך נובח על כל חתול שעובר", "ברחוב שלנו. אף אחד לא מתלונן."]
+    assert [len(sentence) for sentence in conllu.parse(parsed("\n".join(lines), "text")[0])] == [13, 5]
+
+
 def test_words_may_hold_spaces_and_follow_comments():
     text, said = parsed("# sent_id = mine\nHà Nội\nxinh đẹp\n", "words")
     assert (forms(text), conllu.parse(text)[0].metadata["sent_id"], said) == (["Hà Nội|xinh đẹp"], "mine", "")

@@ -71,7 +71,8 @@ def _plain_kind(lines: Sequence[str]) -> str:
 
 def _one_word_a_line(lines: Sequence[str]) -> bool:
     """A few words, such as 10 000, hold a space."""
-    return len(lines) > 1 and 10 * sum(" " not in line for line in lines) >= 9 * len(lines)
+    single = sum(" " not in line and len(line.split()) < 3 for line in lines)
+    return len(lines) > 1 and 10 * single >= 9 * len(lines)
 
 
 def _sound_lines(text: TextStream, name: str) -> Iterator[tuple[int, str]]:

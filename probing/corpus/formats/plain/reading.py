@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from unicodedata import normalize
 
+import regex
+
 from probing.corpus.formats import limits
 from probing.corpus.formats.conllu.blocks import Block
 from probing.corpus.formats.conllu.reader import CheckedBlock
@@ -16,16 +18,17 @@ from probing.errors import InputError
 
 Lines = Iterable[tuple[int, str]]  # with their numbers
 
-_TOKEN = re.compile(r"(?:\S|(?<=\S)[\xa0\u202f](?=\S))+")  # a no-break space stays in its word
+_TOKEN = re.compile(r"(?:\S|(?<=\S)[\xa0\u202f](?=\S))+")  # among other spaces, a no-break one stays
 _OTHER_SPACE = re.compile(r"[^\S \xa0\u202f]|\u200b")
 _COMMENT = re.compile(r"# (?:new(?:doc|par)\b|\w+ = )")
+_BROKEN = regex.compile(r"[\w,،，][\p{Ll}\p{Lo}]")  # the end of one line, and the start of the next
 _WRAP = 40  # characters; no program wraps lines shorter than this
 
 
 def read_tokens(lines: Lines) -> Iterator[CheckedBlock]:
     """A sentence a line, with spaces between its words."""
     for number, line in lines:
-        if forms := _TOKEN.findall(line):
+        if forms := _TOKEN.findall(line) if " " in line.strip() else line.split():
             yield _sentence(forms, number)
 
 
@@ -85,7 +88,7 @@ def _wrapped_at(sample: Sequence[str]) -> int:
     lengths = sorted(len(line.strip()) for line in sample if line.strip())
     full = max(_WRAP, lengths[len(lengths) * 9 // 10] * 2 // 3) if lengths else _WRAP
     pairs = [(a.strip(), b.strip()) for a, b in pairwise(sample) if len(a.strip()) >= full and b.strip()]
-    broken = sum((a[-1].isalnum() or a[-1] == ",") and b[0].islower() for a, b in pairs)
+    broken = sum(bool(_BROKEN.fullmatch(a[-1] + b[0])) for a, b in pairs)
     # Without any mark, lines in lower case may as well be a sentence each.
     marked = any(len(list(sentences_of(words_of(f"{a} {b} A")))) > 1 for a, b in pairs[:100])
     return full if marked and 3 * broken > len(pairs) else 0
