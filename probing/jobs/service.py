@@ -25,6 +25,8 @@ from probing.store.records import Model
 
 Forms = Sequence[Sequence[str]]
 _IDLE_SECONDS = 900  # after which the worker gives its memory back
+# oneDNN and torch keep code for each shape of batch. Their usual 1,024 take hundreds of MB over a long file.
+_SHAPE_CACHES, _SHAPES_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "16"
 
 
 class Service:
@@ -102,9 +104,10 @@ class Service:
             if self._timer:
                 self._timer.cancel()
             if self._worker is None or self._owner != os.getpid() or self._worker.poll() is not None:
+                variables = {name: os.environ.get(name, _SHAPES_KEPT) for name in _SHAPE_CACHES}
                 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
                 self._worker = start_module(
-                    "probing.worker", "serve", self._home.root, variables=None, **pipes
+                    "probing.worker", "serve", self._home.root, variables=variables, **pipes
                 )
                 self._owner = os.getpid()  # a fork must not talk to its parent's worker, nor end it
                 self._stop = weakref.finalize(self, _unless_forked, self._owner, partial(_end, self._worker))
