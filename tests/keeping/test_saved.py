@@ -94,8 +94,9 @@ def lora(folder):
         (lambda folder: tiny.save_model(folder, "t5"), TUNED),
         (lambda folder: zoo.save(folder, "gemma3", torch.bfloat16), PROBE),
         (lambda folder: tiny.save_model(folder, "xlm-roberta"), FROZEN | {"precision": "bf16"}),
+        (lambda folder: tiny.save_model(folder, "gpt2"), PROBE | {"echo": True, "probe_rank": (4,)}),
     ],
-    ids=["lora", "xmod", "bart", "t5", "gemma3", "bf16"],
+    ids=["lora", "xmod", "bart", "t5", "gemma3", "bf16", "echo"],
 )
 def test_every_way_of_reading_travels(home, tmp_path, make, settings):
     (run,) = train(home, make(tmp_path / "model"), **settings)
@@ -151,9 +152,11 @@ def test_the_card_has_scores_data_and_the_licences_that_are_known(home, command,
     bank.mkdir()
     for path in (tiny.TRAIN, tiny.DEV):
         shutil.copy(path, bank)
-    (run,) = train(home, base, source=Source(str(bank), name="a: <b> | *c*"), **PROBE)
+    (run,) = train(
+        home, base, source=Source(str(bank), name="a: <b> | *c*"), add_train=(f"more={tiny.DEV}",), **PROBE
+    )
     assert command("save", run.id, "--out", tmp_path / "first")[0] == 0
-    assert (tmp_path / "first" / "README.md").read_text("utf-8").count("not known to treeprobe") == 2
+    assert (tmp_path / "first" / "README.md").read_text("utf-8").count("not known to treeprobe") == 3
 
     (base / "README.md").write_text("---\nlicense: apache-2.0\n---\n")
     (bank / "README.md").write_text("License: CC BY-NC-SA 3.0\n")
@@ -162,7 +165,13 @@ def test_the_card_has_scores_data_and_the_licences_that_are_known(home, command,
     (result,) = yaml.safe_load(front)["model-index"][0]["results"]
     assert result["dataset"]["name"] == "a: <b> | *c*"
     assert result["metrics"][0]["value"] == round(run.scores["dev"]["las"], 2)
-    for fact in ("apache-2.0", "CC BY-NC-SA 3.0", r"a: \<b\> \| \*c\*, 16 sentences, a sample of"):
+    for fact in (
+        "apache-2.0",
+        "Further data: more",
+        "The treebank more: not known",
+        "CC BY-NC-SA 3.0",
+        r"a: \<b\> \| \*c\*, 16 sentences, a sample of",
+    ):
         assert fact in card
 
 
@@ -179,7 +188,7 @@ def test_a_study_gives_its_best_models_best_run_that_has_weights(home, model, co
     assert "no empty folder" in command("save", study.id, "--out", tmp_path / "out")[1]["error"]
     other = next(run for run in runs if run.model.name != leader)
     assert picking.pick(home, study.id, other.model.name).run.id == other.id
-    monkeypatch.setattr(picking, "_has_weights", lambda _, result: result.run.id != best.id)
+    monkeypatch.setattr(picking, "has_weights", lambda _, run: run.id != best.id)
     assert picking.pick(home, study.id).run.id == second.id
 
 

@@ -2,14 +2,16 @@
 
 import re
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
 
 from probing.corpus.download import licence
-from probing.corpus.sources import is_release
+from probing.corpus.sources import is_release, parse_source
 from probing.errors import ModelError
+from probing.request import Source
 from probing.store.home import Home
 from probing.store.inputs.model_files import find_file
 from probing.store.records import Dataset, Location, Model, Run, Task
@@ -58,18 +60,24 @@ def model_card(home: Home, run: Run, task: Task | None) -> str:
     sampled = f", a sample of {dataset.sampled_from:,}" if dataset.sampled_from else ""
     reading = [f"layer {run.layer}", *["lower case without accents"] * model.uncased]
     reading += [f"the adapters of {_plain(model.language)}"] * bool(model.language)
+    reading += ["each sentence read twice"] * model.echo
     training = [
         f"Method: {method.label}, by the recipe `{run.training.recipe}`, with seed {run.seed}",
         f"Epochs: {run.epochs}, in {run.training.precision}",
         f"Encoder: {_pinned(model.weights)}; {', '.join(reading)}",
         *([f"A LoRA adapter, merged into {_pinned(model.base)}"] if model.base else []),
-        f"Data: {_plain(dataset.name)}, {dataset.train.sentences:,} sentences{sampled} "
-        f"({dataset.train.words:,} words)",
+        f"Data: {_plain(dataset.name)}, {dataset.own_sentences:,} sentences{sampled}",
+        *(f"Further data: {_plain(each.name)}, {each.sentences:,} sentences" for each in dataset.shares[1:]),
         f"Relations: {len(run.labels)}, {'with' if dataset.train.subtypes else 'without'} subtypes",
     ]
     places = dict.fromkeys(filter(None, (model.weights, model.base, model.tokenizer)))
     licences = [f"{_plain(_name(place))}: {_model_licence(place)}" for place in places]
-    licences.append(f"The treebank {_plain(dataset.name)}: {_treebank_licence(home, task)}")
+    names = [share.name for share in dataset.shares] or [dataset.name]
+    sources = [task.request.treebanks[0], *map(parse_source, task.request.add_train)] if task else []
+    for name, source in zip_longest(names, sources):
+        licences.append(
+            f"The treebank {_plain(name)}: {_treebank_licence(home, source) if source else _UNKNOWN}"
+        )
     front = yaml.safe_dump(_front_matter(run, dataset), sort_keys=False, allow_unicode=True)
     sections = [
         f"---\n{front}---",
@@ -80,8 +88,8 @@ def model_card(home: Home, run: Run, task: Task | None) -> str:
         *("## Scores", "\n".join(scores), caveat),
         *("## Training", "\n".join(f"- {line}." for line in training)),
         *("## Licences", "\n".join(f"- {line}." for line in licences)),
-        "The weights derive from both the encoder and the treebank, whose terms may bind them. The folder "
-        "holds no text of the treebank. Whoever shares it sets `license` at the top of this file.",
+        "The weights derive from both the encoder and the data, whose terms may bind them. The folder "
+        "holds no text of a treebank. Whoever shares it sets `license` at the top of this file.",
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -131,10 +139,8 @@ def _model_licence(place: Location) -> str:
     return _UNKNOWN
 
 
-def _treebank_licence(home: Home, task: Task | None) -> str:
-    if task is None:
-        return _UNKNOWN
-    named = task.request.treebanks[0].path
+def _treebank_licence(home: Home, source: Source) -> str:
+    named = source.path
     if named == "demo":
         return "MIT, as part of treeprobe"
     path = home.downloads / named if is_release(named) else Path(named)

@@ -1,6 +1,5 @@
 """From what the user names to the run that parses: a run itself, or the best of a study."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from probing.analysis.ranking.ranks import rank_models
@@ -8,7 +7,7 @@ from probing.analysis.results import Result, Results, load_results
 from probing.errors import InputError
 from probing.store.home import Home
 from probing.store.records import Run, Study, Task
-from probing.store.runs import check_weights, find_run
+from probing.store.runs import find_run, has_weights
 from probing.store.studies import find_study, list_studies
 
 
@@ -85,7 +84,7 @@ def best_run(results: Results, model: str | None = None, treebank: str | None = 
             f"Study {study.id} has no finished run{f' of {named}' * bool(named)}. "
             f"`treeprobe show {study.id}` says why."
         )
-    if not (kept := [result for result in runs if _has_weights(results.home, result)]):
+    if not (kept := [result for result in runs if has_weights(results.home, result.run)]):
         raise InputError(f"No such run of study {study.id} kept its weights. Train it with --keep-weights.")
     ranked = [entry.model for entry in rank_models(results, treebank, split="dev").entries]
     metric = results.method.metric()
@@ -103,10 +102,3 @@ def best_run(results: Results, model: str | None = None, treebank: str | None = 
     if not named and ranked and ranked[0] != best.model:
         note += f" {ranked[0]} ranks higher, and kept no weights."
     return Picked(run, note)
-
-
-def _has_weights(home: Home, result: Result) -> bool:
-    with suppress(InputError):
-        check_weights(home, result.run)
-        return True
-    return False

@@ -48,8 +48,8 @@ def _check_can_be_saved(home: Home, run: Run) -> None:
         raise InputError(f"Run {run.id} ({run.method.label}) predicts no labelled trees, so it is no parser.")
     if run.model.control:
         raise InputError(f"Run {run.id} is a control ({run.model.name}), and is not saved as a parser.")
-    if not run.model.family or not run.model.tokenizer.source:
-        raise InputError(f"{run.model.name} is no encoder with a tokenizer, so it cannot parse new text.")
+    if run.model.from_file:
+        raise InputError(f"{run.model.name} is a file of vectors, so it cannot parse new text.")
     check_weights(home, run)
 
 

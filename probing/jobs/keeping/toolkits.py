@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from probing.analysis.choice.decision import can_choose, decide, trial_of
+from probing.analysis.choice.decision import can_choose, decide
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
 from probing.corpus.formats.conllu.writer import complete_conllu
@@ -133,7 +133,7 @@ def _chosen_task(home: Home, named: str, model: str | None, treebank: str | None
     if model:
         return results.task(treebank, model_named(results, treebank, model)), []
     if can_choose(results, treebank):
-        choice = decide(results, treebank, trial_of(results, treebank))
+        choice = decide(results, treebank)
         best, verdict = list(choice.chosen), choice.verdict
     else:
         ranking = rank_models(results, treebank, split="dev")
@@ -146,10 +146,11 @@ def _chosen_task(home: Home, named: str, model: str | None, treebank: str | None
 def _check_plain(model: Model, toolkit: str) -> None:
     """The toolkits take one name, of a model with its tokenizer, and read it in their own way."""
     obstacles = {
-        "is no pretrained encoder": model.control or not model.family,
+        "is no pretrained encoder": model.control or model.from_file,
         "is a LoRA adapter": model.base,
         "has its words lower-cased by treeprobe": model.uncased,
         "has its language set by treeprobe": model.language,
+        "reads each sentence twice in treeprobe": model.echo,
         "has its tokenizer elsewhere": model.tokenizer != model.weights,
     }
     for obstacle, applies in obstacles.items():
@@ -163,10 +164,15 @@ def _whole_treebank(
     home: Home, task: Task, notes: list[str]
 ) -> tuple[tuple[Sentence, ...], tuple[Sentence, ...]]:
     """From its files, since a study such as that of `choose` holds only a sample."""
+    if added := [share.name for share in task.dataset.shares[1:]]:
+        notes.append(
+            f"Only {task.dataset.name} was written, and not what the study added: {', '.join(added)}."
+        )
     try:
         treebank = open_treebank(task.request.treebanks[0], home.downloads, encoding=task.request.encoding)
     except InputError as error:
         train, dev = (load_sentences(home, part) for part in (task.dataset.train, task.dataset.dev))
+        train = train[: task.dataset.own_sentences]
         notes.append(f"{error} The study's own copy was written, of {len(train):,} training sentences.")
         return hold_out(train) if task.dataset.folds else (train, dev)
     splits = split(treebank, None, None, may_fold=False)
