@@ -1,7 +1,8 @@
 """Holds treeprobe's dev scores against the figures of an independent implementation, on UD 2.9.
 
-    python -m benchmarks.reference_scores [probes] [parsers] [structural] [echo] [transfer] [--treebanks FOLDER]
+    python -m benchmarks.reference_scores [PART …] [--treebanks FOLDER]
 
+The parts are probes, parsers, structural, echo and transfer.
 Runs go to the usual home, so it can be stopped and started again. It takes hours on a small CPU.
 """
 
