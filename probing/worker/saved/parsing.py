@@ -1,7 +1,6 @@
 """A saved parser or probe, loaded from its folder."""
 
 import functools
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -34,11 +33,10 @@ class FolderParser:
         self._layers = layers_read(saved.layer, model.num_layers)
         self.encoder = load_encoder(home, model, arithmetic, deepest=max(self._layers))
         weights, kind, labels = load_file(folder / HEAD), resolve_name(method.head), len(saved.labels)
-        if method.stacked:
+        if method.map_rows:
             self._probes = from_arrays(weights, self._layers)
             rows = len(self._probes[0].maps)
-            recipe = replace(method.probe_recipe(next(iter(method.recipes))), rank=rows - labels)
-            self._head = kind(recipe, labels, saved.roots)
+            self._head = kind(method.map_rows(rows - labels, labels), saved.roots)
             if sum(self._head.maps.values()) != rows:
                 raise InputError(f"A {method.label} cannot be saved: only DepProbe and the parsers can.")
         else:
