@@ -4,26 +4,43 @@ import json
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from probing.analysis.agreement.ordering import is_clear, within
-from probing.analysis.agreement.points import Pair, by_treebank
-from probing.analysis.agreement.published import published_pairs
-from probing.analysis.choice.decision import decide, trial_of
-from probing.analysis.choice.expectation import calibrate, capacity, causal_loss, expectation, fit, held_out
-from probing.analysis.choice.trust import size_warning, track_record
+from probing.analysis.agreement.own_study import Evidence
+from probing.analysis.agreement.points import Pair
+from probing.analysis.choice import expectation as rule_module
+from probing.analysis.choice.decision import decide
+from probing.analysis.choice.expectation import (
+    Expectation,
+    Facts,
+    calibrate,
+    capacity,
+    expectation,
+    facts_of,
+    fit,
+    las_of,
+    usable,
+)
+from probing.analysis.choice.record import record_of
+from probing.analysis.choice.trust import size_warning
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
-from probing.figures.views.choice import choice_table
-from probing.jobs.trials import full_parser_command, plan_trial
+from probing.cli.main import main
+from probing.jobs.trials import full_parser, plan_trial
 from probing.jobs.workers import measured_machine
+from probing.methods.recipes import suited_epochs
+from probing.store.runs import has_weights
 from probing.store.studies import save_study
 from probing.studies.estimates import cold_seconds
 from probing.studies.models import resolve_models
+from probing.studies.planning import store_plan
 from tests import tiny
 from tests.stored import make_study
-from tests.training import CPU, plan, work
+from tests.training import CPU, plan, train, work
+from tests.ui.test_pages import _as_the_server_is_set, click, text_of, trained_at_once, visit  # noqa: F401
 
+RULE = Expectation(0.8, 0.1, 0.7, 1.5, 0.1, (0.05, 0.2, 0.05))
 BANK = "Treebank-1"
 
 
@@ -33,54 +50,82 @@ def probes_of(home, quality, **settings):
     return load_results(home, study)
 
 
-def test_the_fit_finds_known_weights_whatever_the_level_of_each_treebank():
-    shapes = [(30, 6, 384), (50, 12, 768), (45, 24, 1024), (20, 12, 512)]
-    points = [
-        Pair(str(level), "", probe, level + 0.2 * probe + 1.5 * capacity(*shape), None, None, *shape)
-        for level in (10, 40)
-        for probe, *shape in shapes
-    ]
-    assert fit(points) == pytest.approx([0.2, 1.5])
-    assert calibrate(points).error == pytest.approx(0, abs=1e-9)
+@pytest.fixture
+def _known_rule(monkeypatch):
+    """So that new evidence moves no test of the verdict."""
+    monkeypatch.setattr("probing.analysis.choice.decision.expectation", lambda _: RULE)
 
 
-def test_a_treebank_has_no_say_in_its_own_estimates():
-    points = published_pairs().points
-    changed = [replace(p, parser=100 - p.parser) if p.treebank == "KO-GSD" else p for p in points]
-    before, after = (by_treebank(held_out(each)) for each in (points, changed))
-    same = [
-        name for name in before if [p.predictor for p in before[name]] == [p.predictor for p in after[name]]
-    ]
-    assert same == ["KO-GSD"]
+def made_up(treebanks, error=0.0):
+    """Parsers that follow `RULE`, but for this standard error of a gap."""
+    random, groups = np.random.default_rng(0), []
+    for number in range(treebanks):
+        sentences, group = 1000 * 2 ** (number % 4), []
+        for layers, hidden, causal in [(6, 384, False), (12, 768, False), (12, 768, True), (24, 1024, False)]:
+            pair = Pair(str(number), "", random.uniform(30, 60), 0, None, None, layers, hidden, causal=causal)
+            row = Evidence(pair, True, False, False, 1000, sentences, 10**7, (1, 1))
+            parser = las_of(RULE.odds(facts_of(row)) + random.normal(0, error / 2**0.5))
+            group.append(replace(row, pair=replace(pair, parser=parser)))
+        groups.append(group)
+    return groups
 
 
-def test_the_estimate_orders_three_in_four_published_pairs_and_its_margin_keeps_every_best_parser():
-    estimated = held_out(published_pairs().points)
-    found = within(estimated, counts=is_clear)
-    assert (found.pairs, found.pairs_right) == (72, 56)
-    assert "57%" in track_record()
-    for rivals in by_treebank(estimated).values():
-        best = max(rivals, key=lambda point: point.parser)
-        assert max(point.predictor for point in rivals) - best.predictor < expectation().margin
+def test_the_fit_finds_known_weights():
+    found = fit(made_up(4))
+    assert [*vars(found).values()][:5] == pytest.approx([*vars(RULE).values()][:5])
+    assert calibrate(made_up(4)).errors == (0, 0, 0)
 
 
-def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_ranking_warns_of_it(home):
-    probes = probes_of(home, [0.8, 0.3, 0.3, 0.7])
+def test_intervals_hold_four_in_five_gaps_of_new_treebanks():
+    groups = made_up(130, error=0.12)
+    rule = calibrate(groups[:30])
+    record = record_of(groups[30:], lambda _: rule)
+    assert record.covered / len(record.gaps) == pytest.approx(0.8, abs=0.06)
+
+
+def test_an_interval_is_narrower_for_one_shape_and_more_words_and_a_gap_shrinks_with_more_sentences():
+    one, other = (
+        Facts(50, capacity(12, 768), False, 0, 10_000),
+        Facts(45, capacity(12, 768), False, 0, 10_000),
+    )
+
+    def gap(**changes):
+        return RULE.gap(replace(one, **changes), replace(other, **changes))
+
+    def width(found):
+        return found.high - found.low
+
+    assert width(gap()) < width(gap(dev_words=500))
+    assert width(gap()) < width(RULE.gap(one, replace(other, capacity=capacity(6, 384), probe=52)))
+    assert 0 < gap(doublings=4).value < gap().value
+
+
+@pytest.mark.parametrize("recipe", ["paper", "robust"])
+def test_what_was_set_aside_has_no_say_in_the_rule(monkeypatch, recipe):
+    shipped, rows = expectation(recipe), usable(recipe)
+    assert min(shipped.per_probe, shipped.per_capacity, shipped.per_doubling) > 0
+    assert any(row.set_aside for row in rows)
+    monkeypatch.setattr(rule_module, "usable", lambda _: [row for row in rows if not row.set_aside])
+    assert expectation.__wrapped__(recipe) == shipped
+
+
+@pytest.mark.usefixtures("_known_rule")
+def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_verdict_says_so(home):
+    probes = probes_of(home, [0.72, 0.3, 0.3, 0.7])
     choice = decide(probes, BANK)
-    assert choice.chosen == ("org/model-4",)
-    assert choice.contenders == ["org/model-4", "org/model-1"]
+    assert choice.chosen[0] == "org/model-4"
+    assert "The probes rank org/model-1 first, but org/model-4 has more capacity" in choice.verdict
     assert "no fine-tuning has checked it" in choice.verdict
-    assert "org/model-4" in size_warning(probes, rank_models(probes, BANK))
     plain = probes_of(home, [0.3, 0.8], treebanks=["Other"])
     assert size_warning(plain, rank_models(plain, "Other")) is None
 
 
-def test_a_leader_that_probes_far_below_another_is_fine_tuned_against_it_first(home):
-    choice = decide(probes_of(home, [0.8, 0.3, 0.6, 0.62]), BANK)
-    assert [each.model for each in choice.candidates[:2]] == ["org/model-4", "org/model-3"]
-    assert choice.contenders == ["org/model-4", "org/model-1", "org/model-3"]
-    assert choice.in_doubt
-    assert "Check that it knows the language" in choice.notes[0]
+@pytest.mark.usefixtures("_known_rule")
+def test_it_does_not_outweigh_a_large_one(home):
+    choice = decide(probes := probes_of(home, [0.8, 0.3, 0.3, 0.4]), BANK)
+    assert choice.chosen == ("org/model-1",)
+    assert re.match(r"Take org/model-1: its parser is an estimated .* \(80% interval", choice.verdict)
+    assert "org/model-4" in size_warning(probes, rank_models(probes, BANK)) in choice.notes
 
 
 @pytest.mark.parametrize(
@@ -99,74 +144,66 @@ def test_a_config_tells_whether_a_model_is_causal(home, tmp_path, family, saved_
     assert found.causal is causal
 
 
-def test_reading_causal_costs_what_it_cost_on_the_treebanks_in_the_fit(home):
-    fitted = expectation()
-    points = [
-        Pair(
-            "one",
-            "",
-            probe,
-            fitted.of(probe, 12, width) + 20 - 9 * causal,
-            None,
-            None,
-            12,
-            width,
-            causal=causal,
-        )
-        for probe, width, causal in [(40, 768, False), (55, 384, False), (45, 1024, True)]
-    ]
-    assert causal_loss(fitted, points) == pytest.approx(9)
-    assert fitted.causal > fitted.margin
-    assert expectation("English-EWT").causal != fitted.causal
-    assert expectation("English-EWT", "English-LinES").causal == 0
-
-    probes = probes_of(home, [0.6, 0.6])
+@pytest.mark.usefixtures("_known_rule")
+def test_a_causal_model_is_put_lower(home):
+    probes = probes_of(home, [0.6, 0.65], recipe="robust")
     small, large = probes.study.tasks
-    tasks = (small, replace(large, model=replace(large.model, causal=True)))
-    causal = load_results(home, replace(probes.study, tasks=tasks))
-    usual, choice = decide(probes, BANK), decide(causal, BANK)
-    assert (usual.chosen, choice.chosen) == (("org/model-2",), ("org/model-1",))
-    assert "causal: org/model-2" in choice.notes[0]
-    assert f"causal model is put {fitted.causal:.0f} lower" in choice_table(causal, choice).caption
-    assert "left to right" not in choice_table(probes, usual).caption
+    causal = replace(probes.study, tasks=(small, replace(large, model=replace(large.model, causal=True))))
+    usual, choice = decide(probes, BANK), decide(load_results(home, causal), BANK)
+    assert (usual.chosen[0], choice.chosen[0]) == ("org/model-2", "org/model-1")
+    assert "a causal model gains less" in choice.verdict
 
 
-def test_parsers_overrule_the_estimate_and_set_its_level(home):
-    probes = probes_of(home, [0.7, 0.6, 0.6])
-    assert decide(probes, BANK).candidates[0].model == "org/model-3"
-    trial = make_study(home, models=2, quality=[0.9, 0.6], method="parser", sentences=200)
-    save_study(home, replace(trial, decides=probes.study.id))
-    choice = decide(probes, BANK, trial_of(probes, BANK))
-    best, untuned, _ = choice.candidates
-    assert choice.chosen == ("org/model-1", "org/model-3")
+@pytest.mark.usefixtures("_known_rule")
+def test_parsers_of_any_study_overrule_the_estimate_and_set_its_level(home, capsys, tmp_path):
+    probes = probes_of(home, [0.7, 0.69, 0.69], names=["a", "b", "c"])
+    assert decide(probes, BANK).chosen[0] == "c"
+    for name, quality, seeds in (("a", 0.9, (1, 2, 3)), ("b", 0.6, (1, 2))):
+        make_study(home, names=[name], quality=[quality], method="parser", sentences=200, seeds=seeds)
+    choice = decide(probes, BANK)
+    best, untuned, worst = choice.candidates
+    assert (choice.chosen, worst.gap > 10) == (("a", "c"), True)
     assert best.estimate == pytest.approx(best.parser.score)
     assert (
-        f"org/model-3 was not fine-tuned, and is an estimated {-untuned.gap:.1f} LAS ahead" in choice.verdict
+        f"Take a anyway: its parser is measured, while c's lead of {-untuned.gap:.1f} LAS" in choice.verdict
     )
-    assert "Not ruled out, and not fine-tuned: org/model-3." in choice.notes
+    assert (
+        "2 of the 3 models, fine-tuned for 20 epochs of the paper recipe on 20 sentences with 2 seeds"
+        in choice.verdict
+    )
+    assert main(["show", probes.study.id]) == 0
+    assert choice.verdict in capsys.readouterr().out
+    assert choice.verdict in text_of(visit("ranking", study=probes.study.id))
 
 
-def test_a_parser_that_falls_far_short_does_not_count_against_the_other_models(home):
-    probes = probes_of(home, [0.8, 0.6, 0.6])
-    before = {each.model: each.gap for each in decide(probes, BANK).candidates}
-    trial = make_study(home, models=2, quality=[0.9, 0.3], method="parser", sentences=200)
-    after = {each.model: each.gap for each in decide(probes, BANK, load_results(home, trial)).candidates}
-    assert after["org/model-2"] > 20
-    assert after["org/model-3"] == pytest.approx(before["org/model-3"] - before["org/model-1"])
-
-
-def test_a_contender_that_was_not_fine_tuned_keeps_the_choice_open(home):
+def test_parsers_that_cannot_be_compared_are_named(home):
     probes = probes_of(home, [0.7, 0.6, 0.6])
-    trial = make_study(home, models=2, quality=[0.62, 0.6], method="parser", sentences=200)
-    assert "org/model-3" in decide(probes, BANK, load_results(home, trial)).chosen[1:]
+    make_study(home, models=1, method="parser", recipe="robust", sentences=200)
+    make_study(home, models=3, method="parser", sentences=200, treebanks=["Another"])
+    short = make_study(home, models=2, method="parser", sentences=200)
+    tasks = tuple(replace(task, training=replace(task.training, epochs=1)) for task in short.tasks)
+    save_study(home, replace(short, tasks=tasks))
+    choice = decide(probes, BANK)
+    first, second = sorted(note for note in choice.notes if note.startswith("Not comparable"))
+    assert choice.parsers is None
+    assert re.search("model-1 and org/model-2, fine-tuned for 1 epoch .* too short", first)
+    assert re.search("model-1, fine-tuned for 6 epochs .* no other model", second)
+
+
+@pytest.mark.usefixtures("_known_rule")
+def test_the_verdict_says_where_the_ranking_goes_by_another_rule(home):
+    probes = probes_of(home, [0.5, 0.7])
+    shown = rank_models(probes, BANK, metric="relacc")
+    verdict = decide(probes, BANK, shown=replace(shown, entries=shown.entries[::-1])).verdict
+    assert "rank org/model-1 first, but that is by RelAcc on dev at the middle layer" in verdict
 
 
 def test_a_tie_is_named_and_a_smaller_model_offered(home):
     probes = probes_of(home, [0.6, 0.6])
-    trial = make_study(home, models=2, quality=[0.995, 1.0], method="parser", sentences=200)
-    choice = decide(probes, BANK, load_results(home, trial))
+    make_study(home, models=2, quality=[0.995, 1.0], method="parser", sentences=200)
+    choice = decide(probes, BANK)
     assert (choice.chosen, choice.smaller) == (("org/model-2", "org/model-1"), "org/model-1")
-    assert "no clear winner" in choice.verdict
+    assert "no clear winner among org/model-2 and org/model-1. Take org/model-2 anyway" in choice.verdict
 
 
 def test_a_budget_buys_contenders_then_seeds_but_never_a_short_run_and_is_kept(home, model):
@@ -187,12 +224,52 @@ def test_a_budget_buys_contenders_then_seeds_but_never_a_short_run_and_is_kept(h
 
 
 @pytest.mark.parametrize("max_train", [None, 20])
-def test_the_full_parser_of_a_small_treebank_gets_the_steps_of_a_trial(home, model, max_train):
+def test_the_parser_to_keep_gets_the_epochs_that_suit_the_whole_treebank(home, model, max_train):
     study = plan(home, model(), recipe="robust", seeds=(1,), max_train=max_train, max_dev=20)
     work(home, study)
     probes = load_results(home, study)
-    batches = -(-len(tiny.sentences()) // 16)
-    assert f"--epochs {-(-378 // batches)} " in full_parser_command(probes, decide(probes, "demo")) + " "
+    request = full_parser(probes, decide(probes, "demo"))
+    assert (request.epochs, request.max_train, request.recipe) == (
+        suited_epochs(len(tiny.sentences())),
+        None,
+        "robust",
+    )
+    assert list(map(suited_epochs, (20, 1000, 1662, 12_000))) == [50, 12, 8, 6]
+
+
+def test_a_model_that_may_beat_the_users_own_parsers_is_trained_as_they_were(home, model, monkeypatch):
+    monkeypatch.setattr("probing.methods.recipes.LEAST_STEPS", 1)
+    models = [model(seed=seed) for seed in range(3)]
+    work(home, study := plan(home, *models, max_train=20, max_dev=10))
+    train(home, *models[:2], method="parser", recipe="robust", epochs=2, max_train=30)
+    probes = load_results(home, study)
+    trial = plan_trial(probes, decide(probes, "demo"), lambda: measured_machine(home), None)
+    (task,) = trial.plan.study.tasks
+    assert (task.model.name, task.training.epochs, task.dataset.train.sentences) == ("tiny-bert-seed2", 2, 30)
+    work(home, stored := store_plan(home, trial.plan))
+    assert not has_weights(home, load_results(home, stored).runs[0].run)
+    assert all(each.parser for each in (choice := decide(probes, "demo")).candidates)
+    assert plan_trial(probes, choice, lambda: measured_machine(home), None).plan is None
+
+
+def test_choose_gives_the_robust_recipe_to_all_where_one_model_needs_it(home, model, command, monkeypatch):
+    monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, _: work(home, study) and {})
+    models = ["--model", model(), "--model", model("gpt2")]
+    answer = command("choose", "demo", *models, "--seeds", "1", "--max-train", 20, "--budget", "1s")[1]
+    assert {row["recipe"] for row in answer["results"]} == {"robust"}
+    assert "too little out of tiny-gpt2" in answer["choices"][0]["notes"][0]
+
+
+@pytest.mark.usefixtures("trained_at_once")
+def test_train_and_save_on_ranking_ends_in_a_folder(home, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("probing.methods.recipes._MOST_EPOCHS", 1)
+    work(home, study := plan(home, model(), max_train=20))
+    app = click(visit("ranking", study=study.id), "Train a parser on it")
+    app.session_state["keep-folder"], app.session_state["keep"] = str(tmp_path / "kept"), True
+    app.run().session_state["keep"] = True
+    shown = text_of(click(app, "Train and save"))
+    assert ("Saved to" in shown, "still high" in shown) == (True, True)
+    assert f"{len(tiny.sentences())}" in (tmp_path / "kept" / "README.md").read_text("utf-8")
 
 
 def test_the_default_budget_is_a_third_of_fine_tuning_all_unless_two_are_insisted_on(
@@ -221,7 +298,7 @@ def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
     home, model, command, monkeypatch
 ):
     monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, _: work(home, study) and {})
-    monkeypatch.setattr("probing.jobs.trials._STEPS", 1)
+    monkeypatch.setattr("probing.methods.recipes.LEAST_STEPS", 1)
     words = [
         "choose",
         "demo",
@@ -236,7 +313,7 @@ def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
     ]
     status, answer = command(*words, "--budget", "1s")
     assert (status, answer["choices"][0]["evidence"], len(answer["results"])) == (0, "estimate", 2)
-    assert "no time to fine-tune" in answer["choices"][0]["notes"][0]
+    assert "no time to fine-tune" in answer["choices"][0]["notes"][-1]
     status, answer = command(*words)
     (choice,) = answer["choices"]
     assert (status, choice["evidence"], choice["models"][0]) == (0, "parser", answer["ranking"][0]["model"])

@@ -17,6 +17,7 @@ from probing.analysis.results import Result
 
 LEVEL, _Z = 0.8, 1.2816  # of an interval, and its half-width in standard deviations
 UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
+_SMALL_GAP = 0.5  # in log-odds; below it, errors count alike
 _BASE = math.log2(12 * 768**2)  # the capacity of BERT base
 
 
@@ -119,12 +120,21 @@ def groups_of(rows: Sequence[Evidence]) -> list[Group]:
 
 
 def fit(groups: Sequence[Group]) -> Expectation:
-    """Least squares: the weights on differences inside treebanks, and then the level on their means."""
+    """Least squares: the weights on the gaps inside treebanks, and then the level on their means.
+
+    A gap counts by its relative error, or those to models of the wrong language would decide everything.
+    """
     tables = [
         np.array([[*facts_of(row).features, log_odds(row.pair.parser)] for row in own]) for own in groups
     ]
-    centred = np.vstack([table - table.mean(0) for table in tables])
-    weights = np.linalg.lstsq(centred[:, :-1], centred[:, -1], rcond=None)[0]
+    gaps = np.array(
+        [
+            (one - other) / (_SMALL_GAP + abs(one[-1] - other[-1])) / math.sqrt(len(table) - 1)
+            for table in tables
+            for one, other in combinations(table, 2)
+        ]
+    )
+    weights = np.linalg.lstsq(gaps[:, :-1], gaps[:, -1], rcond=None)[0]
     left = [table.mean(0) @ [*-weights, 1] for table in tables]
     levels = np.linalg.lstsq([[1, facts_of(own[0]).doublings] for own in groups], left, rcond=None)[0]
     return Expectation(*weights.tolist(), *levels.tolist())

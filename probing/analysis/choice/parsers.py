@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from probing.analysis.results import Results, load_results
 from probing.analysis.wording import counted, listed
 from probing.errors import StoreError
-from probing.methods.recipes import LEAST_STEPS
+from probing.methods import recipes
 from probing.methods.table import PARSER
 from probing.store.home import Home
 from probing.store.inputs.treebanks import load_sentences
@@ -77,7 +77,7 @@ def _steps(task: Task) -> int:
 def _is_short(task: Task) -> bool:
     """Some good models start slowly. The recipe's own length counts as enough."""
     usual = PARSER.tuning_recipe(task.training.recipe).epochs
-    return _steps(task) < LEAST_STEPS and (task.training.epochs or usual) < usual
+    return _steps(task) < recipes.LEAST_STEPS and (task.training.epochs or usual) < usual
 
 
 def setting_text(task: Task) -> str:
