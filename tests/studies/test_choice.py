@@ -248,7 +248,8 @@ def test_a_model_that_may_beat_the_users_own_parsers_is_trained_as_they_were(hom
     assert (task.model.name, task.training.epochs, task.dataset.train.sentences) == ("tiny-bert-seed2", 2, 30)
     work(home, stored := store_plan(home, trial.plan))
     assert not has_weights(home, load_results(home, stored).runs[0].run)
-    assert all(each.parser for each in (choice := decide(probes, "demo")).candidates)
+    choice = decide(probes, "demo")
+    assert all(each.parser for each in choice.candidates)
     assert plan_trial(probes, choice, lambda: measured_machine(home), None).plan is None
 
 
