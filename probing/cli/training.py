@@ -107,6 +107,8 @@ def _request(arguments: Namespace, command: str) -> Request:
     if arguments.treebanks:
         treebanks = tuple(map(parse_source, arguments.treebanks))
     targets = values.pop("targets", ())
+    if targets and "to" not in arguments:
+        raise InputError(f"{arguments.study} has targets: run it with `treeprobe transfer`.")
     if "to" in arguments and not (targets := tuple(map(parse_source, arguments.to)) or targets):
         raise InputError("Name a target with --to: a treebank, or one file to score on.")
     if files := {split: file for split in ("dev", "test") if (file := getattr(arguments, split))}:

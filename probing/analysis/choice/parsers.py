@@ -1,5 +1,6 @@
 """The parsers that a home already has for the models of a study, and which of them can be compared."""
 
+import functools
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from probing.methods import recipes
 from probing.methods.table import PARSER
 from probing.store.home import Home
 from probing.store.inputs.treebanks import load_sentences
-from probing.store.records import Dataset, Study, Task
+from probing.store.records import Dataset, Part, Study, Task
 from probing.store.runs import has_run
 from probing.store.studies import list_studies
 
@@ -58,12 +59,17 @@ def setting_of(task: Task) -> _Setting:
 
 
 def _of_one_treebank(home: Home, one: Dataset, other: Dataset) -> bool:
-    """Whether one's dev sentences are among the other's, as a sample's or a held-out part's are."""
-    if one.dev.trees == other.dev.trees:
+    return _nested(home, one.dev, other.dev) and _nested(home, one.train, other.train)
+
+
+@functools.lru_cache(maxsize=256)
+def _nested(home: Home, one: Part, other: Part) -> bool:
+    """Whether one's sentences are among the other's, as a sample's or a held-out part's are."""
+    if one.trees == other.trees:
         return True
     with suppress(StoreError):
         a, b = (
-            {(s.forms, s.heads, s.relations) for s in load_sentences(home, each.dev)} for each in (one, other)
+            {(s.forms, s.heads, s.relations) for s in load_sentences(home, part)} for part in (one, other)
         )
         return a <= b or b <= a
     return False
