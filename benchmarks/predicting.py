@@ -52,9 +52,7 @@ def second_call(folder: Path, sentences: Forms) -> float:
             began = time.perf_counter()
             parser([forms])
             seconds.append(time.perf_counter() - began)
-    print(
-        f"20 calls, a sentence each: median {statistics.median(seconds):.3f} s, most {max(seconds):.3f} s"
-    )
+    print(f"20 calls, a sentence each: median {statistics.median(seconds):.3f} s, most {max(seconds):.3f} s")
     return seconds[0]
 
 
