@@ -15,6 +15,8 @@ import numpy as np
 from probing.corpus.sentences import BOUNDARY
 from probing.errors import ModelError
 
+_WORDS_REMEMBERED = 50_000
+
 
 @dataclass(frozen=True, slots=True)
 class Subwords:
@@ -106,6 +108,8 @@ class Splitter:
 
     def _once(self, sentences: Sequence[Sequence[str]]) -> list[Subwords]:
         texts = [self._spaced(forms) for forms in sentences]
+        if len(self._known) > _WORDS_REMEMBERED:  # a long text never runs out of new ones
+            self._known.clear()
         if BOUNDARY not in self._known and any(BOUNDARY in words for words in texts):
             self._learn_pairs()
         self._learn(chain.from_iterable(texts))

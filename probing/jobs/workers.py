@@ -86,7 +86,7 @@ class TaskWorker:
         path = log_path(*self._place)
         with writing(path), path.open("ab") as log:
             self._process = start_module(
-                *("probing.worker", "task", home.root, study_id, index),
+                *("probing.worker", "train", home.root, study_id, index),
                 variables=None if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -123,9 +123,10 @@ def choose_treebank(results: Results) -> str:
 
 def choose_metric(metrics: Sequence[Metric], further: Sequence[Metric] = ()) -> Metric:
     """The `further` ones are offered on request."""
-    linked = view.recall("metric") in [metric.name for metric in further]
-    if further and view.choose("More scores", "more", [False, True], linked, widget=view.switch):
-        metrics = [*metrics, *further]
+    if further:
+        linked = view.recall("metric") in [metric.name for metric in further]
+        more = view.choose("More scores", "more", [False, True], linked, widget=view.switch)
+        metrics = [*metrics, *further] if more else metrics
     known, hint = {metric.name: metric for metric in metrics}, "\n\n".join(map(explained, metrics))
     labels = {metric.name: metric.label for metric in metrics}
     return known[

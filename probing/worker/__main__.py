@@ -1,4 +1,4 @@
-"""`python -m probing.worker task HOME STUDY INDEX`, `… serve HOME` or `… machine HOME`."""
+"""`python -m probing.worker train HOME STUDY INDEX`, `… serve HOME` or `… machine HOME`."""
 
 import dataclasses
 import gc
@@ -27,14 +27,14 @@ def _end_with_parent() -> None:
 
 def main(job: str, root: str, *arguments: str) -> int:
     home = open_home(root)
-    if job == "task":
+    if job == "train":
         threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()  # importing torch makes millions of objects, and no garbage
     from probing.worker import devices, service, task
 
     gc.freeze()
     gc.enable()
-    if job == "task":
+    if job == "train":
         return task.do_task(home, arguments[0], int(arguments[1]))
     if job == "serve":
         service.serve(home)

@@ -24,7 +24,6 @@ from probing.worker.context import Context, Forms
 from probing.worker.loops.embedding import Embedded
 
 Head = TypeVar("Head", bound=nn.Module)
-_WORDS_REMEMBERED = 50_000
 
 
 @dataclass(frozen=True)
@@ -68,12 +67,6 @@ _frozen: dict[object, Encoder] = {}
 _latest: dict[object, tuple[nn.Module, Encoder | None]] = {}
 
 
-def forget_words(encoder: Encoder) -> None:
-    """A splitter remembers every word that it meets, and a long text never runs out of new ones."""
-    if len(encoder.splitter._known) > _WORDS_REMEMBERED:
-        encoder.splitter._known.clear()
-
-
 def new_vectors(
     home: Home, model: Model, forms: Forms, layers: Sequence[int], arithmetic: Arithmetic
 ) -> Vectors:
@@ -82,7 +75,6 @@ def new_vectors(
             del _frozen[other]
         gc.collect()
         _frozen[key] = load_encoder(home, model, arithmetic, deepest=max(layers))
-    forget_words(_frozen[key])
     return embed(_frozen[key], forms, layers)
 
 
@@ -108,7 +100,5 @@ def restored(
             assign(learnt(new, tuned.network if tuned else None, recipe), values)
             _latest[key] = new, tuned
         head, encoder = _latest[key]
-        if encoder:
-            forget_words(encoder)
         read = frozen_reader(vectors, int(run.layer), lengths) if vectors else None
         yield head, live_reader(encoder, encoder.splitter.split(forms)) if encoder else read  # type: ignore[misc]

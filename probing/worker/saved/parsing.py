@@ -20,7 +20,6 @@ from probing.store.home import Home
 from probing.store.saved import HEAD, MANIFEST, located_model, read_saved
 from probing.worker.context import Forms
 from probing.worker.devices import chosen_device, require
-from probing.worker.loops.readers import forget_words
 from probing.worker.predicting import check_probabilities, split_trees
 
 
@@ -63,7 +62,6 @@ class FolderParser:
         """Rounded as in training: a frozen encoder's were cached, and a tuned one's were not."""
         arithmetic = self.encoder.arithmetic
         dtype = torch.float32 if self._saved.spec.tunes else arithmetic.dtype
-        forget_words(self.encoder)
         all_layers = torch.empty(len(self._layers), lengths.sum(), self._saved.model.hidden_size, dtype=dtype)
         order, filled = [], 0
         for numbers, vectors in self.encoder.stream(forms, self._layers):
