@@ -76,6 +76,9 @@ class Service:
     def distances(self, run_id: str, words: Sequence[str]) -> list[list[float]]:
         return self._ask("distances", run_id, words, self._device)
 
+    def depths(self, run_id: str, words: Sequence[str]) -> list[float]:
+        return self._ask("depths", run_id, words, self._device)
+
     def evaluate(self, run_ids: Sequence[str], gold: Sequence[Sentence], trees: str) -> None:
         sentences = [(each.forms, each.heads, each.relations, each.tags) for each in gold]
         self._ask("evaluate", run_ids, sentences, trees, self._device)

@@ -1,7 +1,8 @@
 """Stored fits on new sentences: their predictions, and their evaluation where there are gold labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from importlib import import_module
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from probing.encoders.arithmetic import Arithmetic
 from probing.errors import InputError
 from probing.heads.probe import layers_read
 from probing.methods.method import Method
-from probing.store.fits import is_sound, save_evaluation
+from probing.store.fits import Evaluation, is_sound, save_evaluation, unpack_arrays
 from probing.store.home import Home
 from probing.store.inputs.treebanks import spelt_labels
+from probing.store.outdated import lacks_sums
 from probing.store.records import Run
 from probing.store.runs import check_weights
 from probing.store.studies import located_run
@@ -21,21 +23,29 @@ from probing.worker.devices import chosen_device, require
 from probing.worker.loops import parsers, probes
 
 _BYTES_AT_ONCE = 1_500_000_000  # of vectors
+Words = TypeVar("Words", bound=Sized)
 
 
 def _arithmetic(home: Home, run: Run, device: str) -> Arithmetic:
     return require(home, chosen_device(home, device), run.training.precision, "embedding")
 
 
+def _chunks(runs: Sequence[Run], sentences: Sequence[Words]) -> list[list[Words]]:
+    """As many at a time as leave room for the vectors that these runs read."""
+    model = runs[0].model
+    layers = {layer for run in runs for layer in layers_read(run.layer, model.num_layers)}
+    chunk_of = np.cumsum(list(map(len, sentences))) * 4 * model.hidden_size * len(layers) // _BYTES_AT_ONCE
+    return [
+        [sentences[n] for n in np.flatnonzero(chunk_of == chunk).tolist()] for chunk in np.unique(chunk_of)
+    ]
+
+
 def _predictions(home: Home, runs: Sequence[Run], forms: Forms, device: str) -> list[Predictions]:
     """For runs of one task, by the same steps that scored them, and from one pass of a frozen encoder."""
     for run in runs:
         check_weights(home, run)
-    model, arithmetic = runs[0].model, _arithmetic(home, runs[0], device)
-    layers = {layer for run in runs for layer in layers_read(run.layer, model.num_layers)}
-    chunk_of = np.cumsum(list(map(len, forms))) * 4 * model.hidden_size * len(layers) // _BYTES_AT_ONCE
-    chunks = [[forms[n] for n in np.flatnonzero(chunk_of == chunk).tolist()] for chunk in np.unique(chunk_of)]
-    found = [list(import_module(runs[0].method.loop).predict(home, runs, own, arithmetic)) for own in chunks]
+    loop, arithmetic = import_module(runs[0].method.loop), _arithmetic(home, runs[0], device)
+    found = [list(loop.predict(home, runs, own, arithmetic)) for own in _chunks(runs, forms)]
     return [_joined(parts) for parts in zip(*found, strict=True)]
 
 
@@ -46,13 +56,35 @@ def _joined(parts: Sequence[Predictions]) -> Predictions:
     )
 
 
+def _evaluations(home: Home, runs: Sequence[Run], gold: Sequence[Sentence], device: str) -> list[Evaluation]:
+    """By the loop's own function where it has one, since trees alone do not give every metric."""
+    if not hasattr(loop := import_module(runs[0].method.loop), "evaluations"):
+        predicted = zip(runs, _predictions(home, runs, [each.forms for each in gold], device), strict=True)
+        return [evaluation_of(run.method, gold, run.labels, own) for run, own in predicted]
+    for run in runs:
+        check_weights(home, run)
+    arithmetic = _arithmetic(home, runs[0], device)
+    found = [loop.evaluations(home, runs, own, arithmetic) for own in _chunks(runs, gold)]
+    return [
+        Evaluation(
+            **{name: np.concatenate([part.arrays[name] for part in parts]) for name in parts[0].arrays}
+        )
+        for parts in zip(*found, strict=True)
+    ]
+
+
 def evaluate(home: Home, runs: Sequence[Run], gold: Sequence[Sentence], trees: str, device: str) -> None:
-    """Stores an evaluation on these sentences, whose hash is `trees`, for each run's fit that lacks one."""
-    if runs := [run for run in runs if not is_sound(home.evaluation(run.fit, trees))]:
-        for run, predicted in zip(
-            runs, _predictions(home, runs, [s.forms for s in gold], device), strict=True
-        ):
-            save_evaluation(home, run.fit, trees, evaluation_of(run.method, gold, run.labels, predicted))
+    """Stores each run's evaluation on these sentences, whose hash is `trees`.
+
+    One that is there already only gains the sums that it lacks, so that no score that was reported moves.
+    """
+    runs = [
+        run for run in runs if not is_sound(home.evaluation(run.fit, trees)) or lacks_sums(home, run, trees)
+    ]
+    if runs:
+        for run, new in zip(runs, _evaluations(home, runs, gold, device), strict=True):
+            stored = unpack_arrays(path) if is_sound(path := home.evaluation(run.fit, trees)) else {}
+            save_evaluation(home, run.fit, trees, Evaluation(**new.arrays | stored))
 
 
 def predict(
@@ -93,3 +125,11 @@ def distances(home: Home, run_id: str, words: Sequence[str], device: str) -> lis
     if not run.method.distances:
         raise InputError("Only a probe predicts distances.")
     return probes.distances(home, run, words, _arithmetic(home, run, device))
+
+
+def depths(home: Home, run_id: str, words: Sequence[str], device: str) -> list[float]:
+    """What a probe predicts for each word of one sentence."""
+    run = located_run(home, run_id)
+    if not run.method.depths:
+        raise InputError(f"The {run.method.label} predicts no depths.")
+    return probes.depths(home, run, words, _arithmetic(home, run, device))

@@ -28,6 +28,8 @@ def _answer(home: Home, question: list[Any]) -> Any:
             return write_parser(home, run_id, Path(folder), name)
         case ["distances", run_id, words, device]:
             return predicting.distances(home, run_id, words, device)
+        case ["depths", run_id, words, device]:
+            return predicting.depths(home, run_id, words, device)
         case ["evaluate", run_ids, gold, trees, device]:
             sentences = [Sentence(tuple(f), tuple(h), tuple(r), tags=tuple(t)) for f, h, r, t in gold]
             return predicting.evaluate(
