@@ -27,7 +27,7 @@ from probing.corpus.formats.unpack import load
 from probing.corpus.sources import open_treebank
 from probing.errors import InputError, ModelError
 from probing.jobs.perplexity import perplexities
-from probing.jobs.scoring import score_study
+from probing.jobs.scoring import Scoring, score_study
 from probing.jobs.tokens import survey
 from probing.request import OPTIONS
 from probing.store.opening import open_home
@@ -62,24 +62,47 @@ def perplexity(
     return frame([{"text": text, "perplexity": value} for text, value in zip(texts, values, strict=True)])
 
 
-@checked
 def score(
     study: "str | Study",
     files: Place | Sequence[Place],
     *,
+    by: str | Sequence[str] | None = None,
     device: str = "auto",
     encoding: str | None = None,
     home: Place | None = None,
 ) -> "pandas.DataFrame":
-    """A row for each of a study's runs and each file, whose name is under `data`. Nothing is trained."""
+    """A row for each of a study's runs and each file, whose name is under `data`. Nothing is trained.
+
+    With `by`, a row for each model, layer, file and group: the mean over seeds, with counts and intervals.
+    """
+    # Elsewhere `by` is one layer rule, so its list goes to `checked` under another name.
+    try:
+        keys = () if by is None else options.texts(by)
+    except ValueError:
+        raise InputError(f"by must be text or a list of texts, not {by!r:.60}.") from None
+    return _told(_score(study, files, keys, device, encoding, home), bool(keys))
+
+
+@checked
+def _score(
+    study: "str | Study",
+    files: Place | Sequence[Place],
+    keys: Sequence[str],
+    device: str = "auto",
+    encoding: str | None = None,
+    home: Place | None = None,
+) -> Scoring:
     place = study._home if isinstance(study, Study) and not home else open_home(home)
     record = find_study(place, study.id if isinstance(study, Study) else study)
-    scored = score_study(place, record, options.texts(files), device, encoding)
-    if not scored.rows:
+    return score_study(place, record, options.texts(files), device, encoding, keys)
+
+
+def _told(scored: Scoring, grouped: bool) -> "pandas.DataFrame":
+    if not scored.evaluated:
         raise ModelError(" ".join(failure.sentence for failure in scored.failed))
     warn(f"{name}: {message.text}" for name, message in scored.messages)
     warn(failure.sentence for failure in scored.failed)
-    return frame(scored.rows)
+    return frame([group.row() for group in scored.groups] if grouped else scored.rows)
 
 
 @checked

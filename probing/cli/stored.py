@@ -9,11 +9,12 @@ from probing.analysis.ranking.rules import ranked_by
 from probing.analysis.results import load_results
 from probing.cli.output import say, show_table, warn
 from probing.cli.reporting import report
+from probing.cli.stepping import stepping
 from probing.errors import InputError
 from probing.export.bundle import bundle
 from probing.figures.spec.tables import Table
 from probing.figures.views.agreement import agreement_table
-from probing.figures.views.scores import scores_table
+from probing.figures.views.scores import groups_tables, scores_table
 from probing.jobs import progress
 from probing.jobs.scoring import score_study
 from probing.settings import user_path
@@ -85,13 +86,17 @@ def delete(arguments: Namespace) -> dict[str, Any]:
 
 def score(arguments: Namespace) -> dict[str, Any]:
     home, study = _study(arguments)
-    scored = score_study(home, study, arguments.files, arguments.device, arguments.encoding)
+    by = [] if arguments.by is None else [arguments.by]
+    with stepping("Reading") as tell:
+        scored = score_study(home, study, arguments.files, arguments.device, arguments.encoding, by, tell)
     for name, message in scored.messages:
         warn(f"{message.level}: {name}: {message.text}")
-    if scored.rows:
-        show_table(arguments, scores_table(study, scored.rows))
+    if scored.evaluated and not arguments.json:
+        for table in (scores_table(study, scored.evaluated), *groups_tables(study, scored.groups)):
+            show_table(arguments, table)
     messages = [{"data": name} | asdict(message) for name, message in scored.messages]
-    return {"study": study.id, "results": scored.rows, "failed": _told(scored.failed), "messages": messages}
+    answer = {"study": study.id, "results": scored.rows, "failed": _told(scored.failed), "messages": messages}
+    return answer | ({"groups": [group.row() for group in scored.groups]} if by else {})
 
 
 def _told(failed: list[Failure]) -> list[dict[str, Any]]:

@@ -59,11 +59,15 @@ def by_relation(runs: Sequence[Predicted]) -> list[Group]:
 
 def by_arc_length(runs: Sequence[Predicted]) -> list[Group]:
     """By the distance in words to the gold head."""
-    gold = runs[0].scored.gold
+    return list(_groups(runs, *arc_lengths(runs[0].scored)).values())
+
+
+def arc_lengths(scored: Scored) -> tuple[np.ndarray, list[str]]:
+    """The bin of each word, and the names of the bins."""
+    gold = scored.gold
     position = np.arange(len(gold.heads)) - np.repeat(gold.starts, gold.lengths) + 1
     length = np.where(gold.heads == 0, 0, abs(gold.heads - position))
-    bins = np.digitize(length, list(_ARC_LENGTHS.values())) - 1
-    return list(_groups(runs, bins, list(_ARC_LENGTHS)).values())
+    return np.digitize(length, list(_ARC_LENGTHS.values())) - 1, list(_ARC_LENGTHS)
 
 
 def by_subwords(runs: Sequence[Predicted], subwords: ArrayLike) -> list[Group]:

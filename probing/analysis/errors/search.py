@@ -6,7 +6,6 @@ import numpy as np
 
 from probing.analysis.errors.words import Predicted, Scored
 from probing.corpus.sentences import Sentence, comment_in
-from probing.methods.metrics import LAS
 
 
 def find_sentences(
@@ -34,8 +33,8 @@ def find_sentences(
 
 
 def error_counts(run: Predicted) -> np.ndarray:
-    """Words with a wrong head or relation: [sentences]."""
-    return run.scored.per_sentence(~run.hits(LAS))
+    """Words with a wrong head or relation, or gold edges that an unlabelled tree lacks: [sentences]."""
+    return run.scored.per_sentence(run.wrong)
 
 
 def disagreement_counts(one: Predicted, other: Predicted) -> np.ndarray:

@@ -12,10 +12,10 @@ from probing.corpus.labels import other_relations, root_relations, spellings
 from probing.corpus.scoring import TreePair
 from probing.corpus.sentences import Sentence
 from probing.errors import InputError
-from probing.methods.metrics import Metric
+from probing.methods.metrics import LAS, Metric
 from probing.store.home import Home
 from probing.store.inputs.treebanks import load_sentences
-from probing.store.records import Part
+from probing.store.records import Part, Run
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,24 @@ class Predicted:
     relations: tuple[str, ...]  # the gold ones, then those that only the run knows
     heads: np.ndarray  # [words]
     labels: np.ndarray  # [words] places in `relations`
+    labelled: bool = True  # if not, `labels` say nothing, and a word is right if its gold edge is found
+
+    @property
+    def trees(self) -> TreePair:
+        gold = self.scored.gold
+        return TreePair(gold.lengths, gold.heads, gold.labels, self.heads, self.labels)
+
+    @property
+    def wrong(self) -> np.ndarray:
+        """[words]"""
+        trees = self.trees
+        return ~self.hits(LAS) if self.labelled else (trees.gold_heads > 0) & ~trees.found_edges
 
     def hits(self, metric: Metric) -> np.ndarray:
         """What each word adds to the metric, which for most is whether it is right: [words]."""
         if not (metric.by_word and metric.hits.of_words):
             raise InputError(f"{metric.name!r} is not a score of single words.")
-        gold = self.scored.gold
-        trees = TreePair(gold.lengths, gold.heads, gold.labels, self.heads, self.labels)
-        return metric.hits.of_words(trees)
+        return metric.hits.of_words(self.trees)
 
     def tree(self, index: int) -> tuple[tuple[int, ...], tuple[str, ...]]:
         """The heads and relations predicted for one sentence, counted from 0."""
@@ -63,7 +73,10 @@ class Predicted:
 
 @functools.lru_cache(maxsize=8)
 def scored_of(home: Home, part: Part) -> Scored:
-    sentences = load_sentences(home, part)
+    return scored_from(load_sentences(home, part))
+
+
+def scored_from(sentences: tuple[Sentence, ...]) -> Scored:
     names = dict.fromkeys([*root_relations(sentences), *other_relations(sentences)])
     place, spelt = {name: at for at, name in enumerate(names)}, spellings(sentences)
     labels = np.array([place[name] for sentence in sentences for name in sentence.relations], np.int64)
@@ -73,14 +86,18 @@ def scored_of(home: Home, part: Part) -> Scored:
 
 
 def predicted_of(home: Home, result: Result, split: str = "dev") -> Predicted:
-    dataset = result.task.dataset
+    dataset, run = result.task.dataset, result.run
     if split not in dataset.scored:
         raise InputError(f"{dataset.name} has no {split} scores. Choose from {', '.join(dataset.scored)}.")
     scored = scored_of(home, dataset.scored[split])
+    return predicted_from(scored, run, heads_of(home, run, split), labels_of(home, run, split))
+
+
+def predicted_from(scored: Scored, run: Run, heads: np.ndarray, labels: np.ndarray) -> Predicted:
+    """`labels` are places in the run's own."""
     spelt = {name.lower(): name for name in scored.relations}
-    for name in result.run.labels:
+    for name in run.labels:
         spelt.setdefault(name.lower(), name)
     relations = tuple(spelt.values())
-    places = np.array([relations.index(spelt[name.lower()]) for name in result.run.labels])
-    heads, labels = heads_of(home, result.run, split), labels_of(home, result.run, split)
-    return Predicted(scored, relations, heads, places[labels])
+    places = np.array([relations.index(spelt[name.lower()]) for name in run.labels])
+    return Predicted(scored, relations, heads, places[labels], run.method.labelled)
