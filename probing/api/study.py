@@ -1,20 +1,27 @@
 """A stored study, as Python sees it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from probing.analysis.ranking.ranks import ranking_rows
-from probing.analysis.results import Results, load_results, result_rows, run_row
+from probing.analysis.results import Results, load_results, place_of, result_rows, run_row
+from probing.analysis.transfer.rows import angle_rows, source_rows
 from probing.api.checking import checked
+from probing.api.notebook import study_html
+from probing.api.probes import Probe, probe_of
+from probing.api.selecting import Selection
 from probing.api.values import Place, frame, warn
-from probing.errors import InputError
+from probing.api.words import stimuli_words, stored_words, words_frame
+from probing.errors import InputError, ModelError
 from probing.export.bundle import bundle
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
 from probing.figures.views.contents import study_items
 from probing.jobs.progress import failures_of
+from probing.jobs.scoring import score_runs
 from probing.request import OPTIONS
 from probing.settings import user_path
 from probing.store import records
@@ -34,6 +41,12 @@ _COLUMNS = {
     "seed": "int64",
     "scored_on": "string",
 }
+_TYPES = {
+    str: "string",
+    int: "Int64",
+    float: "float64",
+    bool: "boolean",
+}  # these can be missing
 _COSTS = {"epochs": "int64", "parameters": "int64", "seconds": "float64", "embedding_seconds": "float64"}
 
 
@@ -46,6 +59,9 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<Study {self.id}: {self.name}>"
+
+    def _repr_html_(self) -> str:
+        return study_html(load_results(self._home, self._record))
 
     def _results(self) -> Results:
         results = load_results(self._home, self._record)
@@ -65,21 +81,97 @@ class Study:
         import pandas
 
         results = self._results()
-        types = _COLUMNS | {metric.name: "float64" for metric in results.method.metrics} | _COSTS
+        scores = [metric.name for metric in results.method.metrics]
+        further: dict[str, Any] = {}
         rows = []
-        for result, split in ((each, split) for each in results.runs for split in each.run.scores):
+        for result, split in ((each, split) for each in results.listed for split in each.run.scores):
+            scores += result.run.scores[split]
+            further |= place_of(result.task, split)
             row, method = run_row(result, split), result.task.method
             mix = row["layer"] == "mix"
             layer = row["layer"] if method.needs_encoder and not mix else None
             row |= {"method": method.name, "recipe": row["recipe"] if method.recipes else None}
             row["scored_on"] = result.task.dataset.scored_on(split)
             rows.append(row | {"control": row["control"] or None, "layer": layer, "mix": mix})
+        types = _COLUMNS | {name: _TYPES[type(value)] for name, value in further.items()}
+        types |= dict.fromkeys(scores, "float64") | _COSTS
         return pandas.DataFrame(rows, columns=list(types)).astype(types)
+
+    @checked
+    def probe(
+        self,
+        model: Place | None = None,
+        layer: int | str | None = None,
+        *,
+        seed: int | None = None,
+        treebank: str | None = None,
+        fold: int | None = None,
+        probe_rank: int | None = None,
+        train_sentences: int | None = None,
+    ) -> Probe:
+        """Its matrices, for the encoder's raw vectors. `layer` is a number, middle, best or mix.
+
+        What the study has only one of may be left out, and the seed is by default the first.
+        """
+        wanted = Selection(_text(model), layer, seed, treebank, probe_rank, train_sentences)
+        return probe_of(self._home, wanted.run(self._results()), fold)
+
+    @checked
+    def words(
+        self,
+        model: Place | None = None,
+        layer: int | str | None = None,
+        *,
+        seed: int | None = None,
+        treebank: str | None = None,
+        split: str | None = None,
+        probe_rank: int | None = None,
+        train_sentences: int | None = None,
+        file: Place | None = None,
+        device: str = "auto",
+        encoding: str | None = None,
+    ) -> "pandas.DataFrame":
+        """A row for each word and run, with gold and prediction: of the scored splits, or of a `file`."""
+        results, task = self._results(), self._record.method.task
+        if not isinstance(file, str | os.PathLike | None):
+            raise InputError(f"file must be a path, not {file!r:.60}.")
+        if task.pairs or (file is not None and not task.trees):
+            raise InputError(
+                f"A study of {task.label} has no predictions for the words of {file or 'a pair'}."
+            )
+        runs = Selection(_text(model), layer, seed, treebank, probe_rank, train_sentences).runs(results)
+        if file is None:
+            return words_frame(
+                stored_words(self._home, result, each)
+                for result in runs
+                for each in _splits(result.task.dataset, split)
+            )
+        if split is not None:
+            raise InputError("Give a split or a file, not both.")
+        scored = score_runs(results, runs, [os.fspath(file)], device, encoding)
+        if not scored.evaluated:
+            raise ModelError(" ".join(failure.sentence for failure in scored.failed))
+        warn(f"{name}: {message.text}" for name, message in scored.messages)
+        warn(failure.sentence for failure in scored.failed)
+        return words_frame(stimuli_words(self._home, each) for each in scored.evaluated)
 
     @checked
     def ranking(self, by: str | int | None = None, metric: str | None = None) -> "pandas.DataFrame":
         """Best first, treebank by treebank. `by` is middle, best, mix or a layer's number."""
         return frame(ranking_rows(self._results(), None if by is None else str(by), metric))
+
+    def sources(self) -> "pandas.DataFrame":
+        """Of a transfer study: its sources, best first, for each target in turn."""
+        return frame(source_rows(self._transfer()))
+
+    def angles(self) -> "pandas.DataFrame":
+        """Of a transfer study: the mean angles between the probes of each two sources, in degrees."""
+        return frame(angle_rows(self._transfer()))
+
+    def _transfer(self) -> Results:
+        if not self._record.request.targets:
+            raise InputError("This study has no targets, and so no sources. probing.transfer makes one.")
+        return self._results()
 
     def figure_names(self) -> list[str]:
         return list(self._figures())
@@ -124,6 +216,18 @@ class Study:
         if len(found) != 1:
             raise InputError(f"{name!r} does not name one figure. Choose from {', '.join(found or figures)}.")
         return figures[found[0]]
+
+
+def _text(model: Place | None) -> str | None:
+    return None if model is None else os.fspath(model)
+
+
+def _splits(dataset: records.Dataset, split: str | None) -> list[str]:
+    """A split may be named as rows show it."""
+    found = [each for each in dataset.scored if split in (None, each, dataset.split_name(each))]
+    if not found:
+        raise InputError(f"{dataset.name} has no {split} scores. Choose from {', '.join(dataset.scored)}.")
+    return found
 
 
 @checked
