@@ -3,12 +3,14 @@
 import streamlit as st
 
 from probing.methods.metrics import LAS
+from probing.store.runs import has_weights
 from probing.ui import view
 from probing.ui.sentences import choose_runs
 from probing.ui.session import choose_split, choose_treebank, chosen_results, nothing, page
+from probing.ui.stimuli import show_stimuli
 from probing.ui.tree_views import show_errors, show_sentence, show_typed
 
-VIEWS = {"sentences": "Sentences", "errors": "Errors", "typed": "My own sentence"}
+VIEWS = {"sentences": "Sentences", "errors": "Errors", "stimuli": "Stimuli", "typed": "My own sentence"}
 
 with page("trees", "What does it get right and wrong?") as home:
     results = chosen_results(home)
@@ -33,8 +35,10 @@ with page("trees", "What does it get right and wrong?") as home:
         )
         if other:
             models.append(choose_runs(results, treebank, other, "other_layer"))
+    if shown in ("stimuli", "typed"):  # a parser keeps the weights of its best seed only
+        models = [[each for each in model if has_weights(home, each.run)] or model for model in models]
     with st.sidebar:
-        split = choose_split(results, treebank, "dev")
+        split = choose_split(results, treebank, "dev") if shown != "stimuli" else "dev"
         seed = (
             view.choose("Seed", "seed", [result.run.seed for result in models[0]])
             if shown != "errors"
@@ -46,5 +50,7 @@ with page("trees", "What does it get right and wrong?") as home:
         show_sentence(results, runs, split)
     elif shown == "errors":
         show_errors(results, models, split)
+    elif shown == "stimuli":
+        show_stimuli(results, runs)
     else:
         show_typed(results, runs)

@@ -16,6 +16,15 @@ Runs = Sequence[Result]
 _FEW_WORDS = 10
 
 
+def errors_verdict(results: Results, runs: Runs, *, split: str = "dev") -> str:
+    wrong = {g.name: g.words * (100 - g.las) for g in by_relation(_predicted(results, runs, split))}
+    if not (total := sum(wrong.values())):
+        return f"{subject(runs[0])} gets every word right."
+    worst = max(wrong, key=wrong.__getitem__)
+    share = f"{wrong[worst] / total:.0%} of its wrong words"
+    return f"{subject(runs[0])} makes most errors on the relation {worst}: {share}."
+
+
 def relation_errors(results: Results, runs: Runs, *, most: int | None = 15, split: str = "dev") -> BarChart:
     every = by_relation(_predicted(results, runs, split))
     groups, first = every[:most], runs[0]

@@ -1,40 +1,112 @@
-"""One sentence: its gold and predicted trees, and its distance matrices."""
+"""One sentence: its gold and predicted trees, distances and depths."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probing.analysis.errors.words import predicted_of
+from probing.analysis.errors.words import Predicted, predicted_of
 from probing.analysis.results import Result, Results
 from probing.corpus.gold import tree_distances
 from probing.corpus.sentences import Sentence
-from probing.figures.spec.charts import Heatmap
+from probing.figures.spec.charts import CONTROL, Heatmap, Line, LineChart
+from probing.figures.spec.tables import number_text
 from probing.figures.spec.trees import Arcs, TreeDiagram
 from probing.figures.views.captions import file_name, source_of_runs, subject
-from probing.methods.metrics import LAS
+from probing.store.records import Dataset
+
+UNLABELLED = "The probe predicts no relations, and its arcs point away from the word that it puts shallowest"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a sentence comes from: for a file's name, and for captions without and with the run."""
+
+    name: tuple[str, ...]
+    data: str
+    run: str
+
+
+def data_name(dataset: Dataset, split: str) -> str:
+    is_target = any(split == target.split for target in dataset.targets)
+    return dataset.scored_on(split) + f" ({dataset.split_name(split)})" * (not is_target)
+
+
+def origin_of(results: Results, result: Result, split: str = "dev") -> Origin:
+    dataset = result.task.dataset
+    return Origin(
+        (result.treebank, split), f"{data_name(dataset, split)}.", source_of_runs(results, [result], split)
+    )
+
+
+def run_verdict(results: Results, result: Result, split: str = "dev") -> str:
+    metric, dataset = results.method.metric(), result.task.dataset
+    score = f"{number_text(result.run.scores[split][metric.name], metric.decimals)} {metric.noun}"
+    return f"On {data_name(dataset, split)}, {subject(result)} scores {score} with seed {result.run.seed}."
 
 
 def tree_diagram(results: Results, result: Result, index: int, split: str = "dev") -> TreeDiagram:
     """`index` counts the split's sentences from 0."""
-    predicted = predicted_of(results.home, result, split)
+    return compared_trees(
+        result, predicted_of(results.home, result, split), index, origin_of(results, result, split)
+    )
+
+
+def compared_trees(result: Result, predicted: Predicted, index: int, origin: Origin) -> TreeDiagram:
     arcs, sentence, run = Arcs(*predicted.tree(index)), predicted.scored.sentences[index], result.run
-    start = predicted.scored.gold.starts[index]
-    right = int(predicted.hits(LAS)[start : start + len(sentence)].sum())
+    gold, wrong = (
+        Arcs(*predicted.scored.tree(index)),
+        int(predicted.scored.per_sentence(predicted.wrong)[index]),
+    )
+    right = f"{len(sentence) - wrong} of {len(sentence)} words right"
+    if not predicted.labelled:
+        gold, arcs = unlabelled(gold), unlabelled(arcs)
+        right = (
+            f"{len(sentence) - 1 - wrong} of {len(sentence) - 1} gold edges in either direction. {UNLABELLED}"
+        )
     known_as = f" ({sentence.sent_id})" if sentence.sent_id else ""
     return TreeDiagram(
-        name=file_name("tree", result.treebank, split, index + 1, result.model, run.layer, run.seed),
+        name=file_name("tree", *origin.name, index + 1, result.model, run.layer, run.seed),
         words=sentence.forms,
-        gold=Arcs(*predicted.scored.tree(index)),
+        gold=gold,
         predicted=arcs,
         title=subject(result),
         caption=(
             f"Sentence {index + 1}{known_as}: the gold tree above, and below that of {subject(result)}, with "
-            f"{right} of {len(sentence)} words right. {source_of_runs(results, [result], split)}"
+            f"{right}. {origin.run}"
         ),
     )
 
 
+def unlabelled(arcs: Arcs) -> Arcs:
+    return Arcs(arcs.heads, [""] * len(arcs.heads))
+
+
+def depth_chart(
+    results: Results, result: Result, sentence: Sentence, depths: ArrayLike, origin: Origin
+) -> LineChart:
+    gold, found = tree_distances(np.array([sentence.heads]))[0, sentence.heads.index(0)], np.asarray(depths)
+    if found.shape != gold.shape:
+        raise ValueError("depths must have an entry for each word")
+    words = [f"{number} {form}" for number, form in enumerate(sentence.forms, 1)]  # since forms repeat
+    return LineChart(
+        name=file_name("depths", sentence.sent_id or " ".join(sentence.forms)),
+        title="Gold and predicted depths",
+        x_label="Word",
+        y_label="Depth",
+        caption=(
+            "Each word's number of edges from the root of the gold tree, and the depth probe's squared norm. "
+            f"{subject(result)}. {origin.run}"
+        ),
+        lines=[
+            Line("gold", words, gold.tolist(), CONTROL),
+            Line("predicted", words, found.tolist(), results.slot(result.model)),
+        ],
+    )
+
+
 def distance_heatmaps(
-    results: Results, result: Result, sentence: Sentence, distances: ArrayLike, split: str = "dev"
+    results: Results, result: Result, sentence: Sentence, distances: ArrayLike, origin: Origin | None = None
 ) -> tuple[Heatmap, Heatmap]:
     """Gold and predicted distances of a scored sentence, on one colour scale."""
     edges, matrix = tree_distances(np.array([sentence.heads]))[0], np.asarray(distances, np.float64)
@@ -58,16 +130,19 @@ def distance_heatmaps(
             reverse=True,
         )
 
-    data = f"{result.task.dataset.scored_on(split)}, {result.task.dataset.split_name(split)}."
-    origin = f"{subject(result)}. {source_of_runs(results, [result], split)}"
+    origin = origin or origin_of(results, result)
     return (
         heatmap(
-            "gold", edges, f"The number of edges between each two words in the gold tree. {data}", "Edges", 0
+            "gold",
+            edges,
+            f"The number of edges between each two words in the gold tree. {origin.data}",
+            "Edges",
+            0,
         ),
         heatmap(
             "predicted",
             matrix,
-            f"The probe's squared distance between each two words. {origin}",
+            f"The probe's squared distance between each two words. {subject(result)}. {origin.run}",
             "Distance",
             1,
         ),
