@@ -34,7 +34,9 @@ def test_evaluate_takes_what_predict_returns(home, model):
     with forked_workers():
         parsed = probing.predict(run.id, tiny.DEV)
     for gold in (tiny.DEV, conllu.parse(tiny.DEV.read_text("utf-8"))):
-        assert probing.evaluate(gold, parsed) == pytest.approx(run.scores["dev"])
+        assert probing.evaluate(gold, parsed) == pytest.approx(
+            {name: run.scores["dev"][name] for name in ("las", "uas", "uuas", "relacc")}
+        )
     with pytest.raises(probing.InputError):
         probing.evaluate(tiny.DEV, WORDS)
 
@@ -67,7 +69,7 @@ def test_what_is_no_sentence_is_refused_and_never_dropped(given):
 def test_a_wrong_value_for_any_argument_of_any_public_function_is_an_input_error(home, model, tmp_path):
     study = probing.open_study(make_study(home, models=1, layers="middle", sentences=8).id)
     needed = {
-        **dict.fromkeys(("treebank", "data"), "demo"),
+        **dict.fromkeys(("treebank", "data", "sources", "to"), "demo"),
         **dict.fromkeys(("gold", "predicted", "sentences"), tiny.DEV),
         **dict.fromkeys(("models", "model"), model()),
         "files": tiny.DEV,

@@ -249,7 +249,10 @@ def _name(request: Request, datasets: Sequence[Dataset], models: int) -> str:
     where = " + ".join(map(named, datasets)) if len(datasets) < 3 else f"{len(datasets)} treebanks"
     method = request.spec
     if targets := [target.name.removeprefix("UD_") for target in datasets[0].targets]:
-        return f"Transfer from {where} to {' + '.join(targets) if len(targets) < 3 else len(targets)}"
+        return (
+            f"Transfer from {where} to "
+            f"{' + '.join(targets) if len(targets) < 3 else f'{len(targets)} targets'}"
+        )
     if not method.task.trees:
         return f"{where}: {method.task.label}, {method.label}"
     return f"{where}: {method.noun}s of {counted(models, 'model')}"

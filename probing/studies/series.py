@@ -20,7 +20,7 @@ class Checkpoint:
 
     @property
     def typed(self) -> str:
-        return f"{self.series}, step {self.step}={self.source}"
+        return f"{self.series} step {self.step}={self.source}"
 
 
 def absolute(written: str, folder: Path = Path()) -> str:

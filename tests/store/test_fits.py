@@ -13,6 +13,7 @@ from probing.request import Source
 from probing.store.inputs.treebanks import content_id, describe
 from probing.store.opening import open_home
 from probing.store.runs import DamagedRunError, load_run
+from probing.store.studies import save_study
 from probing.studies.estimates import estimate
 from probing.worker.context import Context
 from tests import tiny
@@ -41,7 +42,7 @@ def new_file(tmp_path):
 
 
 def no_training(patch):
-    patch.setattr(Context, "__init__", lambda *_: pytest.fail("it trains"))
+    patch.setattr(Context, "fit", lambda *_: pytest.fail("it trains"))
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -100,7 +101,8 @@ def test_an_edited_recipe_is_served_no_stale_run_and_the_old_study_keeps_its_own
 def test_a_parser_without_its_weights_says_so_and_is_trained_again_for_a_test_set(
     home, model, command, new_file
 ):
-    work(home, study := plan(home, model(), method="parser", **QUICK))
+    save_study(home, study := replace(plan(home, model(), method="parser", **QUICK), decides="a trial"))
+    work(home, study)
     status, answer = command("score", study.id, new_file)
     assert (status, answer["results"], "--keep-weights" in answer["failed"][0]["error"]) == (1, [], True)
     (tested,) = train(home, model(), method="parser", source=Source("demo", test=str(new_file)), **QUICK)

@@ -126,8 +126,8 @@ def decide(
 
 
 def choices_of(probes: Results) -> list[Choice]:
-    """For each treebank on which two models can be compared. A study of transfer asks another question."""
-    names = () if probes.study.request.targets else probes.treebanks
+    """For each treebank on which two models can be compared. Transfer and series ask other questions."""
+    names = () if probes.study.request.targets or probes.study.request.series else probes.treebanks
     return [
         decide(probes, name)
         for name in names

@@ -166,7 +166,8 @@ def key_sentence(tree: TreeDiagram, rows: Sequence[TreeRow]) -> str:
     """The key in words, for a caption."""
     parts = []
     if tree.gold and tree.predicted:
-        parts.append("Gold above, predicted below; wrong heads are dashed and wrong labels boxed.")
+        labels = " and wrong labels boxed" * tree.labelled
+        parts.append(f"Gold above, predicted below; wrong heads are dashed{labels}.")
     if any(arc.tag for row in rows for arc in row.arcs):
         parts.append("An arc that ends in a letter goes on in another row.")
     return " ".join(parts)
@@ -175,7 +176,8 @@ def key_sentence(tree: TreeDiagram, rows: Sequence[TreeRow]) -> str:
 def _key_entries(tree: TreeDiagram, rows: Sequence[TreeRow]) -> list[tuple[str, str]]:
     entries = []
     if tree.gold and tree.predicted:
-        entries += [("", "gold above, predicted below"), ("dash", "wrong head"), ("box", "wrong label")]
+        entries += [("", "gold above, predicted below"), ("dash", "wrong head")]
+        entries += [("box", "wrong label")] * tree.labelled
     if any(arc.tag for row in rows for arc in row.arcs):
         entries.append(("", "a, b, …: the arc goes on in another row"))
     return entries

@@ -29,3 +29,7 @@ class TreeDiagram:
     predicted: Arcs | None = None
     title: str = ""
     caption: str = ""
+
+    @property
+    def labelled(self) -> bool:
+        return any(any(arcs.relations) for arcs in (self.gold, self.predicted) if arcs)

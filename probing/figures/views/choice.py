@@ -4,7 +4,7 @@ from probing.analysis.choice.decision import Candidate, Choice
 from probing.analysis.choice.expectation import LEVEL
 from probing.analysis.results import Results
 from probing.figures.spec.tables import Cell, Score, Table, number_text
-from probing.figures.views.captions import file_name, source
+from probing.figures.views.captions import file_name, source, spread_text
 from probing.figures.views.ranking import millions
 
 
@@ -30,7 +30,10 @@ def choice_table(probes: Results, choice: Choice) -> Table:
         source(probes, choice.treebank, "dev"),
     ]
     if tuned:
-        caption += ["Parsers have paired 95% intervals:", source(tuned, choice.treebank, "dev")]
+        caption += [
+            f"Parser LAS{spread_text(rows)}, with paired 95% intervals for its gaps.",
+            source(tuned, choice.treebank, "dev"),
+        ]
     return Table(
         name=file_name("choice", choice.treebank),
         title=f"Which encoder for {probes.dataset(choice.treebank).title()}",

@@ -9,7 +9,7 @@ from typing import Literal
 
 from probing.analysis.agreement.side_by_side import MethodScore
 from probing.analysis.agreement.stored_pairs import stored_pairs
-from probing.analysis.choice.decision import can_choose, decide
+from probing.analysis.choice.decision import choices_of
 from probing.analysis.errors.words import scored_of
 from probing.analysis.layers import layer_curves, word_metrics
 from probing.analysis.ranking.overall import overall
@@ -64,14 +64,15 @@ def _items(results: Results) -> _Items:
     if results.study.request.targets:  # each source's own figures are those of a study of that treebank
         yield from _transfer(results)
         return
+    choices = {each.treebank: each for each in choices_of(results)}
     for each in across.rankings:
         yield from _sweeps(results, each.treebank)
         if each.entries:
             yield from _ranking(results, each)
         if results.method.layers:
             yield from _layers(results, each)
-        if len(each.entries) > 1 and can_choose(results, each.treebank):
-            yield partial(choice.choice_table, results, decide(results, each.treebank)), "full"
+        if each.treebank in choices:
+            yield partial(choice.choice_table, results, choices[each.treebank]), "full"
         if each.entries and trees:
             yield from _mistakes(results, each)
         elif each.entries:
