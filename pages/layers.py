@@ -79,7 +79,7 @@ with page("layers", "Where does each model keep syntax?") as home:
     elif shown == "selectivity":
         show(selectivity_chart(results, treebank, choose_split(results, treebank, "dev")))
     elif shown in ("steps", "ranks"):
-        with st.container(horizontal=True, gap="medium"):
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
             rule = view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
             metric, split = (

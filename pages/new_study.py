@@ -55,10 +55,8 @@ with page("new_study", "Is my file all right, which models, and how long will it
     show_table(
         Table(name="models", columns=["Model", "Family", "Layers", "Hidden size", "Revision"], rows=rows)
     )
-    messages = list(dict.fromkeys(message for dataset in study.datasets for message in dataset.messages))
-    for each in (treebank, *further):
-        messages = each.unsaid(messages)
-    show_messages(messages)
+    said = tuple(message.text for each in (treebank, *further) for message in each.messages)
+    show_messages(message for message in study.messages if not message.text.endswith(said))
     caption(*filter(None, (recipe_advice(study), echo_advice(study))))
     if confirmed(home, [plan], "Start the study"):
         start(home, [plan], "transfer" if request.targets else "ranking")

@@ -15,5 +15,6 @@ with page("transfer", "Which other treebank would help, and would more annotatio
         rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
         rule = view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
         metric = choose_metric(results.method.metrics)
+    if not results.study.request.targets:
+        show_learning_curves(results, rule, metric)
     show_sources(results, rule, metric)
-    show_learning_curves(results, rule, metric)

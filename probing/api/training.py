@@ -145,7 +145,7 @@ def choose(
 
     def run(study: records.Study) -> dict[int, str]:
         if not study.decides:
-            warn_of(message for dataset in study.datasets for message in dataset.messages)
+            warn_of(study.messages)
         return run_here(place, study)
 
     outcome = choosing.choose(place, request, None if budget is None else parse_duration(str(budget)), run)
@@ -199,7 +199,7 @@ def _run(home: Home, request: Request) -> Study:
     record = store_plan(home, plan_study(home, request, lambda: measured_machine(home)))
     if not record.tasks:
         raise ModelError(" ".join(failure.sentence for failure in record.failed))
-    warn_of(dict.fromkeys(message for dataset in record.datasets for message in dataset.messages))
+    warn_of(record.messages)
     warn(filter(None, [echo_advice(record)] * request.echo))
     study = Study(home, record, run_here(home, record))
     results = load_results(home, record)

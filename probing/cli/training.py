@@ -38,7 +38,7 @@ def train(arguments: Namespace) -> dict[str, Any]:
     request = _request(arguments, DEPPROBE.command if "to" in arguments else arguments.command)
     home, cluster = open_home(), _cluster(arguments)
     plan = plan_study(home, request, None if cluster else lambda: measured_machine(home))
-    _warn_of_data(plan.study)
+    warn_of(plan.study.messages)
     if advice := recipe_advice(plan.study):
         warn(f"note: {advice} Try --recipe robust.")
     if advice := echo_advice(plan.study):
@@ -56,7 +56,7 @@ def choose(arguments: Namespace) -> dict[str, Any]:
 
     def run(study: Study) -> dict[int, str]:
         if not study.decides:
-            _warn_of_data(study)
+            warn_of(study.messages)
         _announce(home, study)
         try:
             with watching(home, study) as tick:
@@ -154,10 +154,6 @@ def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None
         return None
     slurm.check_slurm()
     return dataclasses.replace(earlier or Slurm(), **given)
-
-
-def _warn_of_data(study: Study) -> None:
-    warn_of(dict.fromkeys(message for dataset in study.datasets for message in dataset.messages))
 
 
 def _announce(home: Home, study: Study) -> None:

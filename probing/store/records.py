@@ -1,5 +1,6 @@
 """The JSON records of the store. These are the stored format: add fields with defaults, and remove none."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from probing.corpus.sentences import Message
@@ -286,6 +287,17 @@ class Study:
     @property
     def datasets(self) -> list[Dataset]:
         return list({task.dataset.name: task.dataset for task in self.tasks if not task.aside}.values())
+
+    @property
+    def messages(self) -> list[Message]:
+        """About the data. What holds for one of several treebanks is led by its name."""
+        said = Counter(message for dataset in self.datasets for message in dataset.messages)
+        named = (
+            each if said[each] == len(self.datasets) else replace(each, text=f"{dataset.name}: {each.text}")
+            for dataset in self.datasets
+            for each in dataset.messages
+        )
+        return list(dict.fromkeys(named))
 
     @property
     def models(self) -> list[Model]:

@@ -38,8 +38,6 @@ def show_sources(results: Results, rule: str, metric: Metric) -> None:
 
 
 def show_learning_curves(results: Results, rule: str, metric: Metric) -> None:
-    if results.study.request.targets:
-        return
     st.header("Learning curve", anchor=False)
     treebank = choose_treebank(results)
     if curves := sweeps(results, treebank, by_size, rule, metric.name):
