@@ -1,5 +1,7 @@
 """The methods paragraph, filled in from what the runs record."""
 
+from collections import Counter
+
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results
@@ -31,7 +33,17 @@ def paragraph(results: Results) -> Paragraph:
     rankings = [ranking for ranking in overall(results).rankings if ranking.entries]
     by_models: dict[str, list[str]] = {}
     for ranking in rankings:
-        names = listed(sorted((entry.model for entry in ranking.entries), key=results.slot))
+        models = (results.task(ranking.treebank, entry.model).model for entry in ranking.entries)
+        counts = Counter(
+            (each.series, each.series or each.name)
+            for each in sorted(models, key=lambda m: results.slot(m.name))
+        )
+        names = listed(
+            [
+                f"{counted(n, 'checkpoint')} of {name}" if series else name
+                for (series, name), n in counts.items()
+            ]
+        )
         by_models.setdefault(names, []).append(_data(results.dataset(ranking.treebank), f"{task.unit}s"))
     tried = "; ".join(f"{names} on {listed(data)}" for names, data in by_models.items())
     splits = listed(sorted({_SPLITS[ranking.split] for ranking in rankings} or {_SPLITS["dev"]}))
@@ -151,7 +163,7 @@ def _probe(results: Results, recipe: ProbeRecipe) -> Paragraph:
     changes += [
         "pairs of words are weighted by the inverse of their gold distance"
     ] * recipe.favour_near_pairs
-    epochs = listed([str(n) for n in sorted({r.run.epochs for r in results.runs} - {0})])
+    epochs = listed([str(n) for n in sorted({r.run.epochs for r in results.runs + results.aside} - {0})])
     return [
         *parts,
         f" for {epochs} epochs; the learning rate rises linearly to {recipe.rate:g} over the first tenth of "

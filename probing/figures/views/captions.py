@@ -37,7 +37,7 @@ def training(results: Results, seeds: Sequence[int] | None = None) -> str:
     return text if task.trees else f"{task.label}, {text}"
 
 
-def method_text(results: Results, seeds: Sequence[int] | None = None) -> str:
+def method_text(results: Results, seeds: Sequence[int] | None = None, with_rank: bool = True) -> str:
     """The other hyperparameters are given once, in the methods paragraph."""
     request, method = results.study.request, results.method
     seeds = request.seeds if seeds is None else seeds
@@ -45,18 +45,16 @@ def method_text(results: Results, seeds: Sequence[int] | None = None) -> str:
     if request.epochs:
         limit = "at most " if method.tuning_recipe(request.recipe).patience else ""
         text += f" for {limit}{counted(request.epochs, 'epoch')}"
-    text += f" of rank {rank}" if (rank := results.study.tasks[0].training.rank) else ""
+    text += f" of rank {rank}" if with_rank and (rank := results.study.tasks[0].training.rank) else ""
     text += ", causal models with echo" * any(model.echo for model in results.study.models)
     text += ", relations with subtypes" * (request.labels == FULL)
     named = f"seed{'s' if len(seeds) > 1 else ''} {listed([str(seed) for seed in seeds])}"
     return f"{text}{', with a grid search' * request.search}, {named}"
 
 
-def source(
-    results: Results, treebank: str, split: str, seeds: Sequence[int] | None = None, sized: bool = True
-) -> str:
+def source(results: Results, treebank: str, split: str, seeds: Sequence[int] | None = None) -> str:
     """The sentence that ends a caption. `split` is dev or test, or as shown."""
-    return f"{data_text(results, treebank, split, sized)}; {training(results, seeds)}."
+    return f"{data_text(results, treebank, split)}; {training(results, seeds)}."
 
 
 def data_text(results: Results, treebank: str, split: str, sized: bool = True) -> str:

@@ -6,7 +6,15 @@ from probing.analysis.results import Results
 from probing.analysis.sweeps import Axis, by_rank, by_size, by_step, sweeps
 from probing.figures.spec.charts import Heatmap, Line, LineChart
 from probing.figures.spec.tables import Cell, Score, Table
-from probing.figures.views.captions import file_name, on, score_axis, source, spread_text
+from probing.figures.views.captions import (
+    data_text,
+    file_name,
+    method_text,
+    on,
+    score_axis,
+    source,
+    spread_text,
+)
 from probing.figures.views.ranking import where
 from probing.methods.metrics import RELACC, SELECTIVITY
 
@@ -14,7 +22,9 @@ AXES: dict[Axis, str] = {by_size: "training sentences", by_rank: "probe rank", b
 
 
 def _source(results: Results, treebank: str, split: str, axis: Axis) -> str:
-    return source(results, treebank, split, sized=axis is not by_size)
+    """As `source`, without what the axis varies."""
+    data = data_text(results, treebank, split, sized=axis is not by_size)
+    return f"{data}; {method_text(results, with_rank=axis is not by_rank)}."
 
 
 def sweep_chart(
