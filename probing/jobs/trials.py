@@ -49,6 +49,9 @@ def plan_trial(
     home, budget, treebank = probes.home, budget and budget / sharing, choice.treebank
     base, asked = probes.study, _parsers(probes, treebank, [each.model for each in choice.candidates])
     contenders, least = decide(probes, treebank, Parsers()).chosen, 2
+    theirs = choice.parsers and choice.parsers.study.decides != probes.study.id
+    if theirs and all(each.parser for each in choice.candidates if each.contends):
+        return Trial(None, 0, "Every model that may be best has been fine-tuned.")
     try:
         everyone = (
             plan_after(home, base, asked, machine) if len(choice.chosen) > 1 or choice.parsers else None

@@ -160,6 +160,8 @@ def test_an_export_replaces_an_earlier_one_and_nothing_else(exported, home, tmp_
     exported[1].save(folder := tmp_path / "paper")
     record = json.loads((folder / "provenance.json").read_bytes())
     names = record.pop("files")
+    if not listed:
+        (folder / "choice.txt").unlink()  # which that version did not write
     (outside_it := tmp_path / "thesis.tex").write_text("mine")
     (folder / "provenance.json").write_text(
         json.dumps(record | ({"files": [*names, "../thesis.tex"]} if listed else {}))

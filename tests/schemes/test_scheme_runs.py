@@ -74,7 +74,8 @@ def test_predictions_and_exports_score_as_the_run_did(home, model, tmp_path, met
     results = trained(home, model, path, method, labels=labels)
     (exported,) = dict(prediction_files(results)).values()
     for result in results.runs:
-        written, stored = parsed(home, result.run, path), result.run.scores["dev"]
+        written = parsed(home, result.run, path)
+        stored = {name: result.run.scores["dev"][name] for name in ("las", "uas", "uuas", "relacc")}
         assert evaluate_files(path, written, labels=labels)[0] == stored
         assert 100 * predicted_of(home, result).hits(LAS).mean() == pytest.approx(stored["las"])
         assert (False, "root") not in arcs(written)
@@ -98,7 +99,7 @@ def test_an_export_takes_no_label_from_the_gold_file(home, model, tmp_path):
     results = load_results(home, study)
     (exported,) = dict(prediction_files(results)).values()
     assert b"ExD" not in exported
-    assert evaluate_files(dev, exported)[0] == results.runs[0].run.scores["dev"]
+    assert evaluate_files(dev, exported)[0].items() <= results.runs[0].run.scores["dev"].items()
 
 
 def test_roots_and_other_words_choose_among_their_own_labels():

@@ -116,7 +116,10 @@ def signatures():
 def _parameters(name, function):
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    yield f"{name} needs {[p.name for p in named if p.default is p.empty]}"
+    needed = [p.name for p in named if p.default is p.empty]
+    optional = [p.name for p in named if p.default is not p.empty and p.kind != p.KEYWORD_ONLY]
+    # To need less than a release did breaks no program.
+    yield from (f"{name} needs {needed + optional[:count]}" for count in range(len(optional) + 1))
     for place, parameter in enumerate(named, 1):
         if parameter.kind != parameter.KEYWORD_ONLY:
             yield f"{name} takes {parameter.name} as argument {place}"

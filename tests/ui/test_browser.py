@@ -53,6 +53,7 @@ def start_study(page, address, model, folder):
     expect(page.locator(".tp-table").first).to_contain_text("<b>**x**$a$.conllu")
     settled(page)
     models = page.get_by_test_id("stMultiSelect").locator("input")
+    models.click()  # as a user does, which also brings it into view
     models.fill(f"**x**={model}")
     page.get_by_role("option", name=re.compile("Add")).click()
     page.keyboard.press("Escape")

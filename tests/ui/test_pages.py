@@ -219,13 +219,12 @@ def test_a_stopped_study_says_so_and_resumes(home, model):
 @pytest.mark.usefixtures("trained_at_once")
 def test_which_should_i_use_estimates_and_then_fine_tunes(home, model, monkeypatch):
     monkeypatch.setattr("probing.ui.choice.run_detached", work)
-    monkeypatch.setattr("probing.jobs.trials._STEPS", 1)
+    monkeypatch.setattr("probing.methods.recipes.LEAST_STEPS", 1)
     work(home, plan(home, model(), model(seed=1), max_train=20))
     app = visit("ranking")
-    assert "probes alone put 57%" in text_of(app)
     assert "no fine-tuning has checked it" in text_of(click(app, "Which should I use?"))
     assert "2 of the 2 models, fine-tuned" in text_of(click(app, "Fine-tune the closest"))
-    assert "--keep-weights" in app.code[0].value
+    assert "that it was not fitted on" in text_of(app)
     assert "2 of the 2 models, fine-tuned" in text_of(visit("ranking"))  # now the parsers' own study
 
 

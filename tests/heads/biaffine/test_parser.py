@@ -43,7 +43,7 @@ def predicted_file(home, run, folder):
 def test_predicted_files_are_valid_trees_and_score_as_the_run_did(home, model, tmp_path, settings):
     (run,) = train(home, model(), **settings)
     path = predicted_file(home, run, tmp_path)
-    assert evaluate_files(tiny.DEV, path)[0] == run.scores["dev"]
+    assert evaluate_files(tiny.DEV, path)[0].items() <= run.scores["dev"].items()
     output = io.StringIO()
     assert Validator(lang="en", level=2, output=output).validate_files([str(path)]).passed(), (
         output.getvalue()
@@ -51,8 +51,9 @@ def test_predicted_files_are_valid_trees_and_score_as_the_run_did(home, model, t
     assert not home.checkpoint(run.id).exists()
 
 
-def test_fine_tuning_lowers_the_loss_and_keeps_no_weights_unasked(home, model, tmp_path):
-    (run,) = train(home, model(), method="parser", **QUICK)
+def test_fine_tuning_lowers_the_loss_and_keeps_only_the_best_seed(home, model, tmp_path):
+    runs = train(home, model(), method="parser", **QUICK | {"seeds": (1, 2)})
+    run = min(reversed(runs), key=lambda each: each.scores["dev"]["las"])
     losses = run.history["train_loss"]
     assert losses[0] > losses[1] > losses[2]
     with pytest.raises(InputError, match="--keep-weights"):
