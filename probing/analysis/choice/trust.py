@@ -15,11 +15,13 @@ _MUCH_LARGER = 1.5  # in capacity, so nearly three times; a large BERT has 1.8 m
 @functools.cache
 def track_record(recipe: str) -> str:
     groups = groups_of([row for row in usable(recipe) if row.set_aside and row.own])
-    order = record_of(groups, lambda _: expectation(recipe)).order
+    record = record_of(groups, lambda _: expectation(recipe))
+    order = record.order
     return (
-        f"On {len(groups)} treebanks that it was not fitted on, the estimate from probe and capacity put "
-        f"{order.pairs_right:g} of {order.pairs} pairs of models in their parsers' order (pairs over "
-        f"{CLOSE} LAS apart)."
+        f"On {len(groups)} treebanks that it was not fitted on, the estimate put {order.pairs_right:g} of "
+        f"{order.pairs} pairs of models in their parsers' order (pairs over {CLOSE} LAS apart). Its "
+        "intervals "
+        f"held {record.covered} of {len(record.gaps)} gaps: it understates large ones."
     )
 
 
