@@ -130,7 +130,7 @@ def visit_every_page(page):
     page.get_by_text("My own sentence").click()
     page.get_by_role("textbox", name="A sentence").fill("Dogs bark, <b>.")
     page.keyboard.press("Enter")
-    expect(main.get_by_alt_text("Dogs bark , <b> .")).to_be_visible()
+    expect(main.get_by_alt_text("Dogs bark , < b > .")).to_be_visible()
     page.get_by_text("Sentences", exact=True).click()
     page.get_by_role("button", name="Next").click()
     expect(main).to_contain_text("Sentence 2 (")
