@@ -3,7 +3,6 @@
 import streamlit as st
 
 from probing.analysis.layers import layer_curves, word_metrics
-from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
 from probing.analysis.sweeps import by_rank, by_step, sweeps
 from probing.figures.views.layers import alpha_bars, alpha_heatmap, layer_chart, layer_table, relation_heatmap
 from probing.figures.views.sweeps import selectivity_chart, series_names, step_heatmap, sweep_chart
@@ -11,7 +10,15 @@ from probing.request import OPTIONS
 from probing.ui import view
 from probing.ui.figures import show
 from probing.ui.forms.follow_up import offer_controls
-from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, nothing, page
+from probing.ui.session import (
+    choose_metric,
+    choose_rule,
+    choose_split,
+    choose_treebank,
+    chosen_results,
+    nothing,
+    page,
+)
 
 VIEWS = {
     "curves": "Curves",
@@ -80,8 +87,7 @@ with page("layers", "Where does each model keep syntax?") as home:
         show(selectivity_chart(results, treebank, choose_split(results, treebank, "dev")))
     elif shown in ("steps", "ranks"):
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
-            rule = view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
+            rule = choose_rule(results)
             metric, split = (
                 choose_metric(method.metrics, method.further).name,
                 choose_split(results, treebank, "dev"),

@@ -2,9 +2,7 @@
 
 import streamlit as st
 
-from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
-from probing.ui import view
-from probing.ui.session import choose_metric, chosen_results, nothing, page
+from probing.ui.session import choose_metric, choose_rule, chosen_results, nothing, page
 from probing.ui.transfer import show_learning_curves, show_sources
 
 with page("transfer", "Which other treebank would help, and would more annotation pay?") as home:
@@ -12,8 +10,7 @@ with page("transfer", "Which other treebank would help, and would more annotatio
     if not results.method.task.trees:
         raise nothing("This study is of another task, and has no trees.", "other_tasks", "Go to Other tasks")
     with st.container(horizontal=True, gap="medium"):
-        rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
-        rule = view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
+        rule = choose_rule(results)
         metric = choose_metric(results.method.metrics)
     if not results.study.request.targets:
         show_learning_curves(results, rule, metric)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
 from probing.analysis.results import Results, load_results
 from probing.errors import TreeprobeError
 from probing.jobs.progress import study_progress
@@ -119,6 +120,12 @@ def chosen_results(home: Home) -> Results:
 def choose_treebank(results: Results) -> str:
     with st.sidebar:
         return view.choose("Treebank", "treebank", results.treebanks)
+
+
+def choose_rule(results: Results) -> str:
+    """Which layer stands for a model. The study's own rule comes first."""
+    rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
+    return view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
 
 
 def choose_metric(metrics: Sequence[Metric], further: Sequence[Metric] = ()) -> Metric:
