@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from probing.analysis.predictions import terms_of
@@ -11,6 +12,7 @@ from probing.methods.layer_names import Layer
 from probing.methods.method import Method
 from probing.methods.metrics import CONTROL_ACCURACY, RELACC, SELECTIVITY
 from probing.store.home import Home
+from probing.store.names import Names, names_of
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import has_run, load_run
 
@@ -44,6 +46,11 @@ class Results:
     def __hash__(self) -> int:
         """Lets caches find equal results again, though runs hold dicts."""
         return hash((self.study.id, len(self.runs), len(self.aside)))
+
+    @cached_property
+    def name(self) -> Names:
+        """`results.name(model)` is what people read for a model or treebank."""
+        return names_of(self.study)
 
     @property
     def listed(self) -> list[Result]:

@@ -270,6 +270,7 @@ class Study:
     failed: tuple[Failure, ...] = ()  # models refused before any work began
     palette: tuple[str, ...] = ()  # the models of the study that this one follows, which keep their colours
     decides: str = ""  # for the parsers of a choice, the study of probes that they decide among
+    names: tuple[tuple[str, str], ...] = ()  # the short names that its user gave, each after the full one
     format: int = FORMAT
 
     @property

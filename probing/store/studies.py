@@ -94,7 +94,7 @@ def located_run(home: Home, run_id: str) -> Run:
 def rename_study(home: Home, study: Study, name: str) -> None:
     if not name.strip():
         raise InputError("A study's name cannot be empty.")
-    save_study(home, replace(study, name=name.strip()))
+    save_study(home, replace(load_study(home, study.id), name=name.strip()))
 
 
 def runner_lock(home: Home, study_id: str) -> Path:

@@ -136,4 +136,4 @@ def plan_after(home: Home, study: Study, request: Request, machine: Callable[[],
             raise ChangedError(
                 f"The files of {model.name} have changed since it was probed. Start a new study."
             )
-    return replace(plan, study=replace(plan.study, palette=tuple(study.slots)))
+    return replace(plan, study=replace(plan.study, palette=tuple(study.slots), names=study.names))

@@ -126,14 +126,17 @@ def trusting(study: Study) -> Study:
 
 
 def store_plan(home: Home, plan: Plan) -> Study:
-    if plan.study.tasks:
+    study = plan.study
+    if study.tasks:
         with holding(home.lock):
             for part, sentences in plan.sentences.items():
                 save_sentences(home, part, sentences)
             plan.uploads.keep()
-            if readable_study(home, plan.study.id) != plan.study:
-                save_study(home, plan.study)
-    return plan.study
+            if (earlier := readable_study(home, study.id)) and earlier.names:
+                study = replace(study, names=earlier.names)
+            if earlier != study:
+                save_study(home, study)
+    return study
 
 
 def _models(home: Home, request: Request) -> tuple[dict[str, Model], list[Failure]]:
