@@ -60,7 +60,8 @@ def test_names_stay_with_the_study_and_controls_follow_their_model(home, study, 
 
     pack(home, load_study(home, study.id), file := io.BytesIO())
     monkeypatch.setenv("TREEPROBE_HOME", str(tmp_path / "other"))
-    assert short_names(other := open_home(), unpack(other, file, "s.zip")) == expected
+    other = open_home()
+    assert short_names(other, unpack(other, file, "s.zip")) == expected
     rename(home, study, {MBERT: " "})
     assert short_names(home, study)[MBERT] == "mBERT"
 
