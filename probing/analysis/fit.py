@@ -16,9 +16,8 @@ def fit_notes(results: Results) -> list[str]:
             if run.training.recipe == "robust":
                 epochs = max(epochs, 2 * run.epochs)
             notes.append(
-                f"After {counted(run.epochs, 'epoch')} on {treebank}, the training loss of "
-                f"{listed(list(dict.fromkeys(result.model for result in poor)), 4)} is still high, so "
-                "the score "
-                f"understates it. Try the robust recipe for {epochs} epochs."
+                f"After {counted(run.epochs, 'epoch')} on {results.name(treebank)}, the training loss of "
+                f"{listed(list(dict.fromkeys(result.label for result in poor)), 4)} is still high, so "
+                f"the score understates it. Try the robust recipe for {epochs} epochs."
             )
     return notes

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from probing.methods.layer_names import Layer
 from probing.methods.method import Method
 from probing.methods.metrics import CONTROL_ACCURACY, RELACC, SELECTIVITY
 from probing.store.home import Home
-from probing.store.names import Names, names_of
+from probing.store.names import Name, Names, names_of
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import has_run, load_run
 
@@ -25,6 +25,12 @@ class Result:
 
     task: Task
     run: Run
+    name: Names = field(default=Names(), compare=False)  # the study's short names
+
+    @property
+    def label(self) -> Name:
+        """What people read for its model."""
+        return self.name(self.task.label)
 
     @property
     def model(self) -> str:
@@ -85,6 +91,9 @@ class Results:
                 return dataset
         raise InputError(f"This study has no treebank {treebank!r}. Choose from {', '.join(self.treebanks)}.")
 
+    def title(self, treebank: str, split: str = "dev") -> str:
+        return self.dataset(treebank).title(split, self.name)
+
     def tasks(self, treebank: str) -> list[Task]:
         return [task for task in self.study.tasks if task.dataset.name == treebank and not task.aside]
 
@@ -144,15 +153,15 @@ class Results:
 
 def load_results(home: Home, study: Study) -> Results:
     """Runs that are not there yet are passed over; a damaged one is reported and hides no other."""
-    runs, problems = [], []
+    runs, problems, name = [], [], names_of(study)
     for task in study.tasks:
         for planned in task.runs:
             if not has_run(home, planned.id):
                 continue
             try:
-                runs.append(Result(task, _as_planned(home, task, load_run(home, planned.id))))
+                runs.append(Result(task, _as_planned(home, task, load_run(home, planned.id)), name))
             except StoreError as error:
-                problems.append(f"{task.model.name} on {task.dataset.name}: {error}")
+                problems.append(f"{name(task.label)} on {name(task.dataset.name)}: {error}")
     controls = {
         (r.task.encoder.identity, r.task.dataset, r.run.layer, r.run.seed): r.run
         for r in runs

@@ -66,7 +66,7 @@ def sweeps(
                     standings[at] = own
         if len(places := sorted(standings, reverse=True)) > 1:
             entries = entries_of([standings[at] for at in places], 1, score)
-            label = main.model.series if axis is by_step else main.model.name
+            label = results.name(main.model.series if axis is by_step else main.model.name)
             found.append(Sweep(label, main.model.name, dict(zip(places[::-1], entries[::-1], strict=True))))
     return found
 

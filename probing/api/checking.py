@@ -28,7 +28,7 @@ def _device(value: Any) -> str:
 def _short_names(value: Any) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise ValueError("a dict from model to short name")
-    return {options.text(model): options.text(short) for model, short in value.items()}
+    return {options.text(model): "" if short == "" else options.text(short) for model, short in value.items()}
 
 
 _TEXTS = ("run", "name", "probe", "task", "method", "metric", "by", "width", "precision", "encoding")

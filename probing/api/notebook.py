@@ -31,7 +31,7 @@ def _rankings(results: Results) -> Iterator[tuple[str, Table | None, Sequence[st
             yield sources.verdict, sources_table(results, sources) if sources.sources else None, ()
         return
     for ranking in (rank_models(results, name) for name in results.treebanks):
-        verdict = f"{results.dataset(ranking.treebank).title(ranking.split)}: {ranking.verdict}"
+        verdict = f"{results.title(ranking.treebank, ranking.split)}: {ranking.verdict}"
         yield verdict, ranking_table(results, ranking) if ranking.entries else None, ranking.notes
 
 

@@ -27,9 +27,17 @@ class Selection:
         """At least one. Of a sweep, the runs that are ranked, unless a rank or size is named."""
         if not (runs := results.listed):
             raise InputError("This study has no finished run.")
-        runs = _narrowed(runs, "treebank", self.treebank, lambda result: result.treebank)
         runs = _narrowed(
-            runs, "model", self.model and _name_of(self.model, runs), lambda result: result.model
+            runs,
+            "treebank",
+            self.treebank and results.name.full(self.treebank),
+            lambda result: result.treebank,
+        )
+        runs = _narrowed(
+            runs,
+            "model",
+            self.model and _name_of(results.name.full(self.model), runs),
+            lambda result: result.model,
         )
         runs = _narrowed(runs, "probe_rank", self.probe_rank, _rank)
         runs = _narrowed(runs, "train_sentences", self.train_sentences, _size)

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from probing.analysis.ranking.ranks import ranking_rows
+from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results, load_results, place_of, result_rows, run_row
 from probing.analysis.transfer.rows import angle_rows, source_rows
 from probing.api.checking import checked
@@ -19,6 +20,7 @@ from probing.errors import InputError, ModelError
 from probing.export.bundle import bundle
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
+from probing.figures.views.asked import KINDS, Asked
 from probing.figures.views.contents import study_items
 from probing.jobs.progress import failures_of
 from probing.jobs.scoring import score_runs
@@ -26,8 +28,9 @@ from probing.request import OPTIONS
 from probing.settings import user_path
 from probing.store import records
 from probing.store.home import Home
+from probing.store.names import rename, short_names
 from probing.store.opening import open_home
-from probing.store.studies import find_study
+from probing.store.studies import find_study, readable_study
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -61,16 +64,31 @@ class Study:
         return f"<Study {self.id}: {self.name}>"
 
     def _repr_html_(self) -> str:
-        return study_html(load_results(self._home, self._record))
+        return study_html(self._loaded())
+
+    def _loaded(self) -> Results:
+        """With the short names as they are now."""
+        stored = readable_study(self._home, self.id) or self._record
+        return load_results(self._home, replace(self._record, names=stored.names))
 
     def _results(self) -> Results:
-        results = load_results(self._home, self._record)
+        results = self._loaded()
         warn(results.problems)
         return results
 
     @property
     def failed(self) -> list[dict[str, Any]]:
         return [asdict(each) for each in failures_of(self._home, self._record, self._reasons)]
+
+    @property
+    def short_names(self) -> dict[str, str]:
+        """What figures, tables and verdicts call each model and treebank."""
+        return short_names(self._home, self._record)
+
+    @checked
+    def rename(self, short_names: Mapping[str, str]) -> None:
+        """Keeps other short names with the study. An empty one restores the default."""
+        rename(self._home, self._record, short_names)
 
     def results(self) -> "pandas.DataFrame":
         """One row a run."""
@@ -177,17 +195,44 @@ class Study:
         return list(self._figures())
 
     @checked
-    def figure(self, name: str, width: str = "column") -> "matplotlib.figure.Figure":
-        """At its printed size: `width` is column or full."""
+    def figure(
+        self,
+        name: str,
+        width: str = "column",
+        *,
+        model: Place | None = None,
+        layer: int | str | None = None,
+        seed: int | None = None,
+        treebank: str | None = None,
+        split: str | None = None,
+        metric: str | None = None,
+        sentence: int | str | None = None,
+    ) -> "matplotlib.figure.Figure":
+        """At its printed size: `width` is column or full.
+
+        `name` is one of `figure_names()`. With further arguments it is a kind, such as confusion.
+        """
         from probing.figures.paper.drawing import to_matplotlib
 
-        return to_matplotlib(self._figure(name), width)
+        wanted = Selection(_text(model), layer, seed, treebank)
+        return to_matplotlib(self._figure(name, wanted, split, metric, sentence), width)
 
     @checked
-    def interactive_figure(self, name: str) -> "plotly.graph_objects.Figure":
+    def interactive_figure(
+        self,
+        name: str,
+        *,
+        model: Place | None = None,
+        layer: int | str | None = None,
+        seed: int | None = None,
+        treebank: str | None = None,
+        split: str | None = None,
+        metric: str | None = None,
+    ) -> "plotly.graph_objects.Figure":
         from probing.figures.screen.plots import to_plotly
 
-        if isinstance(chart := self._figure(name), TreeDiagram):
+        chart = self._figure(name, Selection(_text(model), layer, seed, treebank), split, metric, None)
+        if isinstance(chart, TreeDiagram):
             raise InputError("A tree has no interactive form. Use figure().")
         return to_plotly(chart)
 
@@ -199,7 +244,7 @@ class Study:
         width: str | None = None,
         rank_by: str | int | None = None,
     ) -> list[Path]:
-        """As `treeprobe export`. `short_names` maps a model to what figures call it.
+        """As `treeprobe export`. `short_names` overrule the study's own, for this export alone.
 
         `width` is column or full; by default each figure takes the one that suits it.
         """
@@ -210,12 +255,44 @@ class Study:
     def _figures(self) -> dict[str, Any]:
         return {item.name: item for item, _ in study_items(self._results()) if not isinstance(item, Table)}
 
-    def _figure(self, name: str) -> Any:
+    def _figure(
+        self, name: str, wanted: Selection, split: str | None, metric: str | None, sentence: int | str | None
+    ) -> Any:
+        if (wanted, split, metric, sentence) != (Selection(), None, None, None):
+            return _asked_for(self._results(), name, wanted, split, metric, sentence)
         figures = self._figures()
         found = [name] if name in figures else [each for each in figures if each.startswith(name)]
         if len(found) != 1:
             raise InputError(f"{name!r} does not name one figure. Choose from {', '.join(found or figures)}.")
         return figures[found[0]]
+
+
+def _asked_for(
+    results: Results,
+    name: str,
+    wanted: Selection,
+    split: str | None,
+    metric: str | None,
+    sentence: int | str | None,
+) -> Any:
+    """By default at the layer that the study is ranked by, and on dev."""
+    if name not in KINDS:
+        raise InputError(f"With further arguments, name a kind of figure: {', '.join(KINDS)}. Not {name!r}.")
+    given = {
+        "layer": wanted.layer,
+        "seed": wanted.seed,
+        "split": split,
+        "metric": metric,
+        "sentence": sentence,
+    }
+    if idle := [key for key, value in given.items() if value is not None and key not in KINDS[name].takes]:
+        raise InputError(f"The figure {name} takes no {idle[0]}=.")
+    if wanted.layer is None and (own := wanted.runs(results))[0].task.method.layers:
+        ruled = "layer" in KINDS[name].takes and len({result.run.layer for result in own}) > 1
+        wanted = replace(wanted, layer=resolve_rule(results) if ruled else own[0].run.layer)
+    first = wanted.run(results)  # refuses to guess a model or a treebank
+    shown = _splits(first.task.dataset, split)[0]
+    return KINDS[name].draw(Asked(results, wanted.runs(results), shown, metric, sentence))
 
 
 def _text(model: Place | None) -> str | None:

@@ -230,7 +230,8 @@ def _add_stored(command: Any) -> None:
     pack = command("pack", "stored:pack", "put a study into one file, for another home")
     delete = command("delete", "stored:delete", "delete a study, and all that no other study uses")
     score = command("score", "stored:score", "score a study's trained runs on more data, and train nothing")
-    for each in (show, export, pack, delete, score):
+    rename = command("rename", "stored:rename", "list or change the short names of models and treebanks")
+    for each in (show, export, pack, delete, score, rename):
         each.add_argument("study", metavar="STUDY", help=_STUDY)
     score.add_argument("files", nargs="+", metavar="FILE", help="with gold labels, as the study's own data")
     score.add_argument(
@@ -246,7 +247,9 @@ def _add_stored(command: Any) -> None:
     show.add_argument("--runs", action="store_true", help="list every run, with its id")
     export.add_argument("--out", required=True, metavar="FOLDER", help="or a name that ends in .zip")
     export.add_argument("--width", choices=("column", "full"), help="default: what suits each figure")
-    export.add_argument("--short-name", action="append", default=[], metavar="NAME=MODEL", help="repeatable")
+    for each, lasting in ((export, "for this export alone"), (rename, "an empty NAME restores the default")):
+        about = f"of a model or treebank; {lasting}; repeatable"
+        each.add_argument("--short-name", action="append", default=[], metavar="NAME=MODEL", help=about)
     pack.add_argument("--out", metavar="FILE", help="default: STUDY.treeprobe.zip")
     command("unpack", "stored:unpack", "open a packed study in this home").add_argument(
         "file", metavar="FILE"

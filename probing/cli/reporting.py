@@ -59,7 +59,7 @@ def report(
 def _show_rankings(arguments: Namespace, results: Results) -> None:
     across = overall(results)
     for ranked in across.rankings:
-        say(arguments, f"{results.dataset(ranked.treebank).title(ranked.split)}: {ranked.verdict}", "bold")
+        say(arguments, f"{results.title(ranked.treebank, ranked.split)}: {ranked.verdict}", "bold")
         say(arguments)
         if not arguments.json:
             _show_tables(arguments, results, ranked)
@@ -68,7 +68,7 @@ def _show_rankings(arguments: Namespace, results: Results) -> None:
             warn(f"warning: {warning}")
     warn_each("note", [*settings_notes(results), *fit_notes(results)])
     for choice in () if arguments.json else choices_of(results):
-        say(arguments, f"For a parser on {choice.treebank}: {choice.verdict}")
+        say(arguments, f"For a parser on {results.name(choice.treebank)}: {choice.verdict}")
     if len(across.rankings) > 1:
         show_table(arguments, overall_table(results, across))
 

@@ -18,7 +18,7 @@ from probing.figures.views.scores import groups_tables, scores_table
 from probing.jobs import progress
 from probing.jobs.scoring import score_study
 from probing.settings import user_path
-from probing.store import archive
+from probing.store import archive, names
 from probing.store.files import new_file
 from probing.store.home import Home
 from probing.store.opening import open_home
@@ -59,7 +59,9 @@ def show(arguments: Namespace) -> dict[str, Any]:
         columns = {key: key.title() for key in ("run", "treebank", "split", "model", "layer", "seed")} | {
             metric.name: metric.label for metric in study.method.metrics
         }
-        rows = [[row[key] for key in columns] for row in answer["results"]]
+        name = names.names_of(study)
+        named = (row | {key: name(row[key]) for key in ("treebank", "model")} for row in answer["results"])
+        rows = [[row[key] for key in columns] for row in named]
         decimals = max(metric.decimals for metric in study.method.metrics)
         show_table(
             arguments, Table(name="runs", columns=list(columns.values()), rows=rows, decimals=decimals)
@@ -105,17 +107,34 @@ def _told(failed: list[Failure]) -> list[dict[str, Any]]:
     return list(map(asdict, failed))
 
 
-def export(arguments: Namespace) -> dict[str, Any]:
+def _short_names(arguments: Namespace) -> dict[str, str]:
     if any("=" not in pair for pair in arguments.short_name):
         raise InputError(
             "Write --short-name as NAME=MODEL, such as mBERT=google-bert/bert-base-multilingual-cased."
         )
-    names = {model: name for name, _, model in (pair.partition("=") for pair in arguments.short_name)}
-    made = bundle(load_results(*_study(arguments)), names, arguments.width, arguments.rank_by)
+    return {full: short for short, _, full in (pair.partition("=") for pair in arguments.short_name)}
+
+
+def rename(arguments: Namespace) -> dict[str, Any]:
+    home, study = _study(arguments)
+    if given := _short_names(arguments):
+        names.rename(home, study, given)
+    found = names.short_names(home, study)
+    rows = [[short, full] for full, short in found.items()]
+    show_table(arguments, Table(name="names", columns=["Short name", "Model or treebank"], rows=rows))
+    return {"study": study.id, "short_names": found}
+
+
+def export(arguments: Namespace) -> dict[str, Any]:
+    given = _short_names(arguments)
+    made = bundle(load_results(*_study(arguments)), given, arguments.width, arguments.rank_by)
     paths = made.save(user_path(arguments.out))
     for note in made.notes:
         warn(f"warning: {note}")
-    say(arguments, f"Wrote {len(made.files)} files to {arguments.out}; all.tex shows every figure and table.")
+    say(
+        arguments,
+        f"Wrote {len(made.files)} files to {arguments.out}. Start with notes.txt and all.tex.",
+    )
     return {"files": list(map(str, paths)), "notes": list(made.notes)}
 
 

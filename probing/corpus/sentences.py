@@ -22,6 +22,7 @@ class Sentence:
     sent_id: str = ""
     tags: tuple[str, ...] = ()  # in other tasks, which have no tree: one for each word, or one for a pair
     written: tuple[str, ...] = field(default=(), compare=False)  # the relations as their file has them
+    number: int = field(default=0, compare=False)  # among all sentences of its file, from 1; 0 without one
 
     @property
     def deprels(self) -> tuple[str, ...]:

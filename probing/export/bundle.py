@@ -11,27 +11,29 @@ from probing.analysis.choice.decision import choices_of
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import ranking_rows
 from probing.analysis.ranking.rules import ranked_by
-from probing.analysis.results import Results
+from probing.analysis.results import Results, load_results
 from probing.analysis.transfer.rows import angle_rows, source_rows
 from probing.errors import InputError, TreeprobeError
 from probing.export import data, methods_text
+from probing.export.borrowed import borrowed_results
 from probing.export.folder import PROVENANCE, write_export
+from probing.export.notes import notes_text
 from probing.figures.rendering import (
     Item,
     csv_text,
     formats,
     latex_document,
     plotly_js_bytes,
-    relabel,
     render,
     render_all,
 )
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
-from probing.figures.views.contents import Width, study_items
+from probing.figures.views.contents import Width, pairs_of, study_items
 from probing.options import check_one_of
 from probing.store.archive import write_zip
 from probing.store.files import write_output
+from probing.store.names import with_names
 
 _PLOTLY = "plotly.min.js"
 
@@ -60,20 +62,17 @@ def bundle(
     width: str | None = None,
     rule: str | None = None,
 ) -> Bundle:
-    """`names` shortens models in figures and tables. Without `width`, each takes the one that suits it."""
+    """`names` overrule the study's short ones. Without `width`, each item takes the one that suits it."""
     if not results.runs:
         raise InputError(f"{results.study.name} has no finished run to export.")
     results = replace(results, study=ranked_by(results, rule))
-    labels = {name: task.label for task in results.study.tasks for name in (task.model.name, task.label)}
-    if strangers := sorted(set(names or ()) - set(labels)):
-        raise InputError(f"{results.study.name} has no model {strangers[0]!r} to give a short name.")
+    if names:
+        results = load_results(results.home, with_names(results.study, names))
     if width is not None:
         check_one_of("width", width, get_args(Width))
-    names = {labels[name]: short for name, short in (names or {}).items()}
     files: dict[str, bytes] = {}
     notes, shown = list(results.problems), []
-    for whole, suited in study_items(results):
-        item = relabel(whole, None, names)
+    for item, suited in study_items(results):
         path = f"{_folder(item)}/{item.name}"
         try:
             rendered = render_all(item, width or suited, _PLOTLY)
@@ -85,34 +84,37 @@ def bundle(
         files |= {f"{path}.{suffix}": content for suffix, content in rendered.items()}
     files[f"figures/{_PLOTLY}"] = plotly_js_bytes()
     files |= {f"predictions/{name}": content for name, content in data.prediction_files(results)}
-    paragraph = methods_text.paragraph(results)
+    choices, pairs = choices_of(results), pairs_of(results)
+    borrowed = borrowed_results(results, choices, pairs)
+    paragraph = methods_text.paragraph(results, borrowed)
     tables = {
-        "runs": data.run_rows(results),
+        "runs": data.run_rows([results, *borrowed]),
         "ranking": ranking_rows(results),
         "alpha": data.alpha_rows(results),
+        "names": data.name_rows(results),
     }
     if results.study.request.targets:
         tables |= {"sources": source_rows(results), "angles": angle_rows(results)}
-    for name, rows in tables.items():
-        tables[name] = [{k: v for k, v in row.items() if not isinstance(v, list)} for row in rows]
-    texts = {f"data/{name}.csv": csv_text(rows) for name, rows in tables.items() if rows} | {
+    notes += [note for ranking in overall(results).rankings for note in ranking.left_out_notes]
+    planned = sum(len(task.runs) for task in results.study.tasks)
+    if (finished := len(results.runs + results.aside)) < planned:
+        notes.append(f"Only {finished} of the study's {planned} runs are finished.")
+    texts = {
+        f"data/{name}.csv": csv_text(data.for_csv(results, rows)) for name, rows in tables.items() if rows
+    } | {
+        "notes.txt": notes_text(results, choices, pairs, notes),
         "all.tex": latex_document(shown),
         "methods.tex": methods_text.as_latex(paragraph),
         "methods.txt": methods_text.as_text(paragraph),
         "references.bib": methods_text.as_bibtex(paragraph),
         "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
     }
-    if choices := choices_of(results):
+    if choices:
         texts["choice.txt"] = "".join(
-            f"{line}\n" for c in choices for line in (f"{c.treebank}: {c.verdict}", *c.notes)
+            f"{line}\n" for c in choices for line in (f"{results.name(c.treebank)}: {c.verdict}", *c.notes)
         )
-    parsers = [choice.parsers for choice in choices if choice.parsers]
-    provenance = data.provenance(results, parsers) | {"files": sorted([*files, *texts, PROVENANCE])}
+    provenance = data.provenance(results, borrowed) | {"files": sorted([*files, *texts, PROVENANCE])}
     texts[PROVENANCE] = json.dumps(provenance, indent=1, ensure_ascii=False) + "\n"
-    notes += [note for ranking in overall(results).rankings for note in ranking.left_out_notes]
-    planned = sum(len(task.runs) for task in results.study.tasks)
-    if (finished := len(results.runs + results.aside)) < planned:
-        notes.append(f"Only {finished} of the study's {planned} runs are finished.")
     return Bundle(
         dict(sorted((files | {name: text.encode() for name, text in texts.items()}).items())), tuple(notes)
     )

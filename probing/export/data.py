@@ -17,11 +17,33 @@ from probing.figures.views.captions import file_name
 from probing.store.files import to_json
 from probing.store.home import Home
 from probing.store.inputs.treebanks import load_sentences, spelt_labels
+from probing.store.names import treebanks_of
+
+_NAMED = ("model", "treebank", "scored_on", "source", "target", "other")
 
 
-def run_rows(results: Results) -> list[dict[str, Any]]:
+def run_rows(studies: Sequence[Results]) -> list[dict[str, Any]]:
     """Tidy: one row for each run and split."""
-    return [run_row(result, split) for result in results.listed for split in result.run.scores]
+    return [
+        run_row(result, split) | {"study": results.study.id}
+        for results in studies
+        for result in results.listed
+        for split in result.run.scores
+    ]
+
+
+def name_rows(results: Results) -> list[dict[str, Any]]:
+    names = [("model", each.name) for each in results.study.models]
+    names += [("treebank", each) for each in treebanks_of(results.study)]
+    return [{"kind": kind, "name": full, "short_name": str(results.name(full))} for kind, full in names]
+
+
+def for_csv(results: Results, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Without lists, and with names that know their short form."""
+    return [
+        {k: results.name(v) if k in _NAMED else v for k, v in row.items() if not isinstance(v, list)}
+        for row in rows
+    ]
 
 
 def alpha_rows(results: Results) -> list[dict[str, Any]]:
@@ -34,8 +56,8 @@ def alpha_rows(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def provenance(results: Results, parsers: Sequence[Results] = ()) -> dict[str, Any]:
-    """`parsers` are those of other studies, on which a choice of encoder rests."""
+def provenance(results: Results, borrowed: Sequence[Results] = ()) -> dict[str, Any]:
+    """`borrowed` are the runs of other studies whose scores the export shows."""
     study, runs = results.study, results.runs + results.aside
     finished = {result.run.id for result in runs}
     return {
@@ -48,8 +70,13 @@ def provenance(results: Results, parsers: Sequence[Results] = ()) -> dict[str, A
         "models": json.loads(to_json(study.models)),
         "refused": [asdict(failure) for failure in study.failed],
         "unfinished_runs": [run.id for task in study.tasks for run in task.runs if run.id not in finished],
-        "runs": [_traced(result) for result in runs],
-        "choice_runs": [_traced(result) for each in parsers for result in each.runs],
+        "short_names": dict(results.name.short),
+        "runs": [
+            _traced(r) | {"study": own.study.id} for own in (results, *borrowed) for r in own.runs + own.aside
+        ],
+        "other_studies": [
+            {"study": each.study.id, "treebanks": list(map(asdict, each.study.datasets))} for each in borrowed
+        ],
     }
 
 

@@ -1,19 +1,23 @@
 """The methods paragraph, filled in from what the runs record."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
-from probing.figures.latex.escaping import escape
+from probing.figures.latex.escaping import breakable
+from probing.figures.views.captions import device_name
 from probing.figures.views.other_tasks import settings_notes
 from probing.methods.method import Method
 from probing.methods.recipes import PROBE_BATCH, ProbeRecipe, TuningRecipe
 from probing.methods.table import CONTROLS
 from probing.methods.works import ADAMW, ECHO, GREEK_BERT, Paragraph, Work
 from probing.request import FULL
-from probing.store.records import Dataset, Training
+from probing.store.names import Names
+from probing.store.records import Dataset, Model, Training
 
 _SPLITS = {"dev": "the development set", "test": "the test set", "5-fold": "the held-out folds"}
 _WITH_SUBTYPES = "Scores count punctuation, take a relation as right only with its subtype"
@@ -26,30 +30,37 @@ _RULES = {
 }
 
 
-def paragraph(results: Results) -> Paragraph:
+def paragraph(results: Results, borrowed: Sequence[Results] = ()) -> Paragraph:
+    """`borrowed` are the runs of other studies that are shown beside these."""
     study, runs = results.study, [result.run for result in results.runs]
     training, rule = study.tasks[0].training, resolve_rule(results)
     task = results.method.task
     rankings = [ranking for ranking in overall(results).rankings if ranking.entries]
-    by_models: dict[str, list[str]] = {}
+    by_models: dict[tuple[tuple[str, str], ...], list[tuple[str, str]]] = {}
+    ids: dict[str, str] = {}
     for ranking in rankings:
-        models = (results.task(ranking.treebank, entry.model).model for entry in ranking.entries)
-        counts = Counter(
-            (each.series, each.series or each.name)
-            for each in sorted(models, key=lambda m: results.slot(m.name))
+        models = [results.task(ranking.treebank, entry.model).model for entry in ranking.entries]
+        models.sort(key=lambda model: results.slot(model.name))
+        ids |= {results.name(model.series or model.name): _hub_id(model) for model in models}
+        counts = Counter((each.series, results.name(each.series or each.name)) for each in models)
+        names = tuple(
+            (f"{counted(n, 'checkpoint')} of " * bool(series), name) for (series, name), n in counts.items()
         )
-        names = listed(
-            [
-                f"{counted(n, 'checkpoint')} of {name}" if series else name
-                for (series, name), n in counts.items()
-            ]
+        by_models.setdefault(names, []).append(
+            _data(results.dataset(ranking.treebank), f"{task.unit}s", results.name)
         )
-        by_models.setdefault(names, []).append(_data(results.dataset(ranking.treebank), f"{task.unit}s"))
-    tried = "; ".join(f"{names} on {listed(data)}" for names, data in by_models.items())
+
+    def introduced(name: str) -> str:
+        """With its id, the first time."""
+        return name if (hub_id := ids.pop(name, "")) in ("", name) else f"{name} ({hub_id})"
+
+    tried = "; ".join(
+        f"{listed([count + introduced(name) for count, name in names])} on {_sized(data)}"
+        for names, data in by_models.items()
+    )
     splits = listed(sorted({_SPLITS[ranking.split] for ranking in rankings} or {_SPLITS["dev"]}))
     splits = "each target" if study.request.targets else splits
     seeds = sorted({run.seed for run in runs})
-    versions = listed(sorted({run.versions.get("treeprobe", "") for run in runs}))
     parts: Paragraph = [f"We evaluate {tried}. " if tried else "(No model has finished yet.) "]
     if not task.trees:
         parts += [
@@ -58,7 +69,7 @@ def paragraph(results: Results) -> Paragraph:
             ". ",
         ]
     parts += _training(results, training)
-    if uncased := [model.name for model in study.models if model.uncased and not model.control]:
+    if uncased := [results.name(model.name) for model in study.models if model.uncased and not model.control]:
         parts.append(f"For {listed(uncased)}, words are lower-cased and lose their accents. ")
     parts += _variations(results)
     counting = _WITH_SUBTYPES if study.request.labels == FULL else task.counting
@@ -78,13 +89,44 @@ def paragraph(results: Results) -> Paragraph:
     parts += [
         part for name, c in CONTROLS.items() if name in study.request.controls for part in c.description
     ]
-    devices = listed(sorted({run.device.partition(": ")[2] or run.device for run in runs}))
-    return [*parts, f"All runs used treeprobe {versions} in {training.precision} ({devices})."]
+    parts += _borrowed(borrowed, results.name)
+    runs += [result.run for each in borrowed for result in each.runs]
+    versions = listed(sorted({run.versions.get("treeprobe", "") for run in runs}))
+    precisions = listed(sorted({run.training.precision for run in runs} or {training.precision}))
+    devices = listed(sorted(set(map(device_name, runs))))
+    return [*parts, f"All runs used treeprobe {versions} in {precisions} ({devices})."]
+
+
+def _hub_id(model: Model) -> str:
+    return "" if model.weights.local else model.weights.source
+
+
+def _borrowed(studies: Sequence[Results], name: Names) -> Paragraph:
+    """Each way of training once, however many studies it is spread over."""
+    settings: dict[tuple[object, ...], Results] = {}
+    for each in (each for each in studies if each.runs):
+        training = each.study.tasks[0].training
+        key = training.method, training.recipe, training.epochs, training.rank
+        earlier = settings.get(key)
+        settings[key] = replace(earlier, runs=earlier.runs + each.runs) if earlier else each
+    parts = Paragraph()
+    for each in settings.values():
+        models = listed(list(dict.fromkeys(name(result.model) for result in each.runs)))
+        data = _sized([_data(result.task.dataset, "sentences", name) for result in each.runs])
+        seeds = sorted({result.run.seed for result in each.runs})
+        parts.append(
+            f"For comparison, we also report {each.method.noun}s for {models} on {data}, with "
+            f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). "
+        )
+        parts += _training(each, each.study.tasks[0].training)
+    return parts
 
 
 def _variations(results: Results) -> Paragraph:
     study, parts = results.study, Paragraph()
-    if echoed := [model.series or model.name for model in study.models if model.echo and not model.control]:
+    if echoed := [
+        results.name(model.series or model.name) for model in study.models if model.echo and not model.control
+    ]:
         parts += [f"Being causal, {listed(list(dict.fromkeys(echoed)))} read each sentence twice", ECHO]
         parts.append(", and the vectors are those of the second copy. ")
     if len(ranks := study.request.probe_rank or ()) > 1:
@@ -97,17 +139,30 @@ def _variations(results: Results) -> Paragraph:
             "about as the "
             "square root of its size. "
         )
-    if targets := [f"{each.name} ({each.part.sentences:,} sentences)" for each in study.datasets[0].targets]:
+    if targets := [
+        (results.name(each.name), f"{each.part.sentences:,} sentences") for each in study.datasets[0].targets
+    ]:
         parts.append(
-            f"Each probe is scored, with no further training, on {listed(targets)}; a relation that "
+            f"Each probe is scored, with no further training, on {_sized(targets)}; a relation that "
             "its source "
             "lacks counts as wrong. "
         )
     return parts
 
 
-def _data(dataset: Dataset, unit: str) -> str:
-    dev, test = (f" of {name}" if name else "" for name in (dataset.dev_from, dataset.test_from))
+def _sized(treebanks: Sequence[tuple[str, str]]) -> str:
+    """Each comes with its sizes, which those that have the same share."""
+    by_sizes: dict[str, list[str]] = {}
+    for name, sizes in dict.fromkeys(treebanks):
+        by_sizes.setdefault(sizes, []).append(name)
+    return listed(
+        [f"{listed(own)} ({'each with ' * (len(own) > 1)}{sizes})" for sizes, own in by_sizes.items()]
+    )
+
+
+def _data(dataset: Dataset, unit: str, name: Names) -> tuple[str, str]:
+    """What is scored, and its sizes."""
+    dev, test = (f" of {name(each)}" if each else "" for each in (dataset.dev_from, dataset.test_from))
     if dataset.shares:
         shares = " + ".join(f"{share.sentences:,}" for share in dataset.shares)
         sizes = f"{shares} training {unit}, {dataset.dev.sentences:,}{dev} for development"
@@ -119,9 +174,12 @@ def _data(dataset: Dataset, unit: str) -> str:
         sizes = f"{dataset.train.sentences:,} training and {dataset.dev.sentences:,} development {unit}"
     if dataset.test:
         sizes += f", {dataset.test.sentences:,}{test} for testing"
-    scored = listed(list(dict.fromkeys(map(dataset.scored_on, ("dev", "test")[: 1 + bool(dataset.test)]))))
-    both = f"{scored}, after training on " * (scored != dataset.trained_on)
-    return f"{both}{dataset.trained_on} ({sizes})"
+    splits = ("dev", "test")[: 1 + bool(dataset.test)]
+    scored, trained = (
+        listed(list(dict.fromkeys(name(dataset.scored_on(s)) for s in splits))),
+        dataset.trained(name),
+    )
+    return f"{scored}, after training on " * (scored != trained) + trained, sizes
 
 
 def _training(results: Results, training: Training) -> Paragraph:
@@ -216,10 +274,10 @@ def as_text(parts: Paragraph) -> str:
 
 
 def as_latex(parts: Paragraph) -> str:
-    return (
-        "".join(escape(part) if isinstance(part, str) else rf"~\citep{{{part.key}}}" for part in parts) + "\n"
-    )
+    """Sloppy, or a model's id would reach into the margin of a narrow column."""
+    text = "".join(breakable(p) if isinstance(p, str) else rf"~\citep{{{p.key}}}" for p in parts)
+    return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}\n"
 
 
 def as_bibtex(parts: Paragraph) -> str:
-    return "\n".join(part.bibtex() for part in parts if isinstance(part, Work))
+    return "\n".join(dict.fromkeys(part.bibtex() for part in parts if isinstance(part, Work)))

@@ -98,7 +98,7 @@ def choose(
     def cancelled() -> bool:
         return any(cancel_mark(home, study).exists() for study in started)
 
-    uneven = list(dict.fromkeys(result.model for result in probes.runs if needs_robust([result])))
+    uneven = list(dict.fromkeys(result.label for result in probes.runs if needs_robust([result])))
     if uneven and not cancelled():  # the vectors are cached by now
         notes.append(
             f"The paper's recipe reads too little out of {listed(uneven, 4)}, so all probes use robust."

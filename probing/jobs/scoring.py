@@ -82,7 +82,7 @@ def score_runs(
     with Service(home, device) as service:
         for step, (own, stimuli) in enumerate(product(tasks, given)):
             task = own[0].task
-            report(f"{task.label} on {stimuli.name}", step / len(tasks) / len(given))
+            report(f"{results.name(task.label)} on {stimuli.name}", step / len(tasks) / len(given))
             try:
                 evaluated, notes = evaluate(home, own, stimuli, service)
             except ModelError as error:  # the other models, or files, may do

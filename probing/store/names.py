@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from probing.errors import InputError
 from probing.store.files import holding
@@ -34,6 +35,7 @@ _KNOWN |= {
     "nlpaueb/bert-base-greek-uncased-v1": "GREEK-BERT",
     "onlplab/alephbert-base": "AlephBERT",
     "sentence-transformers/all-MiniLM-L6-v2": "MiniLM-L6",
+    "sentence-transformers/paraphrase-MiniLM-L3-v2": "MiniLM-L3",
     "sentence-transformers/all-MiniLM-L12-v2": "MiniLM-L12",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "mMiniLM-L12",
 }
@@ -42,10 +44,18 @@ _LONGEST = 60
 
 
 class Name(str):
-    """A short name that knows the full one, so that a CSV of a table or chart can give both."""
+    """A short name that knows the full one, so that the CSV of a table or chart can give both."""
 
-    __slots__ = ("full",)
     full: str
+
+    @classmethod
+    def of(cls, short: str, full: str) -> "Name":
+        name = cls(short)
+        name.full = full
+        return name
+
+    def then(self, text: str) -> "Name":
+        return Name.of(self + text, self.full + text)
 
 
 def full_name(text: str) -> str:
@@ -58,10 +68,12 @@ class Names:
 
     short: tuple[tuple[str, str], ...] = ()
 
+    @cached_property
+    def _by_full(self) -> dict[str, str]:
+        return dict(self.short)
+
     def __call__(self, full: str) -> Name:
-        name = Name(next((short for each, short in self.short if each == full), full))
-        name.full = full_name(full)
-        return name
+        return Name.of(self._by_full.get(full, full), full_name(full))
 
     def full(self, text: str) -> str:
         """From either name."""
@@ -119,6 +131,17 @@ def names_of(study: Study) -> Names:
         own, _, control = task.label.rpartition(" (")
         usual = f"{short[own]} ({control}" if own in short else task.label
         short[task.label] = short[task.model.name] = given.get(task.label, usual)
+    return Names(tuple(short.items()))
+
+
+def names_among(models: Iterable[str], treebanks: Iterable[str] = (), studies: Iterable[Study] = ()) -> Names:
+    """For what belongs to no one study. A name given in one of `studies` counts, unless another has it."""
+    short, named = default_names(models, treebanks), set()
+    for full, given in (pair for study in studies for pair in study.names):
+        taken = {each.casefold() for other in short if other != full for each in (other, short[other])}
+        if full in short and full not in named and given.casefold() not in taken:
+            short[full] = given
+            named.add(full)
     return Names(tuple(short.items()))
 
 

@@ -1,6 +1,7 @@
 """The JSON records of the store. These are the stored format: add fields with defaults, and remove none."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from probing.corpus.sentences import Message
@@ -26,6 +27,8 @@ class Part:
     subtypes: bool = False  # its relations keep theirs
     roots: int = 1  # how many labels of roots lead the label set that it gives
     spelt: bool = False  # whether that label set is spelt as in the file; version 0.1 wrote it in lower case
+    # Where scored sentences are not all of their file: from each one's number there to the next, as "3 1 12".
+    steps: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,10 @@ class Dataset:
 
     @property
     def trained_on(self) -> str:
-        return " + ".join(share.name for share in self.shares) or self.name
+        return self.trained(str)
+
+    def trained(self, name: Callable[[str], str]) -> str:
+        return " + ".join(name(share.name) for share in self.shares) or name(self.name)
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -103,10 +109,10 @@ class Dataset:
         found = {"scored_on": self.scored_on(split)} if elsewhere else {}
         return found | ({"trained_on": self.trained_on} if self.shares else {})
 
-    def title(self, split: str = "dev") -> str:
+    def title(self, split: str = "dev", name: Callable[[str], str] = str) -> str:
         """What a score is "on": both treebanks, where they differ."""
-        other = self.scored_on(split)
-        return other if other == self.trained_on else f"{other} (trained on {self.trained_on})"
+        other, trained = name(self.scored_on(split)), self.trained(name)
+        return other if other == trained else f"{other} (trained on {trained})"
 
 
 @dataclass(frozen=True)

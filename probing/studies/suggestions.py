@@ -11,12 +11,13 @@ from probing.corpus.scripts import main_script
 from probing.corpus.sources import DATA, Treebank
 from probing.request import Request, Source
 from probing.settings import SMALL_TREEBANK
+from probing.store.names import names_of
 from probing.store.records import Study
 
 # Of one hidden size: on so few words a wider model overfits more, and the demo would rank by that.
 DEMO = Request(
     treebanks=(Source("demo"),),
-    models=("sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L12-v2"),
+    models=("sentence-transformers/all-MiniLM-L12-v2", "sentence-transformers/paraphrase-MiniLM-L3-v2"),
     recipe="robust",
     layers="all,mix",
     name="Demo",
@@ -59,8 +60,8 @@ def echo_advice(study: Study) -> str | None:
     if not causal or not study.method.layers:
         return None
     return (
-        f"In {listed(causal, 3)}, being causal, a word has not seen the words after it. With echo it has, "
-        "for twice the encoder's time."
+        f"In {listed(list(map(names_of(study), causal)), 3)}, being causal, a word has not seen the words "
+        "after it. With echo it has, for twice the encoder's time."
     )
 
 

@@ -17,6 +17,7 @@ from probing.analysis.statistics.correlation import pearson, tau_p_value, weight
 from probing.errors import InputError
 from probing.methods.metrics import UUAS
 from probing.methods.table import FROZEN_PARSER
+from probing.store.names import rename
 from probing.store.opening import open_home
 from tests.stored import make_study
 
@@ -120,7 +121,7 @@ def test_stored_probes_meet_parsers_of_the_same_sentences_and_model(home):
         probe = fmean(result.run.scores["dev"]["uuas"] for result in probes.select(None, point.model, 2))
         parser = fmean(result.run.scores["dev"]["las"] for result in parsers.select(None, point.model))
         assert (point.predictor, point.parser) == pytest.approx((probe, parser))
-    assert "No parser on the same sentences for org/model-3" in " ".join(pairs.notes)
+    assert "No parser on the same sentences for model-3" in " ".join(pairs.notes)
     assert not stored_pairs(home, FROZEN_PARSER).points
     make_study(home, method="frozen-parser", models=1)
     assert len(stored_pairs(home, FROZEN_PARSER).points) == 1
@@ -147,5 +148,16 @@ def test_parser_scores_from_a_table_join_the_stored_probes(home):
         ("org/model-2", 85),
     ]
     assert "other/model-3 on Treebank-1 (line 4)" in pairs.notes[-1]
-    with pytest.raises(InputError, match="stored: org/model-1 on Treebank-1"):
+    with pytest.raises(InputError, match="stored: model-1 on Treebank-1"):
         table("treebank,model,parser_las\nX,y,80\n", home)
+
+
+def test_a_table_may_use_short_names(home):
+    study = make_study(home, layers="middle", models=2, treebanks=["UD_Hebrew-HTB"], seeds=[1])
+    rename(home, study, {"org/model-1": "One"})
+    pairs = table("treebank,model,parser_las\nHebrew-HTB,one,90\nUD_Hebrew-HTB,org/model-2,85\n", home)
+    assert [(p.treebank, p.model, pairs.name(p.model)) for p in pairs.points] == [
+        ("UD_Hebrew-HTB", "org/model-1", "One"),
+        ("UD_Hebrew-HTB", "org/model-2", "model-2"),
+    ]
+    assert [point.model for point in exclude(pairs, "one").left_out] == ["org/model-1"]

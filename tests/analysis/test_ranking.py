@@ -13,6 +13,8 @@ from probing.analysis.ranking.ranks import rank_models, ranking_rows
 from probing.analysis.ranking.rules import resolve_rule, rules_of
 from probing.analysis.results import load_results, result_rows
 from probing.errors import InputError
+from probing.figures.spec.tables import is_bold
+from probing.figures.views.ranking import ranking_table
 from probing.store.opening import open_home
 from tests.stored import file_of, make_study
 from tests.training import plan
@@ -41,7 +43,7 @@ def test_scores_are_the_means_of_the_stored_runs(home):
             assert entry.gap == pytest.approx(ranking.entries[0].score - entry.score)
     ranking = rank_models(results, BANK)
     assert [entry.rank for entry in ranking.entries] == [1, 2, 3]
-    assert ranking.verdict.startswith("org/model-1 is best")
+    assert ranking.verdict.startswith("model-1 is best")
     assert not ranking.notes
     assert ranking.entries[0].seconds == 8 + 3 * 2
 
@@ -54,10 +56,14 @@ def test_close_models_share_a_rank(home):
 
 
 def test_a_low_score_that_keeps_its_rank_by_erratic_seeds_is_explained(home):
-    ranking = rank_models(made(home, quality=[0.8, 0.6, [0.05, 0.4, 0.75]]), BANK)
+    results = made(home, quality=[0.8, 0.6, [0.05, 0.4, 0.75]])
+    ranking = rank_models(results, BANK)
     assert [entry.rank for entry in ranking.entries] == [1, 2, 1]
     (note,) = ranking.notes
-    assert note.endswith("would settle: org/model-3.")
+    assert note.endswith("would settle: model-3.")
+    table = ranking_table(results, ranking)
+    assert [is_bold(row[3]) for row in table.rows] == [True, False, False]
+    assert "settle" not in table.caption
 
 
 def test_rows_give_test_scores_and_keep_dev(home):
@@ -132,7 +138,7 @@ def test_unfinished_and_damaged_runs_hide_no_other_model(home):
     assert (len(results.runs), len(results.problems)) == (9, 2)
     ranking = rank_models(results, BANK)
     assert [entry.model for entry in ranking.entries] == ["org/model-4"]
-    assert all(f"org/model-{number}" in " ".join(ranking.notes) for number in (1, 2, 3))
+    assert all(f"model-{number}" in " ".join(ranking.notes) for number in (1, 2, 3))
 
 
 def test_one_seed_and_few_sentences_are_owned_up_to(home):
@@ -179,9 +185,9 @@ def test_the_verdict_says_where_another_rule_names_another_winner(home, command,
     )
     results = load_results(home, study)
     usual, best = (rank_models(results, "Late", rule=rule) for rule in (None, "best"))
-    assert usual.verdict.startswith("org/model-1 ")
-    assert usual.verdict.endswith(" At the best layer, org/model-2 scores best.")
-    assert best.verdict.endswith(" At the middle layer, org/model-1 scores best.")
+    assert usual.verdict.startswith("model-1 ")
+    assert usual.verdict.endswith(" At the best layer, model-2 scores best.")
+    assert best.verdict.endswith(" At the middle layer, model-1 scores best.")
 
     monkeypatch.setenv("TREEPROBE_HOME", str(home.root))
     assert command("show", study.id, "--rank-by", "best")[1]["ranking"] == ranking_rows(results, "best")

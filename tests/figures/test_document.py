@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from unicodedata import normalize
 from xml.etree import ElementTree
 
 import pytest
@@ -63,18 +64,21 @@ def test_no_text_is_printed_under_seven_points(document):
 
 def test_hostile_words_are_printed_as_they_are(document):
     words = output("pdftotext", "-raw", document, "-")
-    # The chart's title and rows, the tree's words and labels, the table's cells, and three captions.
-    assert {word: words.count(word) >= 8 for word in samples.HOSTILE} == dict.fromkeys(samples.HOSTILE, True)
+    # The chart's rows, the tree's words and labels, the table's cells, and three captions.
+    assert {word: words.count(word) >= 7 for word in samples.HOSTILE} == dict.fromkeys(samples.HOSTILE, True)
 
 
 def test_xelatex_sets_trees_and_tables_in_four_scripts(tmp_path):
     outside.require("Noto Serif Hebrew" in output("fc-list"), "needs the Noto fonts")
-    rows = [[text] for text in (*samples.SENTENCES.values(), "יש 123 חתולים")]
+    rows = [
+        [text] for text in (*samples.SENTENCES.values(), "יש 123 חתולים", "Çığ – «Straße» Łódź œ ő ș ą ī …")
+    ]
     table = Table(name="words", columns=["sentence"], rows=rows)
     entries = [export(tmp_path, item, "column") for item in (*samples.script_trees(), table)]
     text = output("pdftotext", compiled(tmp_path, "xelatex", entries), "-")
     assert set("".join(samples.SENTENCES.values())) <= set(text)
     assert "123" in text
+    assert [word for word in ("–", "«Straße»", "Çığ") if word not in normalize("NFC", text)] == []
 
 
 @pytest.mark.parametrize("tree", samples.script_trees(), ids=lambda tree: tree.name)

@@ -13,6 +13,7 @@ import pytest
 from probing.errors import InputError
 from probing.figures import rendering
 from probing.figures.spec.tables import Table
+from probing.store.names import Names
 from tests.figures import samples
 from tests.figures.samples import HOSTILE, MODELS
 
@@ -39,6 +40,18 @@ def test_csv_has_every_key_of_every_row():
 def test_table_csv_is_unrounded_and_tidy():
     first = read_csv(rendering.render(samples.scores(2, 1), "csv"))[0]
     assert list(first.values()) == [MODELS[0], "12", "70.123456789", "0.25", "1"]
+
+
+def test_a_csv_has_full_names_where_they_were_and_short_ones_last():
+    name = Names((("org/a", "A"), ("org/b", "=B")))
+    table = Table(name="t", columns=["Model", name("org/b")], rows=[[name("org/a").then(" (layer 1)"), 1]])
+    assert read_csv(rendering.render(table, "csv")) == [
+        {"Model": "org/a (layer 1)", "org/b": "1", "org/b short": "'=B", "Model short": "A (layer 1)"}
+    ]
+    assert rendering.csv_text([{"model": name("org/a"), "x": 1}]).split() == [
+        "model,x,model_short",
+        "org/a,1,A",
+    ]
 
 
 def test_markdown_marks_the_best_and_escapes_words():

@@ -10,6 +10,7 @@ from probing.store.names import default_names, rename, short_names
 from probing.store.opening import open_home
 from probing.store.studies import load_study, rename_study
 from tests.stored import make_study
+from tests.training import plan
 
 MBERT = "google-bert/bert-base-multilingual-cased"
 
@@ -80,3 +81,9 @@ def test_a_bad_name_changes_nothing(home, study, names, cause):
     with pytest.raises(InputError, match=cause):
         rename(home, study, names)
     assert short_names(home, study) == before
+
+
+def test_asking_for_the_study_again_keeps_its_names(home, model):
+    first = plan(home, f"mine={model()}")
+    rename(home, first, {"mine": "Ours"})
+    assert short_names(home, plan(home, f"mine={model()}"))["mine"] == "Ours"

@@ -114,7 +114,7 @@ def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_verdict_says_so(ho
     probes = probes_of(home, [0.72, 0.3, 0.3, 0.7])
     choice = decide(probes, BANK)
     assert choice.chosen[0] == "org/model-4"
-    assert "The probes rank org/model-1 first, but org/model-4 has more capacity" in choice.verdict
+    assert "The probes rank model-1 first, but model-4 has more capacity" in choice.verdict
     assert "no fine-tuning has checked it" in choice.verdict
     plain = probes_of(home, [0.3, 0.8], treebanks=["Other"])
     assert size_warning(plain, rank_models(plain, "Other")) is None
@@ -124,7 +124,7 @@ def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_verdict_says_so(ho
 def test_it_does_not_outweigh_a_large_one(home):
     choice = decide(probes := probes_of(home, [0.8, 0.3, 0.3, 0.4]), BANK)
     assert choice.chosen == ("org/model-1",)
-    assert re.match(r"Take org/model-1: its parser is an estimated .* \(80% interval", choice.verdict)
+    assert re.match(r"Take model-1: its parser is an estimated .* \(80% interval", choice.verdict)
     assert "org/model-4" in size_warning(probes, rank_models(probes, BANK)) in choice.notes
 
 
@@ -186,7 +186,7 @@ def test_parsers_that_cannot_be_compared_are_named(home):
     choice = decide(probes, BANK)
     first, second = sorted(note for note in choice.notes if note.startswith("Not comparable"))
     assert choice.parsers is None
-    assert re.search("model-1 and org/model-2, fine-tuned for 1 epoch .* too short", first)
+    assert re.search("model-1 and model-2, fine-tuned for 1 epoch .* too short", first)
     assert re.search("model-1, fine-tuned for 6 epochs .* no other model", second)
 
 
@@ -195,7 +195,7 @@ def test_the_verdict_says_where_the_ranking_goes_by_another_rule(home):
     probes = probes_of(home, [0.5, 0.7])
     shown = rank_models(probes, BANK, metric="relacc")
     verdict = decide(probes, BANK, shown=replace(shown, entries=shown.entries[::-1])).verdict
-    assert "rank org/model-1 first, but that is by RelAcc on dev at the middle layer" in verdict
+    assert "rank model-1 first, but that is by RelAcc on dev at the middle layer" in verdict
 
 
 def test_a_tie_is_named_and_a_smaller_model_offered(home):
@@ -203,7 +203,7 @@ def test_a_tie_is_named_and_a_smaller_model_offered(home):
     make_study(home, models=2, quality=[0.995, 1.0], method="parser", sentences=200)
     choice = decide(probes, BANK)
     assert (choice.chosen, choice.smaller) == (("org/model-2", "org/model-1"), "org/model-1")
-    assert "no clear winner among org/model-2 and org/model-1. Take org/model-2 anyway" in choice.verdict
+    assert "no clear winner among model-2 and model-1. Take model-2 anyway" in choice.verdict
 
 
 def test_a_budget_buys_contenders_then_seeds_but_never_a_short_run_and_is_kept(home, model):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from probing.analysis.agreement.measured import Measured, measure, one_sample_each, seeds_text
+from probing.analysis.agreement.measured import Measured, measure, names_for, one_sample_each, seeds_text
 from probing.analysis.agreement.points import Pair, Pairs
 from probing.analysis.layers import spread
 from probing.analysis.wording import counted, listed
@@ -12,6 +12,8 @@ from probing.errors import InputError
 from probing.methods.metrics import LAS, Metric
 from probing.methods.table import DEPPROBE
 from probing.store.home import Home
+from probing.store.names import Names, names_among, names_of
+from probing.store.records import Study
 from probing.store.studies import list_studies
 
 MAX_POINTS = 2000
@@ -62,8 +64,18 @@ def csv_pairs(
             Pair(setup.treebank, setup.model, x[0], y[0], x[1], y[1], *shape, size * 1e6 if size else None)
         )
     description = f"Probe and parser scores from {name}."
+    short = names_among(
+        (each.model for each in setups),
+        (each.treebank for each in setups),
+        list_studies(home)[0] if home else (),
+    )
     return Pairs(
-        source="csv", description=description, points=tuple(points), metric=metric, notes=tuple(notes)
+        source="csv",
+        description=description,
+        points=tuple(points),
+        metric=metric,
+        notes=tuple(notes),
+        name=short,
     )
 
 
@@ -131,16 +143,17 @@ def _joined(
 ) -> Pairs:
     studies, unreadable = list_studies(home)
     probes, problems = measure(home, studies[::-1], DEPPROBE)
-    options = []
+    short, options = names_for(probes, studies), []
+    known = _aliases(short, studies)
     for setting in sorted({probe.setting for probe in probes}):
-        wanted = [p for p in probes if p.setting == setting and any(_fit(s, p) for s, _ in parsers)]
-        names, dropped = one_sample_each(wanted)
+        wanted = [p for p in probes if p.setting == setting and any(_fit(s, p, known) for s, _ in parsers)]
+        names, dropped = one_sample_each(wanted, short)
         wanted = [probe for probe in wanted if probe.sentences in names]
-        partners = {at: _partner(setup, wanted) for at, (setup, _) in enumerate(parsers)}
+        partners = {at: _partner(setup, wanted, known) for at, (setup, _) in enumerate(parsers)}
         options.append((setting, {at: probe for at, probe in partners.items() if probe}, dropped))
     options = sorted((option for option in options if option[1]), key=lambda option: -len(option[1]))
     if not options:
-        stored = listed(list(dict.fromkeys(probe.place for probe in probes)), 6) or "none"
+        stored = listed(list(dict.fromkeys(probe.place(short) for probe in probes)), 6) or "none"
         raise InputError(
             f"{name} has no column probe_{metric.name}, and none of its rows names the treebank and model "
             f"of a stored middle-layer probe (stored: {stored}). Add the column, or use those names."
@@ -175,22 +188,29 @@ def _joined(
         points=tuple(points.values()),
         metric=metric,
         notes=tuple(notes),
+        name=short,
     )
 
 
-def _fit(setup: _Setup, probe: Measured) -> int:
-    """0 for no fit. A name fits better than a Hub id, and that better than the id without its owner."""
-    if setup.treebank.casefold() != probe.task.dataset.title().casefold():
+def _aliases(shown: Names, studies: Sequence[Study]) -> set[tuple[str, str]]:
+    """Each full name with every short one that some study or this page has for it, in lower case."""
+    pairs = (pair for name in (shown, *map(names_of, studies)) for pair in name.short)
+    return {(full, short.casefold()) for full, short in pairs}
+
+
+def _fit(setup: _Setup, probe: Measured, aliases: set[tuple[str, str]]) -> int:
+    """0 for no fit. From the worst: a Hub id without its owner, a short name, the id, and the full name."""
+    treebank, model, title = setup.treebank.casefold(), setup.model.casefold(), probe.task.dataset.title()
+    if treebank != title.casefold() and (title, treebank) not in aliases:
         return 0
-    source = probe.task.model.weights.source
-    names = (source.rpartition("/")[2], source, probe.task.model.name, probe.model)
-    return max(
-        (at for at, each in enumerate(names, 1) if each.casefold() == setup.model.casefold()), default=0
-    )
+    source, own = probe.task.model.weights.source, (probe.task.model.name, probe.model)
+    fits = [model == source.rpartition("/")[2].casefold(), any((each, model) in aliases for each in own)]
+    fits += [model == each.casefold() for each in (source, *own)]
+    return max((at for at, fit in enumerate(fits, 1) if fit), default=0)
 
 
-def _partner(setup: _Setup, probes: Sequence[Measured]) -> Measured | None:
+def _partner(setup: _Setup, probes: Sequence[Measured], aliases: set[tuple[str, str]]) -> Measured | None:
     """The probe that fits best, if only one does."""
-    fits = [_fit(setup, probe) for probe in probes]
+    fits = [_fit(setup, probe, aliases) for probe in probes]
     best = max(fits, default=0)
     return probes[fits.index(best)] if best and fits.count(best) == 1 else None

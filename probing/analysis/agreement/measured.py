@@ -12,6 +12,7 @@ from probing.methods.layer_names import middle_layer
 from probing.methods.method import Method
 from probing.methods.metrics import Metric
 from probing.store.home import Home
+from probing.store.names import Names, names_among
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import has_run, load_run
 
@@ -29,9 +30,8 @@ class Measured:
     def sentences(self) -> Sentences:
         return sentences_of(self.task.dataset)
 
-    @property
-    def place(self) -> str:
-        return f"{self.model} on {self.task.dataset.title()}"
+    def place(self, name: Names) -> str:
+        return f"{name(self.model)} on {name(self.task.dataset.title())}"
 
     @property
     def hyperparameters(self) -> str:
@@ -80,7 +80,20 @@ def measure(home: Home, studies: Sequence[Study], method: Method) -> tuple[list[
     return scores, list(problems.values())
 
 
-def one_sample_each(scores: Sequence[Measured]) -> tuple[dict[Sentences, str], list[str]]:
+def names_for(scores: Sequence[Measured], studies: Sequence[Study]) -> Names:
+    """For their models and titles. Of the names that `studies` were given, the first counts."""
+    datasets = {score.task.dataset.title(): score.task.dataset for score in scores}
+    treebanks = (
+        each for d in datasets.values() for each in (d.name, d.scored_on("dev"), *(s.name for s in d.shares))
+    )
+    return with_titles(names_among((score.model for score in scores), treebanks, studies), datasets.values())
+
+
+def with_titles(name: Names, datasets: Iterable[Dataset]) -> Names:
+    return Names((*name.short, *((each.title(), str(each.title(name=name))) for each in datasets)))
+
+
+def one_sample_each(scores: Sequence[Measured], name: Names) -> tuple[dict[Sentences, str], list[str]]:
     """Names for the sentences to use: of samples that share a name, the one with most models, then words."""
     models = Counter(score.sentences for score in scores)
     datasets = {score.sentences: score.task.dataset for score in reversed(scores)}
@@ -90,7 +103,7 @@ def one_sample_each(scores: Sequence[Measured]) -> tuple[dict[Sentences, str], l
         dataset = datasets[key]
         if dataset.title() in names.values():
             sizes = f"{dataset.train.sentences:,} train, {dataset.dev.sentences:,} dev"
-            dropped.append(f"{dataset.title()} ({sizes})")
+            dropped.append(f"{name(dataset.title())} ({sizes})")
         else:
             names[key] = dataset.title()
     return names, [f"Left out other sentences under the same name: {listed(dropped, 6)}."] if dropped else []

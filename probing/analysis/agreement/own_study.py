@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from probing.analysis.agreement.points import Pair, Pairs
 from probing.corpus.sources import DATA
 from probing.methods.metrics import LAS, Metric
+from probing.store.names import names_among
 
 FILE = DATA / "choice-study.csv"
 _ABOUT = (
@@ -52,4 +53,5 @@ def evidence(recipe: str, metric: Metric = LAS) -> tuple[Evidence, ...]:
 
 def own_pairs(metric: Metric = LAS) -> Pairs:
     points = tuple(each.pair for each in evidence("paper", metric) if each.own)
-    return Pairs(source="treeprobe", description=_ABOUT, points=points, metric=metric)
+    name = names_among((point.model for point in points), (point.treebank for point in points))
+    return Pairs(source="treeprobe", description=_ABOUT, points=points, metric=metric, name=name)

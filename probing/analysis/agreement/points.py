@@ -1,12 +1,13 @@
 """Points for probe against parser: one treebank × model each, and all from one source."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from probing.analysis.wording import listed
 from probing.methods.method import Method
 from probing.methods.metrics import LAS, Metric
 from probing.methods.table import DEPPROBE
+from probing.store.names import Names
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Pairs:
     left_out: tuple[Pair, ...] = ()  # by `exclude`
     notes: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()  # those that the stored runs offer, the one in use first
+    name: Names = field(default=Names())  # for the points' models and treebanks
 
 
 def by_treebank(points: Iterable[Pair]) -> dict[str, list[Pair]]:
@@ -47,10 +49,11 @@ def by_treebank(points: Iterable[Pair]) -> dict[str, list[Pair]]:
 
 
 def exclude(pairs: Pairs, text: str) -> Pairs:
-    """Leaves out the models whose name contains the text, in any case."""
+    """Leaves out the models whose full or short name contains the text, in any case."""
     if not (wanted := text.strip().casefold()):
         return pairs
-    names = {point.model for point in pairs.points + pairs.left_out if wanted in point.model.casefold()}
+    models = {point.model for point in pairs.points + pairs.left_out}
+    names = {each for each in models if wanted in each.casefold() or wanted in pairs.name(each).casefold()}
     if not names:
         return replace(
             pairs, notes=(*pairs.notes, f"No model's name contains {text!r}, so none is left out.")
@@ -67,5 +70,8 @@ def without(pairs: Pairs, models: set[str]) -> Pairs:
         pairs,
         points=tuple(point for point in pairs.points if point.model not in models),
         left_out=pairs.left_out + gone,
-        notes=(*pairs.notes, f"Left out: {listed(list(dict.fromkeys(p.model for p in gone)), 8)}."),
+        notes=(
+            *pairs.notes,
+            f"Left out: {listed(list(dict.fromkeys(pairs.name(p.model) for p in gone)), 8)}.",
+        ),
     )

@@ -42,4 +42,10 @@ def published_frozen_pairs() -> Pairs:
         )
         for row in table.rows
     )
-    return Pairs(source="published", description=CREDIT, points=points, predictor=FROZEN_PARSER)
+    return Pairs(
+        source="published",
+        description=CREDIT,
+        points=points,
+        predictor=FROZEN_PARSER,
+        name=published_pairs().name,
+    )

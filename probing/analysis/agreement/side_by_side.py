@@ -92,7 +92,7 @@ def rows_of(home: Home, comparison: Comparison) -> tuple[list[ModelRow], list[st
         if used.setdefault(method, own) is own:
             notes += [note for each in own.values() for note in each.ranking.notes]
         else:
-            notes += [f"Left out, for its other settings: study {s.results.study.id}." for s in own.values()]
+            notes += [f"Left out, for its other settings: {s.results.study.name}." for s in own.values()]
     names = distinct_names(each.model for own in used.values() for each in own.values())
     rows: dict[Identity, ModelRow] = {}
     for method, own in used.items():

@@ -1,6 +1,14 @@
 """Pairs from the user's own runs, over all studies of a home."""
 
-from probing.analysis.agreement.measured import Measured, measure, one_sample_each, seeds_text, sentences_of
+from probing.analysis.agreement.measured import (
+    Measured,
+    measure,
+    names_for,
+    one_sample_each,
+    seeds_text,
+    sentences_of,
+    with_titles,
+)
 from probing.analysis.agreement.points import Pair, Pairs
 from probing.analysis.wording import counted, listed
 from probing.errors import InputError
@@ -8,6 +16,7 @@ from probing.methods.method import Method
 from probing.methods.metrics import LAS, Metric
 from probing.methods.table import DEPPROBE, PARSER
 from probing.store.home import Home
+from probing.store.names import Names, names_of
 from probing.store.records import Study
 from probing.store.studies import list_studies
 
@@ -27,7 +36,7 @@ def stored_pairs(
     `metric` is the method's. One setting of recipes and epochs is used: the one with most pairs, or one
     named from `Pairs.settings`. With `study`, only its treebanks, models and setting count, by its names.
     """
-    name = f"middle-layer {method.noun}" if method.layers else method.noun
+    noun = f"middle-layer {method.noun}" if method.layers else method.noun
     studies, notes = list_studies(home)
     sides = []
     for side in (method, PARSER):
@@ -40,6 +49,11 @@ def stored_pairs(
         sides.append(scores)
         notes += problems
     predictors, parsers = sides
+    name = (
+        names_for(predictors + parsers, studies)
+        if study is None
+        else with_titles(names_of(study), study.datasets)
+    )
 
     by_setting: dict[str, list[_Match]] = {}
     for predictor in predictors:
@@ -55,23 +69,29 @@ def stored_pairs(
         f"Left out {counted(len(by_setting[s]), 'pair')} of another setting: {s}." for s in settings[1:]
     ]
 
-    treebanks, dropped = one_sample_each([predictor for predictor, _ in matches])
+    treebanks, dropped = one_sample_each([predictor for predictor, _ in matches], name)
     matches = [match for match in matches if match[0].sentences in treebanks]
-    notes += dropped + _unmatched(predictors, parsers, name)
+    notes += dropped + _unmatched(predictors, parsers, noun, name)
+    points = tuple(_pair(treebanks[match[0].sentences], match, metric, study) for match in matches)
     description = "No stored runs make a pair."
     if matches:
         split = listed(sorted({match[0].task.dataset.split_name("dev") for match in matches}))
-        how = f"{name} ({matches[0][0].hyperparameters}) and parser ({matches[0][1].hyperparameters})"
-        seeds = seeds_text([score for match in matches for score in match])
-        description = f"{listed(list(treebanks.values()), 6)}, {split}: {how}; {seeds}."
+        told = []
+        for kind, own in zip((noun, "fine-tuned parser"), zip(*matches, strict=True), strict=True):
+            details = [own[0].hyperparameters] * (study is None)  # a study's methods give them
+            told.append(f"{kind}s ({', '.join([*details, seeds_text(own)])})")
+        how = " and ".join(told)
+        where = listed(list(dict.fromkeys(name(point.treebank) for point in points)), 6)
+        description = f"{how[0].upper()}{how[1:]} on {where} ({split})."
     return Pairs(
         source="stored",
         description=description,
-        points=tuple(_pair(treebanks[match[0].sentences], match, metric, study) for match in matches),
+        points=points,
         predictor=method,
         metric=metric,
         notes=tuple(notes),
         settings=tuple(settings),
+        name=name,
     )
 
 
@@ -93,13 +113,15 @@ def _pair(treebank: str, match: _Match, metric: Metric, study: Study | None) -> 
     )
 
 
-def _unmatched(predictors: list[Measured], parsers: list[Measured], name: str) -> list[str]:
+def _unmatched(predictors: list[Measured], parsers: list[Measured], noun: str, name: Names) -> list[str]:
     notes = []
-    for scores, others, missing in ((predictors, parsers, "parser"), (parsers, predictors, name)):
+    for scores, others, missing in ((predictors, parsers, "parser"), (parsers, predictors, noun)):
         keys = set(map(_key, others))
-        if alone := list(dict.fromkeys(score.place for score in scores if _key(score) not in keys)):
+        if alone := list(dict.fromkeys(score.place(name) for score in scores if _key(score) not in keys)):
             notes.append(f"No {missing} on the same sentences for {listed(alone, 6)}.")
-    folded = {score.place for score in predictors if score.task.dataset.folds}
-    if folded & {score.place for score in parsers if not score.task.dataset.folds}:
-        notes.append("Probes scored by folds cannot meet parsers scored on a held-out part: give both --dev.")
+    folded = {score.place(name) for score in predictors if score.task.dataset.folds}
+    if folded & {score.place(name) for score in parsers if not score.task.dataset.folds}:
+        notes.append(
+            "Probes scored by folds cannot meet parsers scored on a held-out part: give both a dev file."
+        )
     return notes

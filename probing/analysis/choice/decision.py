@@ -31,6 +31,7 @@ class Candidate:
     """`gap` is its Δ LAS to the first parser: measured if it has a parser, and otherwise estimated."""
 
     model: str
+    label: str  # its short name
     probe: RankedModel
     facts: Facts
     doubtful: bool  # its probe says too little of it, so its estimate has no interval
@@ -109,7 +110,7 @@ def decide(
         measured, evidence = {}, "Probes and capacity are the evidence; no fine-tuning has checked it."
         notes += filter(None, [size_warning(probes, ranking)])
     candidates = _placed(candidates, measured, rule)
-    if doubtful := [each.model for each in candidates if each.doubtful and not each.parser]:
+    if doubtful := [each.label for each in candidates if each.doubtful and not each.parser]:
         notes.append(
             f"The paper's recipe reads too little out of {listed(doubtful, 6)} to rule it out. Use robust."
         )
@@ -142,7 +143,11 @@ def _candidate(probes: Results, treebank: str, entry: RankedModel) -> Candidate:
         entry.score, capacity(model.num_layers, model.hidden_size), model.causal, doublings, dataset.dev.words
     )
     return Candidate(
-        entry.model, entry, facts, needs_robust(probes.select(treebank, entry.model, entry.layer))
+        entry.model,
+        probes.name(entry.model),
+        entry,
+        facts,
+        needs_robust(probes.select(treebank, entry.model, entry.layer)),
     )
 
 
@@ -174,15 +179,20 @@ def _smaller(candidates: Sequence[Candidate]) -> Candidate | None:
 def _verdict(candidates: Sequence[Candidate]) -> str:
     first, *others = candidates
     if not others:
-        return f"{first.model} is the only model with results."
+        return f"{first.label} is the only model with results."
     second, rivals = others[0], [each for each in others if each.contends]
-    if not rivals:
+    # Where probes and estimate both put it first, only the estimate's width keeps a rival in.
+    outprobed = all(
+        each.probe.rank != 1 and each.gap > 0 and each.low is not None and not each.parser for each in rivals
+    )
+    if not rivals or (outprobed and first.probe.rank == 1 and second.gap > 0):
         level = "95%" if second.parser else f"{LEVEL:.0%}"
         span = "" if second.low is None else f" ({level} interval {second.low:.1f} to {second.high:.1f})"
-        return f"Take {first.model}: its parser is {_gap(second)} ahead of {second.model}'s{span}."
+        open_ones = f" Only fine-tuning can rule out {listed([e.label for e in rivals], 4)}." * bool(rivals)
+        return f"Take {first.label}: its parser is {_gap(second)} ahead of {second.label}'s{span}.{open_ones}"
     if round(second.gap, 1) < 0:
         reason = (
-            f"its parser is measured, while {second.model}'s lead of {-second.gap:.1f} LAS is an estimate"
+            f"its parser is measured, while {second.label}'s lead of {-second.gap:.1f} LAS is an estimate"
         )
     else:
         reason = f"it is {'' if first.parser else 'expected to be '}the best"
@@ -191,8 +201,8 @@ def _verdict(candidates: Sequence[Candidate]) -> str:
                 f", and is unlikely to lose more than {max(0.1, *(-(low or 0) for low in lows)):.1f} LAS"
             )
     return (
-        f"There is no clear winner among {listed([each.model for each in (first, *rivals)], 4)}. "
-        f"Take {first.model} anyway: {reason}."
+        f"There is no clear winner among {listed([each.label for each in (first, *rivals)], 4)}. "
+        f"Take {first.label} anyway: {reason}."
     )
 
 
@@ -208,15 +218,15 @@ def _difference(candidates: Sequence[Candidate], middle: Ranking, shown: Ranking
     elif next(each for each in candidates if each.model == leader).facts.causal > first.facts.causal:
         reason = "a causal model gains less from fine-tuning"
     else:
-        reason = f"{first.model} has more capacity, and gains more from fine-tuning"
-    return f"The probes rank {leader} first, but {reason}."
+        reason = f"{first.label} has more capacity, and gains more from fine-tuning"
+    return f"The probes rank {shown.name(leader)} first, but {reason}."
 
 
 def _offer(first: Candidate, smaller: Candidate | None) -> str:
     if smaller is None:
         return ""
     share = smaller.probe.parameters / first.probe.parameters
-    return f"{smaller.model} has {share:.0%} of the parameters, and is only {_gap(smaller)} lower."
+    return f"{smaller.label} has {share:.0%} of the parameters, and is only {_gap(smaller)} lower."
 
 
 def _gap(candidate: Candidate) -> str:

@@ -12,6 +12,7 @@ from probing.methods import recipes
 from probing.methods.table import PARSER
 from probing.store.home import Home
 from probing.store.inputs.treebanks import load_sentences
+from probing.store.names import Names
 from probing.store.records import Dataset, Part, Study, Task
 from probing.store.runs import has_run
 from probing.store.studies import list_studies
@@ -45,13 +46,14 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
     groups = {setting: list(own.values()) for setting, own in found.items()}
     fair = [setting for setting, tasks in groups.items() if len(tasks) > 1 and not _is_short(tasks[0])]
     best = max(fair, key=lambda setting: (len(groups[setting]), _steps(groups[setting][0])), default=None)
-    notes = tuple(_why_not(tasks) for setting, tasks in groups.items() if setting != best)
+    notes = tuple(_why_not(tasks, probes.name) for setting, tasks in groups.items() if setting != best)
     if best is None:
         return Parsers(None, notes)
     seeds = min(len(task.runs) for task in groups[best])  # paired tests need as many on each side
     tasks = tuple(replace(task, runs=task.runs[:seeds]) for task in groups[best])
     request = replace(studies[best].request, seeds=tuple(run.seed for run in tasks[0].runs))
-    return Parsers(load_results(home, replace(studies[best], request=request, tasks=tasks, failed=())), notes)
+    study = replace(studies[best], request=request, tasks=tasks, failed=(), names=probes.name.short)
+    return Parsers(load_results(home, study), notes)
 
 
 def setting_of(task: Task) -> _Setting:
@@ -94,10 +96,10 @@ def setting_text(task: Task) -> str:
     )
 
 
-def _why_not(tasks: list[Task]) -> str:
+def _why_not(tasks: list[Task], name: Names) -> str:
     if _is_short(tasks[0]):
         reason = "which is too short to order models by"
     else:
         reason = "as no other model was" if len(tasks) == 1 else "unlike the parsers that are used"
-    names = listed([task.model.name for task in tasks], 6)
+    names = listed([name(task.label) for task in tasks], 6)
     return f"Not comparable: {names}, fine-tuned for {setting_text(tasks[0])}, {reason}."

@@ -30,7 +30,7 @@ def size_warning(results: Results, ranking: Ranking) -> str | None:
     models = [results.task(ranking.treebank, entry.model).model for entry in ranking.entries]
     sizes = [capacity(model.num_layers, model.hidden_size) for model in models]
     larger = [
-        entry.model
+        results.name(entry.model)
         for entry, size in zip(ranking.entries, sizes, strict=True)
         if entry.rank != 1 and size - sizes[0] >= _MUCH_LARGER
     ]

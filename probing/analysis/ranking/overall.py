@@ -58,10 +58,10 @@ def overall(
     rows.sort(key=lambda row: (row.mean_rank is None, row.mean_rank, row.mean_gap))
 
     notes = []
-    if compared and (open_ones := [name for name in results.treebanks if name not in common]):
+    if compared and (open_ones := [results.name(name) for name in results.treebanks if name not in common]):
         notes.append(f"The means leave out {listed(open_ones)}, which not every model has finished.")
-    if partial := [model for model in found if found[model] and model not in compared]:
+    if partial := [results.name(model) for model in found if found[model] and model not in compared]:
         notes.append(f"No means for models that were not tried on every treebank: {listed(partial)}.")
-    if absent := [model for model in found if not found[model]]:
+    if absent := [results.name(model) for model in found if not found[model]]:
         notes.append(f"No scores yet for {listed(absent)}.")
     return Overall(rule, results.method.metric(metric), rankings, common, tuple(rows), tuple(notes))

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from probing.analysis.wording import listed
 from probing.errors import StoreError
 from probing.methods.layer_names import Layer
 from probing.methods.metrics import Metric
+from probing.store.names import Names
 
 _FEW_SENTENCES = 30
 
@@ -58,15 +59,16 @@ class Ranking:
     left_out: tuple[LeftOut, ...]
     cautions: tuple[str, ...]
     other_leaders: tuple[tuple[str, str], ...] = ()  # each with the rule under which it scores best
+    name: Names = field(default=Names(), compare=False)
 
     @property
     def verdict(self) -> str:
-        others = (f" At the {rule_name(rule)}, {model} scores best." for rule, model in self.other_leaders)
-        return _verdict(self.entries, self.metric) + "".join(others)
+        others = (f" At the {rule_name(rule)}, {self.name(m)} scores best." for rule, m in self.other_leaders)
+        return _verdict(self.entries, self.metric, self.name) + "".join(others)
 
     @property
     def left_out_notes(self) -> list[str]:
-        notes = [f"Left out {each.model}: {each.error}" for each in self.left_out if each.error]
+        notes = [f"Left out {self.name(each.model)}: {each.error}" for each in self.left_out if each.error]
         reasons = {
             "unfinished": "with runs unfinished or damaged",
             "no layer": f"with no run for the rule “{rule_name(self.rule)}”",
@@ -74,7 +76,7 @@ class Ranking:
         }
         for reason, why in reasons.items():
             if names := list(dict.fromkeys(each.model for each in self.left_out if each.reason == reason)):
-                notes.append(f"Left out, {why}: {listed(names)}.")
+                notes.append(f"Left out, {why}: {listed(list(map(self.name, names)))}.")
         return notes
 
     @property
@@ -111,10 +113,15 @@ def _ranking(results: Results, treebank: str, rule: str | None, metric: Metric, 
         rule=chosen,
         metric=metric,
         left_out=tuple(left_out),
-        cautions=(*notes, *_cautions(standings[:ranked], split), *_out_of_order(entries[:ranked])),
+        cautions=(
+            *notes,
+            *_cautions(standings[:ranked], split, results.name),
+            *_out_of_order(entries[:ranked], results.name),
+        ),
         entries=tuple(entries[:ranked]),
         controls=tuple(entries[ranked:]),
         other_leaders=tuple(_other_leaders(results, standings[:ranked], chosen, metric, split)),
+        name=results.name,
     )
 
 
@@ -221,27 +228,27 @@ def entries_of(standings: Sequence[Standing], ranked: int, metric: Metric) -> li
     return entries
 
 
-def _verdict(entries: Sequence[RankedModel], metric: Metric) -> str:
+def _verdict(entries: Sequence[RankedModel], metric: Metric, name: Names) -> str:
     if not entries:
         return "No model has finished yet."
-    leader, *others = entries
-    score = f"{metric.text(leader.score)} {metric.noun}"
+    first, *others = entries
+    leader, score = name(first.model), f"{metric.text(first.score)} {metric.noun}"
     if not others:
-        return f"{leader.model} scores {score}, with no other model to compare it with."
-    if tied := [entry.model for entry in others if entry.rank == 1]:
+        return f"{leader} scores {score}, with no other model to compare it with."
+    if tied := [name(entry.model) for entry in others if entry.rank == 1]:
         names = listed(tied) if len(tied) <= 3 else f"{len(tied)} other models"
-        return f"{leader.model} scores best, {score}, but is not significantly different from {names}."
+        return f"{leader} scores best, {score}, but is not significantly different from {names}."
     second = others[0]
     gap, low, high = (metric.text(each or 0) for each in (second.gap, second.gap_low, second.gap_high))
     return (
-        f"{leader.model} is best with {score}, {gap} ahead of {second.model} (95% interval {low} to {high})."
+        f"{leader} is best with {score}, {gap} ahead of {name(second.model)} (95% interval {low} to {high})."
     )
 
 
-def _out_of_order(entries: Sequence[RankedModel]) -> list[str]:
+def _out_of_order(entries: Sequence[RankedModel], name: Names) -> list[str]:
     """A score that is uncertain enough is beaten by few, however low it is."""
     places = [entry.rank or 0 for entry in entries]
-    if not (names := [each.model for at, each in enumerate(entries) if places[at] < max(places[: at + 1])]):
+    if not (names := [name(e.model) for at, e in enumerate(entries) if places[at] < max(places[: at + 1])]):
         return []
     return [
         "Ranked above a better score only for being less certain, which more seeds or sentences would "
@@ -249,7 +256,7 @@ def _out_of_order(entries: Sequence[RankedModel]) -> list[str]:
     ]
 
 
-def _cautions(standings: Sequence[Standing], split: str) -> list[str]:
+def _cautions(standings: Sequence[Standing], split: str, name: Names) -> list[str]:
     if not standings:
         return []
     notes = []
@@ -261,7 +268,7 @@ def _cautions(standings: Sequence[Standing], split: str) -> list[str]:
     if seeds == 1:
         notes.append("With one seed, intervals and ranks exclude seed variance.")
     elif seeds == 2:
-        notes.append("Two seeds say little about seed noise, so intervals and ranks are rough.")
+        notes.append("Two seeds say little about seed variance, so intervals and ranks are rough.")
     if any(len(each.trained) > len(each.seeds) for each in standings):
         notes.append(
             "Each best layer was selected on dev and scored on test."
@@ -270,6 +277,6 @@ def _cautions(standings: Sequence[Standing], split: str) -> list[str]:
             "worse than the peak of its layer curve. The layer named is the best on all sentences."
         )
     if len({each.task.training.precision for each in standings if each.task.method.needs_encoder}) > 1:
-        precisions = (f"{each.task.model.name} in {each.task.training.precision}" for each in standings)
+        precisions = (f"{name(each.task.label)} in {each.task.training.precision}" for each in standings)
         notes.append(f"Precision differs: {listed(list(precisions))}.")
     return notes

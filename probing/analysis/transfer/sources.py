@@ -2,7 +2,7 @@
 
 import functools
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from probing.analysis.ranking.ranks import RankedModel, entries_of, merit
 from probing.analysis.ranking.rules import resolve_rule
@@ -11,6 +11,7 @@ from probing.analysis.results import Results
 from probing.analysis.wording import listed
 from probing.errors import StoreError
 from probing.methods.metrics import Metric
+from probing.store.names import Names
 from probing.store.records import Target, Task
 
 _UNEVEN = 1.5  # times as many sentences in one source as in another
@@ -38,26 +39,28 @@ class SourceRanking:
     metric: Metric
     sources: tuple[RankedSource, ...]  # each with each model, best first
     others: tuple[RankedSource, ...]  # the same without the target's own treebank, ranked among themselves
+    name: Names = field(default=Names(), compare=False)
 
     @property
     def verdict(self) -> str:
+        target = self.name(self.target)
         if not self.others:
-            return f"No source other than {self.target} itself has finished."
+            return f"No source other than {target} itself has finished."
         several = len({each.entry.model for each in self.others}) > 1
         best, *rest = self.others
 
         def named(each: RankedSource) -> str:
-            return each.name + f" with {each.entry.model}" * several
+            return self.name(each.name) + f" with {self.name(each.entry.model)}" * several
 
         score = f"{self.metric.text(best.entry.score)} {self.metric.noun}"
         if not rest:
-            return f"Trained on {named(best)}, the probe scores {score} on {self.target}."
+            return f"Trained on {named(best)}, the probe scores {score} on {target}."
         kind = "other source" if len(self.others) < len(self.sources) else "source"
         if tied := [named(each) for each in rest if each.entry.rank == 1]:
             ending = f"but it is not significantly different from {listed(tied, 3)}"
         else:
             ending = f"{self.metric.text(rest[0].entry.gap or 0)} ahead of {named(rest[0])}"
-        return f"The best {kind} for {self.target} is {named(best)}, with {score}, {ending}."
+        return f"The best {kind} for {target} is {named(best)}, with {score}, {ending}."
 
 
 def is_own(task: Task, target: Target) -> bool:
@@ -83,14 +86,18 @@ def rank_sources(
             found += [(own, target) for own in [standing_of(results, task, rule, score, target.split)] if own]
     found.sort(key=lambda pair: -merit(pair[0], score))
 
-    def ranked(pairs: list[tuple[Standing, Target]]) -> tuple[RankedSource, ...]:
-        entries = entries_of([own for own, _ in pairs], len(pairs), score)
+    def ranked(pairs: list[tuple[Standing, Target]], ranks: bool = True) -> tuple[RankedSource, ...]:
+        entries = entries_of([own for own, _ in pairs], len(pairs) * ranks, score)
         return tuple(
             RankedSource(own.task, at, entry) for (own, at), entry in zip(pairs, entries, strict=True)
         )
 
     others = [(own, target) for own, target in found if not is_own(own.task, target)]
-    return SourceRanking(name, rule, score, ranked(found), ranked(others))
+    # A source that is the target's only file is scored on its held-out part, which pairs with no other's.
+    apart = [pair for pair in found if others and pair[1].part.trees != others[0][1].part.trees]
+    alike = [pair for pair in found if not others or pair[1].part.trees == others[0][1].part.trees]
+    sources = ranked(alike) + ranked(apart, ranks=False)
+    return SourceRanking(name, rule, score, sources, ranked(others), results.name)
 
 
 def transfer_notes(results: Results) -> list[str]:
@@ -99,6 +106,5 @@ def transfer_notes(results: Results) -> list[str]:
         return []
     return [
         f"The sources have {min(sizes):,} to {max(sizes):,} training sentences, so size may pass for "
-        "kinship. "
-        f"To compare like with like, train each on {min(sizes):,}."
+        f"kinship. To compare like with like, train each on {min(sizes):,}."
     ]

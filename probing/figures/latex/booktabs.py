@@ -1,11 +1,11 @@
 """Tables as booktabs LaTeX that fits the page.
 
-In this order, a table that is too wide wraps its headings, takes smaller type, wraps its text,
+In this order, a table that is too wide takes smaller type, wraps its headings and then its text,
 spans both columns, and is cut into blocks of columns. One that is too long goes on in another float.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from probing.figures.latex.escaping import caption, escape, floats, with_header
 from probing.figures.layout.page import TALLEST, points
@@ -27,6 +27,7 @@ class _Block:
 
 def table_latex(table: Table, width: str = "column") -> str:
     """A whole float with its caption, to paste or to `\\input`."""
+    table = replace(table, columns=[name.replace("Δ ", "Δ\u00a0") for name in table.columns])
     texts = [
         [
             text if isinstance(cell, str) else text.replace("-", "−")
@@ -53,7 +54,7 @@ def table_latex(table: Table, width: str = "column") -> str:
         pages[-1].append(_tabular(table, block, head, lines))
     start = f"{{{command}\\setlength{{\\tabcolsep}}{{{gap}pt}}\n"
     bodies = [start + "\n\\par\\medskip\n".join(page) + r"\par}" for page in pages]
-    source = floats("table", width, table.name, caption(table.title, table.caption), bodies)
+    source = floats("table", width, table.name, caption(table.caption or table.title), bodies)
     return with_header("booktabs", source)
 
 
@@ -82,8 +83,8 @@ def _fit(table: Table, texts: list[list[str]], width: str) -> tuple[str, tuple[s
         return _Block(columns, widths)
 
     for span in dict.fromkeys((width, "full")):
-        for smallest in (wrapped, least):
-            for font in _TYPES:
+        for smallest, fonts in ((whole, _TYPES[:2]), (wrapped, _TYPES), (least, _TYPES)):
+            for font in fonts:
                 if (block := spread(every, smallest, points(span), *font[1:])).widths:
                     return span, font, [block]
     room, font = points("full"), _TYPES[-1]

@@ -45,7 +45,7 @@ def _entry(item: Item, path: str, width: str) -> str:
     if isinstance(item, Table):
         return source
     if not isinstance(item, TreeDiagram):
-        # The title is in the picture. The height matters only to a chart with more rows than a page holds.
+        # The height matters only to a chart with more rows than a page holds.
         size = r"width=\linewidth,height=0.88\textheight,keepaspectratio"
         picture = rf"\includegraphics[{size}]{{{path}.pdf}}"
         return floats("figure", width, item.name, caption(item.caption or item.title), [picture])

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from probing.corpus.scripts import script
-from probing.figures.layout.typography import MIRRORED, cjk_region, is_right_to_left, noto_family, printable
+from probing.figures.layout.typography import (
+    ISOLATES,
+    MIRRORED,
+    cjk_region,
+    is_right_to_left,
+    noto_family,
+    printable,
+)
 
 _GREEK = dict(
     zip(
@@ -25,6 +32,10 @@ _ESCAPES = {
     **{char: "{" + char + "}" for char in "[]*"},
     **{char: f"${command}$" for char, command in _MATHS.items()},
     **{char: f"$\\{name}$" for char, name in _GREEK.items()},
+    **{char: rf"\textsuperscript{{{digit}}}" for digit, char in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{char: rf"\textsubscript{{{digit}}}" for digit, char in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **dict.fromkeys(ISOLATES, ""),  # what they set apart is then set from left to right
+    "▁": r"\_",  # where a subword starts a word
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -37,8 +48,38 @@ _ESCAPES = {
     "\u2009": r"\,",
     "\u202f": r"\,",
 }
-# What pdfLaTeX sets in Times with the T1 encoding, beyond ASCII.
-_LATIN = (set(map(chr, range(0xC0, 0x17F))) - set("ĦħĸĿŀŉŦŧŊŋ")) | set("¡£§«°·»¿–—‘’‚“”„†‡•…‹›ȘșȚț")
+# Beyond ASCII, what Times has in the T1 encoding. It is written as commands, since XeLaTeX would look for
+# the characters themselves in that font, and drop them or print others.
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c", "`'^~=u.\"rHv", strict=True)
+)
+_BELOW = {"\u0326": "textcommabelow", "\u0327": "c", "\u0328": "k"}
+_NAMED = dict(
+    pair.split("=")
+    for pair in (  # noqa: SIM905
+        "Æ=AE æ=ae Ð=DH ð=dh Ø=O ø=o Þ=TH þ=th ß=ss Đ=DJ đ=dj ı=i Ł=L ł=l Œ=OE œ=oe ÷=textdiv "
+        "¡=textexclamdown ¿=textquestiondown £=pounds §=S °=textdegree ·=textperiodcentered "
+        "«=guillemotleft »=guillemotright ‹=guilsinglleft ›=guilsinglright –=textendash —=textemdash "
+        "‘=textquoteleft ’=textquoteright ‚=quotesinglbase “=textquotedblleft ”=textquotedblright "
+        "„=quotedblbase †=dag ‡=ddag •=textbullet …=dots"
+    ).split()
+)
+
+
+def _accented(char: str) -> str:
+    letter, mark = unicodedata.normalize("NFD", char)
+    if mark in _BELOW:
+        return rf"\{_BELOW[mark]}{{{letter}}}"
+    dotless = letter.replace("i", r"\i")
+    return rf"\{_ACCENTS[mark]}{{{dotless}}}"
+
+
+_ESCAPES |= {char: rf"{{\{command}}}" for char, command in _NAMED.items()}
+_ESCAPES |= {
+    char: _accented(char)
+    for char in (*map(chr, range(0xC0, 0x17F)), *"ȘșȚț")
+    if len(unicodedata.normalize("NFD", char)) == 2
+}
 # Scripts whose letters join or change places, which XeLaTeX does only when it is told the script.
 _SHAPED = {"Arabic", "Hebrew", "Syriac", "Thaana", "Devanagari", "Bengali", "Gujarati", "Gurmukhi", "Oriya"}
 _SHAPED |= {
@@ -71,7 +112,7 @@ def escape(text: str, context: str = "") -> str:
     greek = re.search("[\u0370-\u03ff\u1f00-\u1fff]{2}", text + " " + context)
     families: list[str] = []
     for char in text:
-        if char.isascii() or char in _LATIN or (char in _ESCAPES and not (greek and char in _GREEK)):
+        if char.isascii() or (char in _ESCAPES and not (greek and char in _GREEK)):
             families.append("")
         elif unicodedata.category(char) in ("Mn", "Cf") and families and families[-1]:
             families.append(families[-1])
@@ -92,7 +133,7 @@ def escape(text: str, context: str = "") -> str:
 
 
 def _latin(text: str) -> str:
-    plain = "".join(_ESCAPES.get(char, char) for char in text)
+    plain = "".join(_ESCAPES.get(char, char) for char in text).replace(r"$\tau$w", r"$\tau_w$")
     return re.sub(r"([-',])(?=\1)", r"\1{}", plain)  # no ligatures
 
 
@@ -113,8 +154,12 @@ def caption(*parts: str) -> str:
     whole = ""
     for part in filter(None, map(str.strip, parts)):
         whole += (" " if whole.endswith(tuple(".!?:。")) else ". ") + part if whole else part
-    # Model names have no spaces, and may be longer than what is left of a line.
-    return re.sub(r"(/|\\_)(?=\w)", r"\1\\allowbreak{}", escape(whole))
+    return breakable(whole)
+
+
+def breakable(text: str) -> str:
+    """Escaped. Model names have no spaces, and may be longer than what is left of a line."""
+    return re.sub(r"(/|\\_)(?=\w)", r"\1\\allowbreak{}", escape(text))
 
 
 def floats(kind: str, width: str, name: str, text: str, bodies: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from probing.figures.spec.charts import Line, LineChart, Point, Reference, Scatt
 from probing.figures.spec.styles import DOTTED, GREY, MARKERS, Dash, look
 
 BEST = "best layer"  # what the ring on a curve means
-_REFERENCE_DASHES: tuple[Dash, ...] = (DOTTED, (7, 4), (7, 3, 1, 3), (3, 3))
+_REFERENCE_DASHES: tuple[Dash, ...] = ((9, 5), (7, 3, 1, 3), (3, 3))  # none is dotted, as a control is
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def reference_pen(chart: LineChart, reference: Reference) -> Pen:
     kinds = list(dict.fromkeys(other.label for other in chart.references))
     dash = _REFERENCE_DASHES[kinds.index(reference.label) % len(_REFERENCE_DASHES)]
     style = look(reference.style)
-    return Pen(style.colour, style.marker if reference.style >= 0 else "", dash, hollow=True, thin=True)
+    return Pen(style.colour, style.marker if reference.style >= 0 else "", dash, thin=True)
 
 
 def line_notes(chart: LineChart, ink: str) -> Legend:

@@ -118,7 +118,11 @@ def line_scales(chart: LineChart) -> tuple[Scale, Scale, list[list[float]]]:
 
 
 def bar_scale(chart: BarChart) -> Scale:
-    values = [0.0, *(y for bars in chart.series for y in _present(bars.values, bars.low, bars.high))]
+    values = [
+        0.0,
+        chart.reach,
+        *(y for bars in chart.series for y in _present(bars.values, bars.low, bars.high)),
+    ]
     low, high = min(values) * 1.06, max(values) * 1.06
     return fixed(low, high if high > low else 1.0, 6)
 

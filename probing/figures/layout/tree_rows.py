@@ -19,10 +19,17 @@ class Sizes:
     leg: float
     gap: float
     stroke: float
+    slack: float = 1.25  # of an arc beside its label, in ems of that label
 
 
 SCREEN = Sizes(word=16, label=12, level=21, leg=7, gap=16, stroke=1.25)
 PAPER = Sizes(word=9, label=7.5, level=9.5, leg=3, gap=5, stroke=0.55)
+_TIGHTER = (
+    Sizes(word=8.5, label=7, level=9, leg=2.2, gap=3.5, stroke=0.5, slack=0.55),
+    Sizes(word=7.5, label=6.5, level=8.5, leg=1.8, gap=2.6, stroke=0.45, slack=0.4),
+    Sizes(word=7, label=6, level=8, leg=1.6, gap=2.2, stroke=0.4, slack=0.35),
+)
+_EXAMPLE = 9  # words; only to keep so short a tree in one row does type go under 7 pt
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,12 @@ class TreeRow:
 
     def height(self, sizes: Sizes) -> float:
         return (self.levels(False) + self.levels(True) + 2) * sizes.level + 1.4 * sizes.word
+
+
+def paper_sizes(tree: TreeDiagram, measure: Measure, width: float) -> Sizes:
+    """The largest that keep the tree in one row. One that needs several anyway has the usual ones."""
+    allowed = (each for each in (PAPER, *_TIGHTER) if each.label >= 7 or len(tree.words) <= _EXAMPLE)
+    return next((each for each in allowed if lay_out(tree, each, measure)[0].width <= width), PAPER)
 
 
 def lay_out(tree: TreeDiagram, sizes: Sizes, measure: Measure, width: float | None = None) -> list[TreeRow]:
@@ -210,7 +223,7 @@ def _centres(words: Sequence[str], arcs: Sequence[Arc], sizes: Sizes, measure: M
         first, last = arc.span
         inward = (arc.head_offset - arc.dependent_offset) * (1 if arc.head == first else -1)
         tag = measure(arc.tag, sizes.label) + sizes.leg if first == 0 or last == edge else 0
-        needs.setdefault(last, []).append((first, label + 1.25 * sizes.label + inward + tag))
+        needs.setdefault(last, []).append((first, label + sizes.slack * sizes.label + inward + tag))
     centres = [0.0]
     for i in range(1, edge + 1):
         beside = centres[-1] + halves[i - 1] + halves[i] + sizes.gap * (0.5 if i in (1, edge) else 1)

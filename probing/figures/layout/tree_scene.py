@@ -153,7 +153,7 @@ def _add_tag(scene: Scene, tag: str, edge: float, towards: float, y: float, colo
 def _add_label(scene: Scene, text: str, x: float, y: float, colour: str, boxed: bool) -> None:
     size = scene.sizes.label
     dx, dy = (
-        scene.measure(text, size) / 2 + size * (0.26 if boxed else 0.16),
+        scene.measure(text, size) / 2 + size * min(0.26 if boxed else 0.16, scene.sizes.slack / 3),
         size * (0.56 if boxed else 0.45),
     )
     ring = [(x, y - dy), (x + dx, y - dy), (x + dx, y + dy), (x - dx, y + dy), (x - dx, y - dy), (x, y - dy)]
@@ -166,10 +166,10 @@ def key_sentence(tree: TreeDiagram, rows: Sequence[TreeRow]) -> str:
     """The key in words, for a caption."""
     parts = []
     if tree.gold and tree.predicted:
-        labels = " and wrong labels boxed" * tree.labelled
-        parts.append(f"Gold above, predicted below; wrong heads are dashed{labels}.")
+        labels = "; boxed: wrong label" * tree.labelled
+        parts.append(f"Gold above, predicted below (dashed: wrong head{labels}).")
     if any(arc.tag for row in rows for arc in row.arcs):
-        parts.append("An arc that ends in a letter goes on in another row.")
+        parts.append("Letters join arcs across rows.")
     return " ".join(parts)
 
 
@@ -179,7 +179,7 @@ def _key_entries(tree: TreeDiagram, rows: Sequence[TreeRow]) -> list[tuple[str, 
         entries += [("", "gold above, predicted below"), ("dash", "wrong head")]
         entries += [("box", "wrong label")] * tree.labelled
     if any(arc.tag for row in rows for arc in row.arcs):
-        entries.append(("", "a, b, …: the arc goes on in another row"))
+        entries.append(("", "a, b, … join arcs across rows"))
     return entries
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from probing.corpus.scripts import script
@@ -25,6 +25,14 @@ _SANS = {
     }.items()
     for char in chars
 }
+# Times's own, for the letters that most text is made of.
+_TIMES = {
+    char: width
+    for chars, width in {"ijlt:": 0.28, "fr": 0.335, "s": 0.39, "acez": 0.445, "bdghknopquvxy": 0.5}.items()
+    for char in chars
+}
+_LEFTWARD, _AS_IT_STARTS, _END = "\u2067", "\u2068", "\u2069"  # Unicode's isolates of direction
+ISOLATES = _LEFTWARD + _AS_IT_STARTS + _END
 MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -52,14 +60,24 @@ def sans_width(text: str, size: float) -> float:
 def times_width(text: str, size: float) -> float:
     """Times is about a tenth narrower than Arial in its lower case, and no narrower elsewhere."""
     return size * sum(
-        _em(char) * (0.9 if char.isascii() and not char.isupper() and _em(char) > 0.4 else 1.03)
+        _TIMES.get(char)
+        or _em(char) * (0.9 if char.isascii() and not char.isupper() and _em(char) > 0.4 else 1.03)
         for char in text
     )
 
 
 def is_right_to_left(words: Iterable[str]) -> bool:
-    classes = [unicodedata.bidirectional(char) for word in words for char in word]
-    return classes.count("R") + classes.count("AL") > classes.count("L")
+    """By its first letter, as in Unicode; or by most of its words, since a Latin name may come first."""
+    strong = ([c for c in map(unicodedata.bidirectional, word) if c in ("L", "R", "AL")] for word in words)
+    leftward = [classes[0] != "L" for classes in strong if classes]
+    return bool(leftward) and (leftward[0] or 2 * sum(leftward) > len(leftward))
+
+
+def in_sequence(parts: Sequence[str], between: str) -> str:
+    """Joined so that they keep their order on a screen, even where only some run from right to left."""
+    if not any(is_right_to_left([char]) for part in parts for char in part):
+        return between.join(parts)
+    return _LEFTWARD + between.join(_AS_IT_STARTS + part + _END for part in parts) + _END
 
 
 def cjk_region(text: str) -> str:

@@ -12,7 +12,7 @@ from matplotlib.textpath import text_to_path
 
 from probing.corpus.scripts import script
 from probing.errors import TreeprobeError
-from probing.figures.layout.typography import cjk_region, noto_family, printable
+from probing.figures.layout.typography import ISOLATES, cjk_region, noto_family, printable
 from probing.figures.paper.truetype import extracted_family
 
 _TIMES, _SERIF, _SANS = "STIXGeneral", "DejaVu Serif", "DejaVu Sans"  # these come with matplotlib
@@ -44,7 +44,7 @@ def fonts_for(text: str) -> Fonts:
 
 def _invisible(char: str) -> bool:
     """Joiners, direction marks and variation selectors steer the shaping, and have no glyph."""
-    return unicodedata.bidirectional(char) == "BN" or char in "\u200e\u200f\ufe0e\ufe0f"
+    return unicodedata.bidirectional(char) == "BN" or char in f"\u200e\u200f\ufe0e\ufe0f{ISOLATES}"
 
 
 @lru_cache(maxsize=20_000)

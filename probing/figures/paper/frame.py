@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator
 from probing.figures.layout.scales import Scale, categories
 from probing.figures.layout.typography import printable, shorten
 from probing.figures.paper.fonts import Fonts
-from probing.figures.paper.sheet import SIZE, SMALL, TITLE, Key, Sheet, draw_key, height_of, wrapped
+from probing.figures.paper.sheet import SIZE, SMALL, Key, Sheet, draw_key, height_of, wrapped
 from probing.figures.spec.charts import Chart
 
 _RIGHT = 5
@@ -43,15 +43,13 @@ class Frame:
     def draw(self, across: Scale, keys: Sequence[Key] = (), upright: bool = False, extra: float = 0) -> Axes:
         """The sheet and its empty axes, with the legends and then `extra` points below them."""
         fonts, left, plot_width = self.fonts, self.left, self.plot_width
-        title = wrapped(self.chart.title, self.width - 2, TITLE, fonts)
         x_label = wrapped(self.chart.x_label, plot_width, SIZE, fonts)
-        top = height_of(title, TITLE) + 6
+        top = 6
         depths = [fonts.measure(name, SMALL) if upright else height_of(name, SMALL) for name in across.labels]
         ticks_end = top + self.height + 5 + max(depths, default=0)
         y = ticks_end + height_of(x_label) + 2
         total = y + sum(key.height for key in keys) + extra + 1
         sheet = Sheet(self.width, total, fonts)
-        sheet.write(self.width / 2, TITLE, title, TITLE, ha="center")
         for key in keys:
             draw_key(sheet, key, min(left + (plot_width - key.width) / 2, self.width - key.width - 1), y)
             y += key.height

@@ -21,7 +21,6 @@ from probing.figures.spec.styles import GREY, LIGHT, marker_scale
 SIZE = 8
 SMALL = 7.5
 LINE = 9.2
-TITLE = 9
 _MARKERS: dict[str, Any] = {
     **{"circle": "o", "square": "s", "diamond": "D", "cross": "P", "x": "X", "star": "*"},
     **{"triangle-up": "^", "triangle-down": "v", "triangle-left": "<", "triangle-right": ">"},

@@ -6,10 +6,10 @@ from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 
 from probing.figures.layout.page import TALLEST, points
-from probing.figures.layout.tree_rows import PAPER, TreeRow, lay_out, pages
+from probing.figures.layout.tree_rows import TreeRow, lay_out, pages, paper_sizes
 from probing.figures.layout.tree_scene import DASH, Shape, compose
 from probing.figures.paper.fonts import Fonts, fonts_for
-from probing.figures.paper.sheet import TITLE, Sheet, height_of, settings, wrapped
+from probing.figures.paper.sheet import Sheet, settings
 from probing.figures.spec.items import drawn_text
 from probing.figures.spec.styles import LIGHT
 from probing.figures.spec.trees import TreeDiagram
@@ -18,7 +18,8 @@ _CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3}
 
 
 def tree_pages(tree: TreeDiagram, width: float, fonts: Fonts) -> list[list[TreeRow]]:
-    return pages(lay_out(tree, PAPER, fonts.measure, width - 2), PAPER, TALLEST - 50)
+    sizes = paper_sizes(tree, fonts.measure, width - 2)
+    return pages(lay_out(tree, sizes, fonts.measure, width - 2), sizes, TALLEST - 50)
 
 
 def page_count(tree: TreeDiagram, width: str) -> int:
@@ -28,11 +29,9 @@ def page_count(tree: TreeDiagram, width: str) -> int:
 
 
 def tree_sheet(tree: TreeDiagram, rows: Sequence[TreeRow], width: float, fonts: Fonts) -> Sheet:
-    scene = compose(tree, rows, PAPER, LIGHT, fonts.measure, width - 2)
-    title = wrapped(tree.title, width - 2, TITLE, fonts)
-    left, top = (width - scene.width) / 2, height_of(title, TITLE) + 1
+    scene = compose(tree, rows, paper_sizes(tree, fonts.measure, width - 2), LIGHT, fonts.measure, width - 2)
+    left, top = (width - scene.width) / 2, 1
     sheet = Sheet(width, top + scene.height + 1, fonts)
-    sheet.write(width / 2, TITLE, title, TITLE, ha="center")
 
     def path(shape: Shape) -> Path:
         steps = [((left + x, top + y), _CODES[step]) for step, places in shape.steps for x, y in places]

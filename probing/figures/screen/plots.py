@@ -12,6 +12,7 @@ from probing.figures.screen.heatmap import heatmap
 from probing.figures.screen.parts import NARROWEST, Json, axis, frame, hover, marks, numbers, reading
 from probing.figures.spec.charts import BarChart, Chart, Heatmap, IntervalChart, Line, LineChart, ScatterChart
 from probing.figures.spec.styles import DARK, LIGHT, Theme, look, rgba
+from probing.store.names import full_name
 
 _ACROSS = NARROWEST - 90
 _DOWN = 270
@@ -143,7 +144,9 @@ def _intervals(chart: IntervalChart, theme: Theme) -> tuple[list[Json], Json]:
         trace = marks(pen, theme, 11) | {"x": numbers([row.value]), "y": [place]}
         if scales.known(row.low) and scales.known(row.high):
             trace["error_x"] = parts.error_bars([row.value], [row.low], [row.high], pen.colour, 2)
-        data.append(trace | {"hovertext": [text], "hoverinfo": "text", "customdata": [[row.label]]})
+        data.append(
+            trace | {"hovertext": [text], "hoverinfo": "text", "customdata": [[full_name(row.label)]]}
+        )
     names, height = parts.names_down([row.label for row in chart.intervals], chart.y_label, theme)
     across = axis(scales.interval_scale(chart), chart.x_label, theme, 220)
     across |= {"zeroline": chart.zero_line, "zerolinecolor": theme.soft, "zerolinewidth": 1.2, "tickangle": 0}
@@ -174,7 +177,7 @@ def _scatter(chart: ScatterChart, theme: Theme) -> tuple[list[Json], Json]:
                 trace[f"error_{key}"] = ends | {"width": 0}
                 readings[-1] += f" ± {parts.shown(error)}"
         trace["hovertext"] = [hover(point.model, point.shape, *readings, "left out" if point.faded else "")]
-        trace |= {"hoverinfo": "text", "customdata": [[point.model, point.shape]]}
+        trace |= {"hoverinfo": "text", "customdata": [[full_name(point.model), full_name(point.shape)]]}
         # A click leaves a model out; Plotly would otherwise dim all the points that were not clicked.
         trace["unselected"] = {"marker": {"opacity": 1}}
         data.append(

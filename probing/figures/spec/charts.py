@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 CONTROL = -1
+SOLID = -100  # dark grey, for a control beside other greys
 
 TidyRow = dict[str, str | float | None]
 Numbers = Sequence[float | None]
@@ -16,7 +17,7 @@ Numbers = Sequence[float | None]
 
 @dataclass(frozen=True, kw_only=True)
 class Described:
-    """What every chart has. `name` is its file stem; the caption goes below the picture, not into it."""
+    """What every chart has. `name` is its file stem. The title is for a screen, and the caption for paper."""
 
     name: str
     title: str = ""
@@ -94,12 +95,13 @@ class Bars:
 class BarChart(Described):
     """Series side by side in each category. `x_label` names the axis that is drawn horizontally.
 
-    Long category names need `horizontal`.
+    Long category names need `horizontal`. The axis goes at least to `reach`, as for a chart beside it.
     """
 
     categories: Sequence[str]
     series: Sequence[Bars]
     horizontal: bool = False
+    reach: float = 0.0
 
     def rows(self) -> list[TidyRow]:
         return [
@@ -168,7 +170,7 @@ class Trend:
 
 @dataclass(frozen=True, kw_only=True)
 class ScatterChart(Described):
-    """Points by model and treebank. In Plotly's click events, `customdata[0]` is the point's model."""
+    """Points by model and treebank. In Plotly's click events, `customdata[0]` is the model's full name."""
 
     points: Sequence[Point]
     fit: Trend | None = None

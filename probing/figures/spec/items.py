@@ -36,7 +36,7 @@ def relabel(item: SomeItem, title: str | None, names: Mapping[str, str]) -> Some
         item = _rewrite(
             item,
             lambda text: whole.sub(shortened, text),
-            ("name", "words", "gold", "predicted"),
+            ("name", "words", "gold", "predicted", "sentence"),
         )
     changed: Any = item
     return changed if title is None else replace(changed, title=title)
@@ -50,7 +50,7 @@ def drawn_text(item: Item) -> str:
         texts.append(text)
         return text
 
-    _rewrite(item, collect, ("name", "caption", "note"))
+    _rewrite(item, collect, ("name", "title", "caption", "note", "sentence"))
     return " ".join(texts)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from probing.figures.spec.charts import SOLID
+
 # Okabe and Ito's six mid-tones, which colour-blind readers tell apart, and six more. None is very light
 # or very dark, so one palette serves both backgrounds; in greyscale markers, dashes and hatches take over.
 COLOURS = (
@@ -39,6 +41,8 @@ class Look:
 
 
 def look(slot: int) -> Look:
+    if slot == SOLID:
+        return Look("#5F6672", MARKERS[0], DASHES[0], HATCHES[0], False, False)
     if slot < 0:
         turn = -slot - 1
         dash, hatch = DASHES[1 + turn % 6], HATCHES[-1 - turn % 6]
@@ -54,6 +58,11 @@ def look(slot: int) -> Look:
         fill > 1,
         half,
     )
+
+
+def beside_greys(slot: int) -> int:
+    """The style of a model's own series in a chart whose other series are grey, as a control is itself."""
+    return slot if slot >= 0 else SOLID
 
 
 def marker_scale(marker: str) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 MISSING = "–"
 
@@ -35,6 +35,12 @@ class Table:
     decimals: int = 1
     rules: Sequence[int] = ()
     csv_names: Mapping[str, str] = field(default_factory=dict)  # of the columns that a CSV calls otherwise
+
+
+def in_order(scores: Sequence[Score], sign: int = 1) -> list[Score]:
+    """No score stays bold that is worse than a plain one, though a noisy one may pass the same test."""
+    plain = max((sign * score.mean for score in scores if not score.bold), default=-math.inf)
+    return [replace(score, bold=score.bold and sign * score.mean >= plain) for score in scores]
 
 
 def number_text(value: float, decimals: int) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from probing.corpus.sentences import Sentence
+
 
 @dataclass(frozen=True)
 class Arcs:
@@ -19,8 +21,8 @@ class Arcs:
 class TreeDiagram:
     """Gold arcs above the words and predicted arcs below them; a tree that is alone goes above.
 
-    With both, wrong heads and wrong labels are marked. `words` are in reading order, and run from
-    right to left if most of their letters do.
+    With both, wrong heads and wrong labels are marked. `words` are in reading order, and run in the
+    sentence's direction. The `sentence` that they come from, if any, gives a download its other columns.
     """
 
     name: str
@@ -29,6 +31,7 @@ class TreeDiagram:
     predicted: Arcs | None = None
     title: str = ""
     caption: str = ""
+    sentence: Sentence | None = None
 
     @property
     def labelled(self) -> bool:

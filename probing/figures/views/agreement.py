@@ -32,27 +32,28 @@ def agreement_scatter(pairs: Pairs, slots: Mapping[str, int] | None = None) -> S
         Point(
             x=point.predictor,
             y=point.parser,
-            model=point.model,
+            model=pairs.name(point.model),
             style=styles[groups[point.model] or point.model],
-            shape=point.treebank if several else "",
+            shape=pairs.name(point.treebank) if several else "",
             group=groups[point.model],
             x_error=point.predictor_std,
             y_error=point.parser_std,
-            label=_label(point, several) if point in outliers else "",
+            label=_label(pairs, point, several) if point in outliers else "",
             faded=point in left_out,
         )
         for point in ordered
     ]
-    caption = ["One point is one treebank and model."]
+    found, each = agree(pairs), "treebank and model" if several else "model"
+    agreed = "" if found.pearson is None else f" (ρ = {found.pearson:.2f}, τw = {found.tau_w:.2f})"
+    caption = [
+        f"Fine-tuned parser LAS against {pairs.predictor.noun} {pairs.metric.label} for each {each}{agreed}."
+    ]
     if any(point.x_error or point.y_error for point in points):
-        caption.append("Bars are standard deviations over seeds.")
+        caption.append("Whiskers: SD over seeds.")
     if outliers:
-        caption.append(f"Named points lie over {_OUTLIER:g} standard deviations from the fit.")
+        caption.append(f"Labelled: over {_OUTLIER:g} SD from the fit.")
     if pairs.left_out:
-        caption.append(f"Faded, and not in the fit or the statistics: {_left_out(pairs)}.")
-    found = agree(pairs)
-    if found.pearson is not None:
-        caption.append(f"Over {found.n} points, ρ = {found.pearson:.2f} and τw = {found.tau_w:.2f}.")
+        caption.append(f"Faded and excluded: {_left_out(pairs)}.")
     return ScatterChart(
         name=file_name(pairs.predictor.noun, pairs.metric.name, "against-parser", pairs.source),
         title=f"{pairs.predictor.noun.capitalize()} against fine-tuned parser",
@@ -76,9 +77,9 @@ def agreement_table(pairs: Pairs) -> Table:
         name=file_name("agreement", pairs.predictor.noun, pairs.metric.name, pairs.source),
         title=f"How well the {pairs.predictor.noun} predicts the fine-tuned parser",
         caption=(
-            "Pooled over treebanks: Pearson's ρ, the weighted Kendall τw, its two-sided permutation p, and "
-            "(τw + 1) / 2. Inside each treebank: pairs of models in the parser's order, treebanks whose best "
-            f"parser is picked, and the mean LAS that the pick loses.{left_out} {pairs.description}"
+            f"Predicting fine-tuned LAS. Pooled: Pearson's ρ and weighted Kendall's τw, with its permutation "
+            "p-value. Within treebanks: model pairs ordered correctly, best parser selected, and mean LAS "
+            f"lost by the selection.{left_out} {pairs.description}"
         ),
         columns=[
             "Predictor",
@@ -98,21 +99,21 @@ def agreement_table(pairs: Pairs) -> Table:
 
 def _pooled(found: Agreement) -> list[Cell]:
     if found.p_value is None:
-        return ["too few"] * 4
+        return [None] * 4
     p_value = "< 0.001" if found.p_value < 0.001 else Score(found.p_value, decimals=3)
     return [found.pearson, found.tau_w, p_value, found.p_better]
 
 
 def within_cells(within: Within) -> list[Cell]:
     if not within.treebanks:
-        return ["too few"] * 3
+        return [None] * 3
     share = f" ({within.pairs_right / within.pairs:.0%})" if within.pairs else ""
     right, picks = f"{within.pairs_right:.1f}".removesuffix(".0"), f"{round(within.best_picks, 2):g}"
     return [f"{right} of {within.pairs}{share}", f"{picks} of {within.treebanks}", within.las_lost]
 
 
 def _left_out(pairs: Pairs) -> str:
-    return listed(list(dict.fromkeys(point.model for point in pairs.left_out)), 8)
+    return listed(list(dict.fromkeys(pairs.name(point.model) for point in pairs.left_out)), 8)
 
 
 def _group(pairs: Pairs, model: str) -> str:
@@ -123,8 +124,8 @@ def _multilingual_first(label: str) -> tuple[int, str]:
     return (MULTILINGUAL.index(label) if label in MULTILINGUAL else len(MULTILINGUAL), label)
 
 
-def _label(point: Pair, several: bool) -> str:
-    return f"{point.model} ({point.treebank})" if several else point.model
+def _label(pairs: Pairs, point: Pair, several: bool) -> str:
+    return pairs.name(point.model) + f" ({pairs.name(point.treebank)})" * several
 
 
 def _fit(points: tuple[Pair, ...]) -> tuple[Trend | None, list[Pair]]:

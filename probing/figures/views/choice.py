@@ -3,40 +3,41 @@
 from probing.analysis.choice.decision import Candidate, Choice
 from probing.analysis.choice.expectation import LEVEL
 from probing.analysis.results import Results
-from probing.figures.spec.tables import Cell, Score, Table, number_text
-from probing.figures.views.captions import file_name, source, spread_text
+from probing.figures.spec.tables import Cell, Score, Table, in_order, number_text
+from probing.figures.views.captions import data_text, file_name, origin, source, spread_text
 from probing.figures.views.ranking import millions
 
 
 def choice_table(probes: Results, choice: Choice) -> Table:
     tuned = choice.parsers
+    gaps = in_order([Score(each.gap, bold=each.contends) for each in choice.candidates], sign=-1)
     rows: list[list[Cell]] = [
         [
-            each.model,
+            each.label,
             millions(each.probe.parameters),
             each.probe.score,
             *([each.estimate, _parser(each)] if tuned else []),
-            Score(each.gap, bold=each.contends),
+            gaps[place],
             _span(each) if place else None,
             "fine-tuned" if each.parser else "estimated",
         ]
         for place, each in enumerate(choice.candidates)
     ]
-    caption = [
-        "Δ LAS is the gap to the first model's parser; bold marks the models that may be best. "
-        "Without a parser, "
-        f"it is estimated from the middle layer's probe and the model's capacity, with an {LEVEL:.0%} "
-        "interval.",
-        source(probes, choice.treebank, "dev"),
-    ]
+    estimated = "predicted from middle-layer probe LAS and model size"
+    caption = [f"Gap in parser LAS to the first row, {estimated}, with {LEVEL:.0%} intervals."]
+    origins = [source(probes, choice.treebank, "dev")]
     if tuned:
-        caption += [
-            f"Parser LAS{spread_text(rows)}, with paired 95% intervals for its gaps.",
-            source(tuned, choice.treebank, "dev"),
+        untuned = f" ({LEVEL:.0%} for estimates)" * any(not each.parser for each in choice.candidates)
+        caption = [
+            f"LAS of probes and fine-tuned parsers{spread_text(rows)}, and the gap to the first parser with "
+            f"its paired 95% interval{untuned}. Estimate: parser LAS {estimated}."
         ]
+        data, own = (data_text(each, choice.treebank, "dev") for each in (probes, tuned))
+        origins.append(origin(tuned, "on the same data" if own == data else f"on {own}"))
+    caption += ["Bold: may be the best.", *origins]
     return Table(
         name=file_name("choice", choice.treebank),
-        title=f"Which encoder for {probes.dataset(choice.treebank).title()}",
+        title=f"Which encoder for {probes.title(choice.treebank)}",
         caption=" ".join(caption),
         columns=[
             *("Model", "Params (M)", "Probe"),
@@ -55,4 +56,4 @@ def _parser(each: Candidate) -> Score | None:
 def _span(each: Candidate) -> str | None:
     if each.low is None or each.high is None:
         return None
-    return f"{number_text(each.low, 1)} to {number_text(each.high, 1)}"
+    return f"{number_text(each.low, 1)} to {number_text(each.high, 1)}".replace("-", "−")

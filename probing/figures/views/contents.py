@@ -7,17 +7,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from probing.analysis.agreement.points import Pairs
 from probing.analysis.agreement.side_by_side import MethodScore
 from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.analysis.choice.decision import choices_of
-from probing.analysis.errors.words import scored_of
+from probing.analysis.errors.words import Scored, scored_of
 from probing.analysis.layers import layer_curves, word_metrics
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import Ranking
 from probing.analysis.results import Results
 from probing.analysis.sweeps import sweeps as sweeps_along
 from probing.analysis.transfer.sources import rank_sources, target_names
+from probing.figures.layout.page import points
+from probing.figures.layout.tree_rows import lay_out, paper_sizes
+from probing.figures.layout.typography import times_width
 from probing.figures.spec.items import Item
+from probing.figures.spec.trees import TreeDiagram
 from probing.figures.views import (
     agreement,
     choice,
@@ -38,6 +43,7 @@ Width = Literal["column", "full"]
 _Items = Iterator[tuple[Callable[[], Item], Width]]
 
 _SHORT = (5, 9)  # words of a sentence whose tree fits a page
+_FEW_POINTS = 12
 
 
 def study_items(results: Results) -> list[tuple[Item, Width]]:
@@ -53,13 +59,20 @@ def study_items(results: Results) -> list[tuple[Item, Width]]:
             names[item.name] += 1
             if names[item.name] > 1:  # models such as a/b and a-b
                 item = replace(item, name=f"{item.name}_{names[item.name]}")
-            items.append((item, width))
+            items.append(
+                (item, "full" if isinstance(item, TreeDiagram) and not _fits_column(item) else width)
+            )
     return items
+
+
+def _fits_column(tree: TreeDiagram) -> bool:
+    room = points("column") - 2
+    return lay_out(tree, paper_sizes(tree, times_width, room), times_width)[0].width <= room
 
 
 def _items(results: Results) -> _Items:
     across, trees = overall(results), results.method.task.trees
-    if len(across.rankings) > 1 and across.rows:
+    if len(across.rankings) > 1 and len(across.rows) > bool(results.study.request.targets):
         yield partial(ranking.overall_table, results, across), "full"
     if results.study.request.targets:  # each source's own figures are those of a study of that treebank
         yield from _transfer(results)
@@ -113,7 +126,9 @@ def _ranking(results: Results, ranked: Ranking) -> _Items:
     yield partial(ranking.ranking_table, results, ranked), "full"
     yield partial(ranking.ranking_chart, results, ranked), "column"
     if len(ranked.entries) > 1:
-        for chart in (ranking.gap_chart, ranking.size_chart, ranking.time_chart):
+        yield partial(ranking.gap_chart, results, ranked), "column"
+    if len(ranking.cost_entries(results, ranked)) > 1:
+        for chart in (ranking.size_chart, ranking.time_chart):
             yield partial(chart, results, ranked), "column"
 
 
@@ -123,7 +138,7 @@ def _layers(results: Results, ranked: Ranking) -> _Items:
     order = [entry.model for entry in ranked.entries]
     curves.sort(key=lambda curve: order.index(curve.model.name) if curve.model.name in order else len(order))
     if deep := [curve for curve in curves if len(curve.layers) > 1]:
-        yield partial(layers.layer_table, results, treebank), "full"
+        yield partial(layers.layer_table, results, treebank), "column" if len(deep) <= 2 else "full"
         for metric in (metric.name for metric in results.method.metrics if metric.charted):
             yield partial(layers.layer_chart, results, treebank, metric), "column"
         if len({curve.model.num_layers for curve in deep}) > 1:
@@ -144,24 +159,30 @@ def _mistakes(results: Results, ranked: Ranking) -> _Items:
         yield partial(mistakes.relation_errors, results, models[0]), "column"
         yield partial(mistakes.arc_length_chart, results, models), "column"
         yield partial(mistakes.confusion_matrix, results, models[0]), "full"
-    # The first short sentence, so that the example is not picked by how well any model does.
-    lengths = scored_of(results.home, results.dataset(ranked.treebank).dev).gold.lengths
-    index = int(abs(lengths - lengths.clip(*_SHORT)).argmin())
+    index = short_sentence(scored_of(results.home, results.dataset(ranked.treebank).dev))
     for runs in models:
-        yield partial(sentence.tree_diagram, results, runs[0], index), "full"
+        yield partial(sentence.tree_diagram, results, runs[0], index), "column"
+
+
+def short_sentence(scored: Scored) -> int:
+    """The first, so that an example is not picked by how well any model does."""
+    return int(abs(scored.gold.lengths - scored.gold.lengths.clip(*_SHORT)).argmin())
+
+
+def pairs_of(results: Results) -> list[Pairs]:
+    """The study's probes or frozen parsers against the home's parsers, or its parsers against those."""
+    methods = [each for each in (DEPPROBE, FROZEN_PARSER) if results.method in (each, PARSER)]
+    found = (stored_pairs(results.home, method, study=results.study) for method in methods)
+    return [] if results.study.request.targets else [pairs for pairs in found if pairs.points]
 
 
 def _against_parsers(results: Results) -> _Items:
-    home, study = results.home, results.study
-    slots = study.slots
-    if study.method in (DEPPROBE, PARSER) and (pairs := stored_pairs(home, study=study)).points:
-        yield partial(agreement.agreement_scatter, pairs, slots), "full"
+    for pairs in pairs_of(results):
+        width: Width = "column" if len(pairs.points) <= _FEW_POINTS else "full"
+        yield partial(agreement.agreement_scatter, pairs, results.study.slots), width
+        if pairs.predictor is FROZEN_PARSER:
+            yield partial(published.frozen_table, pairs, results.home), "full"
+            continue
         yield partial(agreement.agreement_table, pairs), "full"
-        for table in published.treebank_tables(pairs, home):
+        for table in published.treebank_tables(pairs, results.home):
             yield partial(replace, table), "full"
-    if (
-        study.method in (FROZEN_PARSER, PARSER)
-        and (frozen := stored_pairs(home, FROZEN_PARSER, study=study)).points
-    ):
-        yield partial(agreement.agreement_scatter, frozen, slots), "full"
-        yield partial(published.frozen_table, frozen, home), "full"

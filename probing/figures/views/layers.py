@@ -7,8 +7,9 @@ from probing.analysis.results import Results
 from probing.analysis.statistics.ties import near_best
 from probing.errors import InputError, StoreError
 from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart, Reference
-from probing.figures.spec.tables import Cell, Score, Table
-from probing.figures.views.captions import file_name, on, score_axis, source, spread_text
+from probing.figures.spec.styles import beside_greys
+from probing.figures.spec.tables import Cell, Score, Table, in_order
+from probing.figures.views.captions import capital, file_name, on, score_axis, source, spread_text
 from probing.methods.layer_names import Layer
 from probing.methods.metrics import Metric
 
@@ -30,10 +31,12 @@ def layer_chart(
     for curve in _curves(results, treebank, metric, split, models, controls):
         model, style = curve.model, results.slot(results.controlled(curve.task).model.name)
         if not curve.task.method.needs_encoder:
-            references += [Reference(curve.task.label, each.mean, style) for each in curve.layers.values()]
+            references += [
+                Reference(results.name(curve.task.label), each.mean, style) for each in curve.layers.values()
+            ]
             continue
         if curve.mix and not model.control:
-            references.append(Reference("layer mix", curve.mix.mean, style, model.name))
+            references.append(Reference("layer mix", curve.mix.mean, style, results.name(model.name)))
         if not curve.layers:
             continue
         layers, scores = list(curve.layers), curve.layers.values()
@@ -41,7 +44,7 @@ def layer_chart(
         banded = any(each.std is not None for each in scores)
         lines.append(
             Line(
-                label=model.name,
+                label=results.name(model.name),
                 x=[layer / max(model.num_layers, 1) for layer in layers] if relative else layers,
                 y=[each.mean for each in scores],
                 style=style,
@@ -52,11 +55,12 @@ def layer_chart(
             )
         )
     axis = "depth" if relative else "layer"
-    caption = f"{score.label} by {'relative ' * relative}{axis}, where 0 is the embedding output."
-    if any(line.low for line in lines):
-        caption += " Lines are means over seeds, and bands span the lowest to the highest seed."
-    if any(line.best is not None for line in lines):
-        caption += f" Rings mark the best layer on {results.dataset(treebank).split_name('dev')}."
+    caption = f"{score.label} by {'relative ' * relative}{axis} (0: embeddings)."
+    marks = ["bands span the seeds"] * any(line.low for line in lines)
+    marks += [f"rings mark the best layer{' on dev' * (split != 'dev')}"] * any(
+        line.best is not None for line in lines
+    )
+    caption += f" {capital('; '.join(marks))}." * bool(marks)
     return LineChart(
         name=file_name(f"{score.name}-by-{axis}", treebank, split),
         title=f"{score.label} by {axis} {on(results, treebank, split)}",
@@ -83,11 +87,11 @@ def layer_table(
         name=file_name("layer-table", treebank, split, score.name),
         title=f"{score.label} by layer {on(results, treebank, split)}",
         caption=(
-            f"{score.label} by layer{spread_text(rows)}. Bold: each model's best "
-            "layer, and those whose gap to it has zero in its 95% interval. "
+            f"{score.label} by layer{spread_text(rows)}. "
+            "Bold: not significantly worse than the model's best layer. "
             f"{source(results, treebank, split)}"
         ),
-        columns=["Layer", *(curve.model.name for curve in curves)],
+        columns=["Layer", *(results.name(curve.model.name) for curve in curves)],
         rows=rows,
         decimals=score.decimals,
         rules=[len(numbers)] if 0 < len(numbers) < len(layers) else [],
@@ -96,23 +100,26 @@ def layer_table(
 
 def alpha_bars(results: Results, treebank: str, model: str) -> BarChart:
     alpha = next((c.alpha for c in layer_curves(results, treebank) if c.model.name == model), None)
+    name = results.name(model)
     if not alpha:
-        raise InputError(f"{model} has no finished layer mix on {treebank}. Ask for one with --layers mix.")
+        raise InputError(
+            f"{name} has no finished layer mix on {results.name(treebank)}. Add mix to the layers."
+        )
     series = []
     # Grey beside the model's own colour, since any other colour would be another model's.
-    for (part, weights), style in zip(alpha.items(), (results.slot(model), -2), strict=False):
+    for (part, weights), style in zip(alpha.items(), (beside_greys(results.slot(model)), -2), strict=False):
         banded = weights[0].std is not None
         low, high = [100 * each.low for each in weights], [100 * each.high for each in weights]
         means = [100 * each.mean for each in weights]
         series.append(Bars(part, means, style, low if banded else None, high if banded else None))
     return BarChart(
         name=file_name("alpha", treebank, model),
-        title=f"Layer weights of {model}",
+        title=f"Layer weights of {name}",
         x_label="Layer",
         y_label="Weight in the mix (%)",
         caption=(
-            f"The softmax of α for {model}, learnt apart for structure and for relations: means over seeds, "
-            f"with bars from the lowest to the highest seed. {source(results, treebank, 'dev')}"
+            f"Layer weights (softmax of α) of {name} for structure and for relations."
+            f"{' Whiskers span the seeds.' * (series[0].low is not None)} {source(results, treebank, 'dev')}"
         ),
         categories=[str(layer) for layer in range(len(series[0].values))],
         series=series,
@@ -126,24 +133,19 @@ def alpha_heatmap(
     curves = [c for c in _curves(results, treebank, None, "dev", models, controls=False) if part in c.alpha]
     weights = [[100 * each.mean for each in curve.alpha[part]] for curve in curves]
     width = max(map(len, weights), default=0)
-    uneven = " Deeper models spread their weight over more layers." * (len(set(map(len, weights))) > 1)
+    highest = max((100 * w.mean for c in curves for each in c.alpha.values() for w in each), default=100)
     return Heatmap(
         name=file_name("alpha", part, treebank),
         title=f"Layer weights for {part} {on(results, treebank)}",
         x_label="Layer",
         y_label="Model",
-        caption=(
-            f"The softmax of α for {part}, as a mean over seeds; each row adds up to 100%.{uneven} "
-            f"{source(results, treebank, 'dev')}"
-        ),
-        row_labels=[curve.model.name for curve in curves],
+        caption=f"Layer weights (softmax of α) for {part}; rows sum to 100%. "
+        + source(results, treebank, "dev"),
+        row_labels=[results.name(curve.model.name) for curve in curves],
         column_labels=[str(layer) for layer in range(width)],
         values=[[*row, *[None] * (width - len(row))] for row in weights],
         value_label="Weight (%)",
-        value_range=(
-            0,
-            max((max(row) for row in weights), default=100),
-        ),  # from 0, or noise looks like a peak
+        value_range=(0, highest),  # from 0, or noise looks like a peak; and the same for both parts
         show_values=True,
         decimals=0,
     )
@@ -163,15 +165,17 @@ def relation_heatmap(
     found = relations_by_layer(results, treebank, model, score, split)
     labels = [f"{name} ({words:,})" for name, words in zip(found.relations, found.words, strict=True)][:most]
     shown = (
-        "each gold relation" if len(labels) == len(found.words) else f"the {most} commonest gold relations"
+        "each gold relation"
+        if len(labels) == len(found.words)
+        else f"the {most} most frequent gold relations"
     )
     return Heatmap(
         name=file_name("relations-by-layer", treebank, split, score.name, model),
-        title=f"Relations by layer in {model}",
+        title=f"Relations by layer in {results.name(model)}",
         x_label="Layer",
         y_label="Gold relation (words)",
         caption=(
-            f"{score.label} of {model} for {shown}, as a mean over seeds. {source(results, treebank, split)}"
+            f"{score.label} of {results.name(model)} by layer for {shown}. {source(results, treebank, split)}"
         ),
         row_labels=labels,
         column_labels=[str(layer) for layer in found.layers],
@@ -207,8 +211,9 @@ def _column(results: Results, curve: Curve, metric: Metric, split: str) -> dict[
         bold = near_best(results.home, rivals, metric, split)
     except StoreError:  # the scores are still known, but cannot be tested
         bold = [False] * len(rivals)
-    cells: dict[Layer, Score] = {
-        layer: Score(score.mean, score.std, strong)
-        for (layer, score), strong in zip(curve.layers.items(), bold, strict=True)
-    }
-    return cells | ({"mix": Score(curve.mix.mean, curve.mix.std)} if curve.mix else {})
+    scores = [Score(s.mean, s.std, strong) for s, strong in zip(curve.layers.values(), bold, strict=True)]
+    cells: dict[Layer, Score] = dict(zip(curve.layers, in_order(scores, metric.sign), strict=True))
+    if mix := curve.mix:
+        as_good = any(each.bold and metric.sign * (mix.mean - each.mean) >= 0 for each in cells.values())
+        cells["mix"] = Score(mix.mean, mix.std, as_good)
+    return cells

@@ -8,6 +8,7 @@ from probing.analysis.errors.mistakes import Group, by_arc_length, by_relation, 
 from probing.analysis.errors.words import Predicted, predicted_of
 from probing.analysis.results import Result, Results
 from probing.figures.spec.charts import BarChart, Bars, Heatmap, Line, LineChart
+from probing.figures.spec.styles import beside_greys
 from probing.figures.views.captions import BYTE_FALLBACK, file_name, on, score_axis, source_of_runs, subject
 from probing.methods.metrics import LAS
 
@@ -25,22 +26,30 @@ def errors_verdict(results: Results, runs: Runs, *, split: str = "dev") -> str:
     return f"{subject(runs[0])} makes most errors on the relation {worst}: {share}."
 
 
-def relation_errors(results: Results, runs: Runs, *, most: int | None = 15, split: str = "dev") -> BarChart:
+def relation_errors(
+    results: Results, runs: Runs, *, most: int | None = 15, split: str = "dev", beside: Sequence[Runs] = ()
+) -> BarChart:
+    """It shares its range with the charts of the runs that are shown `beside` it."""
+    others = [group for each in beside for group in by_relation(_predicted(results, each, split))[:most]]
     every = by_relation(_predicted(results, runs, split))
     groups, first = every[:most], runs[0]
-    shown = "each gold relation" if len(groups) == len(every) else f"the {most} commonest gold relations"
+    shown = "each gold relation" if len(groups) == len(every) else f"the {most} most frequent gold relations"
     return BarChart(
         name=_name("errors-by-relation", first, split),
         title=f"Errors of {subject(first)}",
         x_label="Words wrong (%)",
         y_label="Gold relation (words)",
-        caption=f"Errors of {subject(first)}, for {shown}. {source_of_runs(results, runs, split)}",
+        caption=f"Attachment and label errors of {subject(first)} for {shown}. "
+        + source_of_runs(results, runs, split),
         categories=[f"{group.name} ({group.words:,})" for group in groups],
         series=[
-            Bars("wrong head", [group.wrong_head for group in groups], results.slot(first.model)),
+            Bars(
+                "wrong head", [group.wrong_head for group in groups], beside_greys(results.slot(first.model))
+            ),
             Bars("right head, wrong label", [group.wrong_label for group in groups], -3),
         ],
         horizontal=True,
+        reach=max((max(group.wrong_head, group.wrong_label) for group in others), default=0),
     )
 
 
@@ -50,8 +59,7 @@ def arc_length_chart(results: Results, models: Sequence[Runs], *, split: str = "
         [g for g in by_arc_length(_predicted(results, runs, split)) if g.order]  # the first has the roots
         for runs in models
     ]
-    sizes = "; ".join(f"{group.name}: {group.words:,}" for group in groups[0])
-    about = f"by the distance from a word to its gold head, roots left out. Words at each length: {sizes}."
+    about = f"by gold arc length, for lengths with at least {_FEW_WORDS} words."
     return _lines(results, models, groups, split, "arc length", "arc length", "Arc length (words)", about)
 
 
@@ -71,10 +79,7 @@ def subwords_chart(
         ]
         for runs, counts in zip(models, subwords, strict=True)
     ]
-    about = (
-        f"by the number of subwords into which each model's tokenizer cuts a word. {BYTE_FALLBACK} "
-        f"Points with fewer than {_FEW_WORDS} words are left out."
-    )
+    about = f"by subwords per word, for groups of at least {_FEW_WORDS} words. {BYTE_FALLBACK}"
     return _lines(results, models, groups, split, "pieces", "subwords", "Subwords of the word", about)
 
 
@@ -88,14 +93,14 @@ def confusion_matrix(results: Results, runs: Runs, *, most: int | None = 15, spl
         values = [
             [*row, rest] for row, rest in zip(values, shares[:, len(rows) :].sum(1).tolist(), strict=True)
         ]
-    shown = "each gold relation" if rows == found.gold else f"the {most} commonest gold relations"
+    shown = "each gold relation" if rows == found.gold else f"the {most} most frequent gold relations"
     return Heatmap(
         name=_name("confusion", first, split),
         title=f"Relations predicted by {subject(first)}",
         x_label="Predicted relation",
         y_label="Gold relation",
         caption=(
-            f"The labels that {subject(first)} gives to {shown}; each row adds up to 100%. "
+            f"Confusion matrix of {subject(first)} for {shown}; rows sum to 100%. "
             f"{source_of_runs(results, runs, split)}"
         ),
         row_labels=rows,
@@ -132,7 +137,7 @@ def _lines(
     ]
     lines: list[Line] = []
     for runs, each in zip(models, groups, strict=True):
-        scores = {group.name: group.las for group in each}
+        scores = {group.name: group.las for group in each if group.words >= _FEW_WORDS}
         values = [scores.get(name) for name in categories]
         slot = results.slot(runs[0].model)
         again = any(line.style == slot for line in lines)  # another layer of the same model

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from probing.analysis.agreement.points import Pair, Pairs, by_treebank
 from probing.analysis.statistics.ties import unbeaten
 from probing.errors import StoreError
-from probing.figures.spec.tables import Cell, Score, Table
+from probing.figures.spec.tables import Cell, Score, Table, in_order
 from probing.figures.views.captions import file_name, spread_text
 from probing.figures.views.ranking import millions
 from probing.methods.metrics import LAS, Metric
 from probing.store.home import Home
 from probing.store.runs import load_run
 
-_TESTED = "the best, and those not significantly different from it in Holm-corrected paired tests"
+_TESTED = "best, or not significantly different from it"
 _Side = tuple[float, float | None, tuple[str, ...]]  # mean, deviation and runs
 
 
@@ -25,20 +25,30 @@ def treebank_tables(pairs: Pairs, home: Home | None = None) -> list[Table]:
         )
         probes, probes_tested = _scores(_predictors(points), pairs.metric, home)
         rows: list[list[Cell]] = [
-            [point.model, point.layers, point.hidden_size, millions(point.parameters), parser, probe]
+            [
+                pairs.name(point.model),
+                point.layers,
+                point.hidden_size,
+                millions(point.parameters),
+                parser,
+                probe,
+            ]
             for point, parser, probe in zip(points, parsers, probes, strict=True)
         ]
         bold = _TESTED if parsers_tested and probes_tested else "the highest"
         if probes_tested and not parsers_tested:
             bold = f"the highest parser; of the {pairs.predictor.noun}s, {_TESTED}"
+        where = f" on {pairs.name(treebank)}" * (
+            len(points) < len(pairs.points)
+        )  # or the description says it
         predictor = f"{pairs.predictor.noun.capitalize()} {pairs.metric.label}"
         tables.append(
             Table(
                 name=file_name(pairs.predictor.noun, pairs.metric.name, "and-parser", pairs.source, treebank),
-                title=f"Parser and {pairs.predictor.noun} on {treebank}",
+                title=f"Parser and {pairs.predictor.noun} on {pairs.name(treebank)}",
                 caption=(
-                    f"The fine-tuned parser and the {pairs.predictor.noun} on {treebank}{spread_text(rows)}. "
-                    f"Bold: {bold}. {pairs.description}"
+                    f"Model size, parser LAS and {pairs.predictor.noun} {pairs.metric.label}{where}"
+                    f"{spread_text(rows)}. Bold: {bold}. {pairs.description}"
                 ),
                 columns=["Model", "Layers", "Hidden size", "Params (M)", "Parser LAS", predictor],
                 rows=rows,
@@ -58,7 +68,9 @@ def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
         cells |= {(point.model, treebank): score for point, score in zip(points, scores, strict=True)}
         tested.append(with_tests)
     models = dict.fromkeys(point.model for point in pairs.points)
-    rows: list[list[Cell]] = [[model, *(cells.get((model, name)) for name in treebanks)] for model in models]
+    rows: list[list[Cell]] = [
+        [pairs.name(model), *(cells.get((model, name)) for name in treebanks)] for model in models
+    ]
     rounded = " The paper gives whole numbers." if pairs.source == "published" else ""
     return Table(
         name=file_name("frozen-parser-table", pairs.source),
@@ -67,7 +79,7 @@ def frozen_table(pairs: Pairs, home: Home | None = None) -> Table:
             f"LAS of a biaffine parser on each frozen encoder{spread_text(rows)}. "
             f"Bold: {_TESTED if all(tested) else 'the highest'}. {pairs.description}{rounded}"
         ),
-        columns=["Model", *treebanks],
+        columns=["Model", *map(pairs.name, treebanks)],
         rows=rows,
     )
 
@@ -89,4 +101,4 @@ def _scores(sides: Sequence[_Side], metric: Metric, home: Home | None) -> tuple[
         Score(mean, std, mean == highest or bool(tied and tied[at]))
         for at, (mean, std, _) in enumerate(sides)
     ]
-    return cells, tied is not None
+    return in_order(cells), tied is not None

@@ -8,10 +8,10 @@ from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
 from probing.figures.spec.charts import Interval, IntervalChart, Point, ScatterChart
-from probing.figures.spec.tables import Cell, Score, Table, number_text
-from probing.figures.views.captions import file_name, on, source, spread_text, training
+from probing.figures.spec.tables import Cell, Score, Table, in_order, number_text
+from probing.figures.views.captions import device_name, file_name, on, origin, source, spread_text
 
-BOLD = "Bold: the best, and those not significantly different from it in Holm-corrected paired tests."
+BOLD = "Bold: best, or not significantly different from it."
 _INTERVALS = "95% intervals over sentences and seeds"
 
 
@@ -24,7 +24,7 @@ def ranking_chart(results: Results, ranking: Ranking) -> IntervalChart:
         caption=_caption(results, ranking, f", with {_intervals(ranking)}."),
         intervals=[
             Interval(
-                results.task(ranking.treebank, each.model).label,
+                _label(results, ranking, each),
                 each.score,
                 each.low,
                 each.high,
@@ -37,18 +37,24 @@ def ranking_chart(results: Results, ranking: Ranking) -> IntervalChart:
 
 
 def gap_chart(results: Results, ranking: Ranking) -> IntervalChart:
-    leader = ranking.entries[0].model if ranking.entries else "the leader"
+    leader = results.name(ranking.entries[0].model) if ranking.entries else "the best model"
     about = (
-        f", as the gap to {leader}, with paired {_intervals(ranking)}. Each interval is for one "
-        "comparison; ranks correct for making many, so a model whose interval misses zero can share rank 1."
+        f", as the gap to {leader}, with paired {_intervals(ranking)} (uncorrected for multiple comparisons)."
     )
     return IntervalChart(
         name=_name("gaps", ranking),
-        title=f"Gap to the leader {on(results, ranking.treebank, ranking.split)}",
-        x_label=f"Δ {ranking.metric.label} to the leader ({ranking.split})",
+        title=f"Gap to the best model {on(results, ranking.treebank, ranking.split)}",
+        x_label=f"Δ {ranking.metric.label} to the best model ({ranking.split})",
         caption=_caption(results, ranking, about),
         intervals=[
-            Interval(e.model, e.gap or 0.0, e.gap_low, e.gap_high, results.slot(e.model), _note(ranking, e))
+            Interval(
+                results.name(e.model),
+                e.gap or 0.0,
+                e.gap_low,
+                e.gap_high,
+                results.slot(e.model),
+                _note(ranking, e),
+            )
             for e in ranking.entries
         ],
         zero_line=True,
@@ -61,25 +67,25 @@ def size_chart(results: Results, ranking: Ranking) -> ScatterChart:
 
 def time_chart(results: Results, ranking: Ranking) -> ScatterChart:
     ids = {run for entry in ranking.entries for run in entry.runs}
-    devices = sorted({result.run.device for result in results.runs if result.run.id in ids})
-    about = " Time is for embedding once and training every run that the score needs"
-    about += f", on {listed(devices)}." if devices else "."
+    devices = sorted({device_name(result.run) for result in results.runs if result.run.id in ids})
+    about = " Time covers embedding and training" + f" ({listed(devices)})" * bool(devices) + "."
     return _cost_chart(results, ranking, "time", "Time (seconds)", lambda entry: entry.seconds, about)
 
 
 def ranking_table(results: Results, ranking: Ranking) -> Table:
     others = [metric for metric in results.method.metrics if metric != ranking.metric]
     layered, gap = bool(results.method.layers), f"Δ {ranking.metric.label}"
+    scores = _scores(ranking)
     rows: list[list[Cell]] = [
         [
             entry.rank,
-            results.task(ranking.treebank, entry.model).label,
+            _label(results, ranking, entry),
             *(
                 [str(entry.layer) if results.task(ranking.treebank, entry.model).model.hidden_size else None]
                 if layered
                 else []
             ),
-            _score(entry),
+            scores[entry.model],
             span(entry, ranking.metric.decimals),
             entry.gap,
             *(Score(entry.scores[metric.name], decimals=metric.decimals) for metric in others),
@@ -87,11 +93,13 @@ def ranking_table(results: Results, ranking: Ranking) -> Table:
         ]
         for entry in ranking.entries + ranking.controls
     ]
-    about = f"{spread_text(rows)}, with {_intervals(ranking)}. {gap} is the gap to the best. {BOLD}"
+    about = f"{spread_text(rows)}, with {_intervals(ranking)} and the gap to the best model. {BOLD}"
+    if (ranks := [entry.rank or 0 for entry in ranking.entries]) != sorted(ranks):
+        about += " Rank: one plus the number of significantly better models."
     return Table(
         name=_name("ranking-table", ranking),
         title=f"Ranking {on(results, ranking.treebank, ranking.split)}",
-        caption=_caption(results, ranking, about + (" Controls are not ranked." if ranking.controls else "")),
+        caption=_caption(results, ranking, about),
         columns=[
             *("Rank", "Model", *(["Layer"] if layered else [])),
             *(ranking.metric.label, "95% interval", gap),
@@ -107,28 +115,25 @@ def ranking_table(results: Results, ranking: Ranking) -> Table:
 
 def overall_table(results: Results, overall: Overall) -> Table:
     metric, treebanks = overall.metric.label, [ranking.treebank for ranking in overall.rankings]
-    splits = listed(
-        [f"{results.dataset(each.treebank).title(each.split)} {each.split}" for each in overall.rankings]
-    )
+    splits = listed([f"{results.title(each.treebank, each.split)} {each.split}" for each in overall.rankings])
+    if len(shared := {each.split for each in overall.rankings}) == 1 and all(
+        results.title(each.treebank, each.split) == results.name(each.treebank) for each in overall.rankings
+    ):
+        splits = f"each treebank ({shared.pop()})"
+    scores = [_scores(ranking) for ranking in overall.rankings]
     rows: list[list[Cell]] = [
-        [
-            row.model,
-            *(_score(row.entries[name]) if name in row.entries else None for name in treebanks),
-            row.mean_rank,
-            row.mean_gap,
-        ]
+        [results.name(row.model), *(own.get(row.model) for own in scores), row.mean_rank, row.mean_gap]
         for row in overall.rows
     ]
     caption = (
-        f"{metric} {where(overall.rule)}{spread_text(rows)}. {BOLD} Mean rank "
-        f"and mean Δ {metric} to the best are over {counted(len(overall.common), 'treebank')}. "
-        f"{splits}; {training(results)}."
+        f"{metric} {where(overall.rule)}{spread_text(rows)}, with the mean rank and gap to the best model "
+        f"over {counted(len(overall.common), 'treebank')}. {BOLD} {origin(results, f'on {splits}')}"
     )
     return Table(
         name=file_name("treebanks", overall.metric.name, overall.rule),
         title="Models across treebanks",
-        caption=" ".join([caption, *overall.notes]),
-        columns=["Model", *treebanks, "Mean rank", f"Mean Δ {metric}"],
+        caption=caption,
+        columns=["Model", *map(results.name, treebanks), "Mean rank", f"Mean Δ {metric}"],
         rows=rows,
         decimals=overall.metric.decimals,
         csv_names={f"Mean Δ {metric}": "Mean behind"},
@@ -137,6 +142,11 @@ def overall_table(results: Results, overall: Overall) -> Table:
 
 def millions(parameters: float | None) -> Score | None:
     return Score(parameters / 1e6, decimals=0 if parameters >= 1e7 else 1) if parameters else None
+
+
+def cost_entries(results: Results, ranking: Ranking) -> list[RankedModel]:
+    """Of a series only the last, since its checkpoints have one cost and one colour."""
+    return [e for e in ranking.entries if results.is_latest(results.task(ranking.treebank, e.model).model)]
 
 
 def _cost_chart(
@@ -148,8 +158,14 @@ def _cost_chart(
     about: str,
 ) -> ScatterChart:
     points = [
-        Point(read(entry), entry.score, entry.model, results.slot(entry.model), y_error=_half_width(entry))
-        for entry in ranking.entries
+        Point(
+            read(entry),
+            entry.score,
+            results.name(entry.model),
+            results.slot(entry.model),
+            y_error=_half_width(entry),
+        )
+        for entry in cost_entries(results, ranking)
     ]
     costs = [point.x for point in points]
     return ScatterChart(
@@ -157,7 +173,11 @@ def _cost_chart(
         title=f"Score against {cost} {on(results, ranking.treebank, ranking.split)}",
         x_label=x_label,
         y_label=_axis(ranking),
-        caption=_caption(results, ranking, f" against {cost}, with {_intervals(ranking)}.{about}"),
+        caption=_caption(
+            results,
+            ranking,
+            f" against {'model size' if cost == 'size' else cost}, with {_intervals(ranking)}.{about}",
+        ),
         points=points,
         log_x=bool(costs) and 0 < 5 * min(costs) < max(costs),
     )
@@ -178,13 +198,18 @@ def _intervals(ranking: Ranking) -> str:
 
 def where(rule: str) -> str:
     if rule == "last":
-        return "of the trained models"
+        return "of each model"
     return f"at {'' if rule.isdecimal() else 'the '}{rule_name(rule)}"
 
 
 def _caption(results: Results, ranking: Ranking, about: str) -> str:
-    origin = source(results, ranking.treebank, ranking.split)
-    return " ".join([f"{ranking.metric.label} {where(ranking.rule)}{about}", origin, *ranking.notes])
+    selected = " (selected by cross-validation)" * (ranking.rule == "best" and ranking.split != "test")
+    what = f"{ranking.metric.label} {where(ranking.rule)}{selected}"
+    return f"{what}{about} {source(results, ranking.treebank, ranking.split)}"
+
+
+def _label(results: Results, ranking: Ranking, entry: RankedModel) -> str:
+    return results.name(results.task(ranking.treebank, entry.model).label)
 
 
 def _note(ranking: Ranking, entry: RankedModel) -> str:
@@ -192,8 +217,13 @@ def _note(ranking: Ranking, entry: RankedModel) -> str:
     return f"{layer}rank {entry.rank}" if entry.rank else "control"
 
 
-def _score(entry: RankedModel) -> Score:
-    return Score(entry.score, entry.std, bold=entry.rank == 1)
+def _scores(ranking: Ranking) -> dict[str, Score]:
+    """By model."""
+    ranked = in_order([Score(e.score, e.std, bold=e.rank == 1) for e in ranking.entries], ranking.metric.sign)
+    scores = [*ranked, *(Score(entry.score, entry.std) for entry in ranking.controls)]
+    return {
+        entry.model: score for entry, score in zip(ranking.entries + ranking.controls, scores, strict=True)
+    }
 
 
 def span(entry: RankedModel, decimals: int) -> str | None:

@@ -24,7 +24,7 @@ def scores_table(study: Study, evaluated: Sequence[Evaluated]) -> Table:
             values = [each.scores[metric.name] for each in seeds if metric.name in each.scores]
             found = spread(values) if values else None
             row.append(Score(found.mean, found.std, decimals=metric.decimals) if found else None)
-    caption = ["Mean ± standard deviation over seeds."] * any(len(seeds) > 1 for seeds in cells)
+    caption = ["Mean ± SD over seeds."] * any(len(seeds) > 1 for seeds in cells)
     caption += ["Relations are scored with subtypes."] * (study.request.labels == FULL)
     return Table(
         name="scores",
@@ -108,7 +108,13 @@ def _names(cells: Sequence[Seeds]) -> tuple[list[str], list[list[Cell]]]:
         result = first.result
         layer = str(result.run.layer) if result.model == result.task.label else None
         rows.append(
-            [first.stimuli.name, result.treebank, result.task.label, layer, *map(variant.get, further)]
+            [
+                first.stimuli.name,
+                result.name(result.treebank),
+                result.label,
+                layer,
+                *map(variant.get, further),
+            ]
         )
     return ["Scored on", "Trained on", "Model", "Layer", *(VARIANTS[name] for name in further)], rows
 

@@ -10,12 +10,14 @@ from probing.analysis.results import Result, Results
 from probing.corpus.gold import tree_distances
 from probing.corpus.sentences import Sentence
 from probing.figures.spec.charts import CONTROL, Heatmap, Line, LineChart
+from probing.figures.spec.styles import beside_greys
 from probing.figures.spec.tables import number_text
 from probing.figures.spec.trees import Arcs, TreeDiagram
 from probing.figures.views.captions import file_name, source_of_runs, subject
+from probing.store.names import Names
 from probing.store.records import Dataset
 
-UNLABELLED = "The probe predicts no relations, and its arcs point away from the word that it puts shallowest"
+UNLABELLED = "Its arcs point away from the word of least predicted depth"
 
 
 @dataclass(frozen=True)
@@ -27,22 +29,25 @@ class Origin:
     run: str
 
 
-def data_name(dataset: Dataset, split: str) -> str:
+def data_name(dataset: Dataset, split: str, name: Names) -> str:
     is_target = any(split == target.split for target in dataset.targets)
-    return dataset.scored_on(split) + f" ({dataset.split_name(split)})" * (not is_target)
+    return name(dataset.scored_on(split)) + f" ({dataset.split_name(split)})" * (not is_target)
 
 
 def origin_of(results: Results, result: Result, split: str = "dev") -> Origin:
     dataset = result.task.dataset
     return Origin(
-        (result.treebank, split), f"{data_name(dataset, split)}.", source_of_runs(results, [result], split)
+        (result.treebank, split),
+        f"{data_name(dataset, split, results.name)}.",
+        source_of_runs(results, [result], split),
     )
 
 
 def run_verdict(results: Results, result: Result, split: str = "dev") -> str:
     metric, dataset = results.method.metric(), result.task.dataset
     score = f"{number_text(result.run.scores[split][metric.name], metric.decimals)} {metric.noun}"
-    return f"On {data_name(dataset, split)}, {subject(result)} scores {score} with seed {result.run.seed}."
+    data = data_name(dataset, split, results.name)
+    return f"On {data}, {subject(result)} scores {score} with seed {result.run.seed}."
 
 
 def tree_diagram(results: Results, result: Result, index: int, split: str = "dev") -> TreeDiagram:
@@ -58,23 +63,19 @@ def compared_trees(result: Result, predicted: Predicted, index: int, origin: Ori
         Arcs(*predicted.scored.tree(index)),
         int(predicted.scored.per_sentence(predicted.wrong)[index]),
     )
-    right = f"{len(sentence) - wrong} of {len(sentence)} words right"
+    right = f"{len(sentence) - wrong} of {len(sentence)} words correct"
     if not predicted.labelled:
         gold, arcs = unlabelled(gold), unlabelled(arcs)
-        right = (
-            f"{len(sentence) - 1 - wrong} of {len(sentence) - 1} gold edges in either direction. {UNLABELLED}"
-        )
-    known_as = f" ({sentence.sent_id})" if sentence.sent_id else ""
+        right = f"{len(sentence) - 1 - wrong} of {len(sentence) - 1} undirected edges correct. {UNLABELLED}"
+    known_as = f"sentence {sentence.number or index + 1}" + f" ({sentence.sent_id})" * bool(sentence.sent_id)
     return TreeDiagram(
         name=file_name("tree", *origin.name, index + 1, result.model, run.layer, run.seed),
         words=sentence.forms,
         gold=gold,
         predicted=arcs,
         title=subject(result),
-        caption=(
-            f"Sentence {index + 1}{known_as}: the gold tree above, and below that of {subject(result)}, with "
-            f"{right}. {origin.run}"
-        ),
+        caption=f"Parse of {known_as} by {subject(result)}: {right}. {origin.run}",
+        sentence=sentence,
     )
 
 
@@ -95,12 +96,12 @@ def depth_chart(
         x_label="Word",
         y_label="Depth",
         caption=(
-            "Each word's number of edges from the root of the gold tree, and the depth probe's squared norm. "
-            f"{subject(result)}. {origin.run}"
+            f"Gold tree depth of each word, and its squared norm under the depth probe of {subject(result)}. "
+            f"{origin.run}"
         ),
         lines=[
             Line("gold", words, gold.tolist(), CONTROL),
-            Line("predicted", words, found.tolist(), results.slot(result.model)),
+            Line("predicted", words, found.tolist(), beside_greys(results.slot(result.model))),
         ],
     )
 
@@ -135,14 +136,14 @@ def distance_heatmaps(
         heatmap(
             "gold",
             edges,
-            f"The number of edges between each two words in the gold tree. {origin.data}",
+            f"Gold tree distances between words. {origin.data}",
             "Edges",
             0,
         ),
         heatmap(
             "predicted",
             matrix,
-            f"The probe's squared distance between each two words. {subject(result)}. {origin.run}",
+            f"Squared probe distances between words for {subject(result)}. {origin.run}",
             "Distance",
             1,
         ),

@@ -8,7 +8,8 @@ from probing.analysis.errors.subsets import BUILT_IN, whole
 from probing.analysis.results import Results
 from probing.analysis.wording import counted
 from probing.figures.spec.charts import CONTROL, BarChart, Bars, Heatmap, Line, LineChart, Reference
-from probing.figures.views.captions import file_name, subject, training
+from probing.figures.spec.styles import beside_greys
+from probing.figures.views.captions import file_name, origin, subject
 from probing.figures.views.scores import few_text, group_name, interval_text, intervals_text, topic
 from probing.figures.views.sentence import Origin
 from probing.methods.metrics import Metric
@@ -22,10 +23,9 @@ def stimuli_origin(results: Results, runs: Sequence[Evaluated]) -> Origin:
     stimuli, dataset = runs[0].stimuli, runs[0].result.task.dataset
     seeds = list(dict.fromkeys(each.result.run.seed for each in runs))
     amount = f"{FOLDS - 1} of {FOLDS} folds" if dataset.folds else f"{dataset.train.sentences:,}"
-    sizes = f"{counted(len(stimuli.sentences), 'sentence')}; trained on {amount} of {dataset.trained_on}"
-    return Origin(
-        (stimuli.name,), f"{stimuli.name}.", f"{stimuli.name} ({sizes}); {training(results, seeds)}."
-    )
+    trained = f"{amount} of {dataset.trained(results.name)}"
+    sizes = f"{counted(len(stimuli.sentences), 'sentence')}; trained on {trained}"
+    return Origin((stimuli.name,), f"{stimuli.name}.", origin(results, f"on {stimuli.name} ({sizes})", seeds))
 
 
 def verdict(seeds: Seeds, groups: Sequence[GroupScore], metric: Metric) -> str:
@@ -57,10 +57,13 @@ def layer_chart(results: Results, runs: Sequence[Evaluated], metric: Metric) -> 
         style = results.slot(results.controlled(task).model.name)
         for seeds, score in own:
             if score.value is not None and not task.method.needs_encoder:
-                references.append(Reference(task.label, score.value, style))
+                references.append(Reference(results.name(task.label), score.value, style))
             elif score.value is not None and seeds[0].result.run.layer == "mix":
-                references.append(Reference("layer mix", score.value, style, model))
-        if task.method.needs_encoder and (line := _line(model, own, style, bool(task.model.control))).x:
+                references.append(Reference("layer mix", score.value, style, results.name(model)))
+        if (
+            task.method.needs_encoder
+            and (line := _line(results.name(model), own, style, bool(task.model.control))).x
+        ):
             lines.append(line)
     banded = f" Bands are {intervals_text(cells)}." * any(line.low for line in lines)
     return LineChart(
@@ -68,8 +71,7 @@ def layer_chart(results: Results, runs: Sequence[Evaluated], metric: Metric) -> 
         title=f"{metric.label} by layer on {stimuli.name}",
         x_label="Layer",
         y_label=metric.label,
-        caption=f"{metric.label} by layer, where 0 is the embedding output.{banded} "
-        + stimuli_origin(results, runs).run,
+        caption=f"{metric.label} by layer (0: embeddings).{banded} " + stimuli_origin(results, runs).run,
         lines=lines,
         references=references,
     )
@@ -82,6 +84,7 @@ def groups_chart(results: Results, groups: Sequence[GroupScore], metric: Metric)
     for own in cells:
         result, scores = own[0].seeds[0].result, [g.scores[metric.name] for g in own[:MOST_GROUPS]]
         slot = results.slot(result.model)
+        slot = beside_greys(slot) if len(cells) == 2 else slot
         style = CONTROL - 2 if any(bars.style == slot for bars in series) else slot  # another layer of it
         values, low, high = _columns(scores)
         series.append(Bars(subject(result), values, style, low, high))
@@ -109,7 +112,7 @@ def groups_by_layer(results: Results, groups: Sequence[GroupScore], metric: Metr
     name = file_name("stimuli", first.stimuli.name, metric.name, "by", key, "and-layer", model)
     title, about = (
         f"{metric.label} by {topic(key)} and layer",
-        f"{metric.label} of {model} by {topic(key)} and layer",
+        f"{metric.label} of {results.name(model)} by {topic(key)} and layer",
     )
     if len(rows) > _MOST_LINES:
         return Heatmap(
@@ -126,7 +129,7 @@ def groups_by_layer(results: Results, groups: Sequence[GroupScore], metric: Metr
             decimals=metric.decimals - 1 if metric.scale > 1 else metric.decimals,
         )
     # Greys beside the model's own colour, since any other colour would be another model's.
-    styles = (results.slot(model), *(CONTROL - n for n in range(1, _MOST_LINES)))
+    styles = (beside_greys(results.slot(model)), *(CONTROL - n for n in range(1, _MOST_LINES)))
     lines = [
         _line(group_name(row[0].subset), [(g.seeds, g.scores[metric.name]) for g in row], style)
         for row, style in zip(rows, styles, strict=False)

@@ -9,8 +9,8 @@ from probing.figures.spec.tables import Cell, Score, Table
 from probing.figures.views.captions import (
     data_text,
     file_name,
-    method_text,
     on,
+    origin,
     score_axis,
     source,
     spread_text,
@@ -24,7 +24,7 @@ AXES: dict[Axis, str] = {by_size: "training sentences", by_rank: "probe rank", b
 def _source(results: Results, treebank: str, split: str, axis: Axis) -> str:
     """As `source`, without what the axis varies."""
     data = data_text(results, treebank, split, sized=axis is not by_size)
-    return f"{data}; {method_text(results, with_rank=axis is not by_rank)}."
+    return origin(results, f"on {data}", with_rank=axis is not by_rank)
 
 
 def sweep_chart(
@@ -60,7 +60,7 @@ def sweep_chart(
         y_label=score_axis(results, treebank, split, score),
         caption=(
             f"{score.label} {where(rule)} by {AXES[axis]}, with 95% intervals."
-            f"{' Each sample holds the smaller ones.' * (axis is by_size)} "
+            f"{' Samples are nested.' * (axis is by_size)} "
             f"{_source(results, treebank, split, axis)}"
         ),
         lines=lines,
@@ -89,7 +89,8 @@ def sweep_table(
     return Table(
         name=file_name(f"{AXES[axis]}-table", treebank, split, score.name, rule),
         title=f"{score.label} by {AXES[axis]} {on(results, treebank, split)}",
-        caption=f"{score.label} {where(rule)}{spread_text(rows)}. {_source(results, treebank, split, axis)}",
+        caption=f"{score.label} {where(rule)} by {AXES[axis]}{spread_text(rows)}. "
+        + _source(results, treebank, split, axis),
         columns=[AXES[axis].capitalize(), *(each.label for each in found)],
         rows=rows,
         decimals=score.decimals,
@@ -136,7 +137,7 @@ def selectivity_chart(results: Results, treebank: str, split: str = "dev") -> Li
                 *((each.mean, each.low, each.high) for each in found.values()), strict=True
             )
             lines.append(
-                Line(task.model.name, list(found), means, results.slot(task.model.name), lows, highs)
+                Line(results.name(task.label), list(found), means, results.slot(task.model.name), lows, highs)
             )
     return LineChart(
         name=file_name("selectivity-by-layer", treebank, split),
@@ -144,9 +145,8 @@ def selectivity_chart(results: Results, treebank: str, split: str = "dev") -> Li
         x_label="Layer",
         y_label=f"Selectivity ({results.dataset(treebank).split_name(split)})",
         caption=(
-            f"{RELACC.label} minus the accuracy on a control task, in which each word type has one "
-            "random relation. "
-            f"{'Bands span the lowest to the highest seed. ' * (len(results.study.request.seeds) > 1)}"
+            f"Selectivity by layer: {RELACC.label} minus accuracy on the control task. "
+            f"{'Bands span the seeds. ' * (len(results.study.request.seeds) > 1)}"
             f"{source(results, treebank, split)}"
         ),
         lines=lines,

@@ -58,16 +58,16 @@ def only_treebank(results: Results, treebank: str | None) -> str:
             f"Study {results.study.id} has several treebanks ({', '.join(results.treebanks)}). Name a run "
             "(`treeprobe show STUDY --runs`), or when saving choose one with --treebank."
         )
-    return results.dataset(treebank or results.treebanks[0]).name
+    return results.dataset(results.name.full(treebank or results.treebanks[0])).name
 
 
 def model_named(results: Results, treebank: str, text: str) -> str:
-    """By its name in the study, or else as it was typed."""
+    """By either of its names in the study, or else as it was typed."""
     tasks = [task for task in results.tasks(treebank) if not task.model.control]
-    found = [task for task in tasks if text == task.model.name]
+    found = [task for task in tasks if results.name.full(text) == task.model.name]
     found = found or [task for task in tasks if text in (task.model.weights.source, *task.request.models)]
     if len(found) != 1:
-        names = ", ".join(task.model.name for task in tasks)
+        names = ", ".join(results.name(task.label) for task in tasks)
         raise InputError(
             f"{text!r} does not name one model of study {results.study.id}. Choose from {names}."
         )
@@ -96,9 +96,9 @@ def best_run(results: Results, model: str | None = None, treebank: str | None = 
     best = min(kept, key=standing)
     run, layer = best.run, f", layer {best.run.layer}" * bool(results.method.layers)
     note = (
-        f"Took run {run.id}, the best on dev that has weights: {best.model}, {run.method.label}{layer}, "
+        f"Took run {run.id}, the best on dev that has weights: {best.label}, {run.method.label}{layer}, "
         f"seed {run.seed}, {metric.label} {run.scores['dev'][metric.name]:.1f}."
     )
     if not named and ranked and ranked[0] != best.model:
-        note += f" {ranked[0]} ranks higher, and kept no weights."
+        note += f" {results.name(ranked[0])} ranks higher, and kept no weights."
     return Picked(run, note)

@@ -4,6 +4,8 @@ import functools
 import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from probing.corpus.examples import stored_examples
@@ -50,7 +52,13 @@ def describe(sentences: Sequence[Sentence], *, scored: bool = False) -> Part:
         subtypes=has_subtypes(sentences),
         roots=len(roots) or 1,
         spelt=True,
+        steps=_steps([sentence.number for sentence in sentences]) if scored else "",
     )
+
+
+def _steps(numbers: list[int]) -> str:
+    steps = [later - earlier for earlier, later in pairwise([0, *numbers])]
+    return " ".join(map(str, steps)) if all(numbers) and set(steps) != {1} else ""
 
 
 def is_stored(home: Home, file_id: str) -> bool:
@@ -64,7 +72,7 @@ def save_sentences(home: Home, part: Part, sentences: Sequence[Sentence]) -> Non
 
 
 def load_sentences(home: Home, part: Part) -> tuple[Sentence, ...]:
-    return _read(home.treebank(part.file), part.tagged, part.subtypes)
+    return _read(home.treebank(part.file), part.tagged, part.subtypes, part.steps)
 
 
 def spelt_labels(home: Home, train: Part, labels: Sequence[str]) -> Sequence[str]:
@@ -82,11 +90,14 @@ def _spellings(home: Home, part: Part) -> dict[str, str]:
 
 
 @functools.lru_cache(maxsize=8)
-def _read(path: Path, tagged: bool, subtypes: bool) -> tuple[Sentence, ...]:
+def _read(path: Path, tagged: bool, subtypes: bool, steps: str) -> tuple[Sentence, ...]:
     data = path.read_bytes() if path.exists() else b""
     if content_id(data) != path.stem:
         raise StoreError(
             f"The home's copy of a treebank is missing or damaged ({path}). Ask for the study again."
         )
     sentences = stored_examples(data) if tagged else read_bytes(data, path.name).sentences
+    if steps:
+        numbers = accumulate(map(int, steps.split()))
+        sentences = tuple(replace(each, number=at) for each, at in zip(sentences, numbers, strict=True))
     return with_subtypes(sentences) if subtypes else sentences

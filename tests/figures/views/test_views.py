@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from probing.analysis.agreement.points import exclude
 from probing.analysis.agreement.published import published_frozen_pairs, published_pairs
@@ -13,6 +14,8 @@ from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.analysis.errors.words import predicted_of
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
+from probing.figures.layout import legends, scales
+from probing.figures.paper.drawing import to_matplotlib
 from probing.figures.spec.charts import Chart
 from probing.figures.spec.tables import Table, is_bold, plain_rows
 from probing.figures.spec.trees import TreeDiagram
@@ -107,6 +110,34 @@ def test_curves_hold_the_stored_scores_and_controls_follow_their_model(results):
     }
 
 
+def test_what_means_something_else_is_drawn_otherwise(results):
+    chart = layers.layer_chart(results, BANK, models=NAMES[:1])
+    control, mix = legends.line_pen(chart.lines[1]), legends.reference_pen(chart, chart.references[0])
+    assert (control.dash != mix.dash, control.hollow != mix.hollow) == (True, True)
+    for model in (each.name for each in results.study.models if each.control):
+        head, label = mistakes.relation_errors(results, results.select(BANK, model)[:1]).series
+        assert legends.bar_pen(head.style).colour != legends.bar_pen(label.style).colour
+
+
+def test_charts_side_by_side_share_their_range(results):
+    models = [results.select(BANK, name, 1) for name in NAMES[1:]]
+    alone, beside = (
+        {scales.bar_scale(mistakes.relation_errors(results, runs, beside=others)).high for runs in models}
+        for others in ((), models)
+    )
+    assert (len(alone), beside) == (2, {max(alone)})
+    assert (
+        len({layers.alpha_heatmap(results, BANK, part).value_range for part in ("structure", "relations")})
+        == 1
+    )
+
+
+def test_a_figure_for_paper_has_no_title(results):
+    for item in (layers.layer_chart(results, BANK), trees.tree_diagram(results, results.runs[0], 0)):
+        texts = [text.get_text() for text in to_matplotlib(replace(item, title="Heading")).findobj(Text)]
+        assert (len(texts) > 5, "Heading" in texts) == (True, False)
+
+
 def test_rows_of_weights_and_confusions_add_up(results):
     alpha = layers.alpha_heatmap(results, BANK)
     matrix = mistakes.confusion_matrix(results, results.select(BANK, NAMES[0], 1), most=3)
@@ -148,7 +179,7 @@ def test_leaving_a_model_out_fades_it_and_moves_the_fit():
 def test_the_papers_tables_come_back():
     tables = paper.treebank_tables(published_pairs())
     assert len(tables) == 9
-    assert plain_rows(tables[0])[2] == ["google/rembert", "32", "1152", "576", "85.4 ± 0.2", "20.7 ± 0.1"]
+    assert plain_rows(tables[0])[2] == ["RemBERT", "32", "1152", "576", "85.4 ± 0.2", "20.7 ± 0.1"]
     frozen = paper.frozen_table(published_frozen_pairs())
     assert [row[1].mean for row in frozen.rows] == [65, 60, 58]
     assert "Müller-Eberstein" in frozen.caption

@@ -182,14 +182,16 @@ def _counted(blocks: Iterator[Block], name: str) -> Iterator[Block]:
 
 
 def _entries(blocks: Iterator[Block], columns: Columns) -> Iterator[CheckedBlock]:
+    number = 0
     for block in blocks:
+        number += bool(block.fault or block.word_lines)
         if block.word_lines and not block.fault:
-            yield _checked(block, columns)
+            yield _checked(block, columns, number)
         else:
             yield CheckedBlock(block, None, block.fault)
 
 
-def _checked(block: Block, columns: Columns) -> CheckedBlock:
+def _checked(block: Block, columns: Columns, number: int) -> CheckedBlock:
     forms, head_cells = _column(block, columns, "FORM"), _column(block, columns, "HEAD")
     if not is_normalized("NFC", " ".join(forms)):
         forms = tuple(normalize("NFC", form) for form in forms)
@@ -199,7 +201,7 @@ def _checked(block: Block, columns: Columns) -> CheckedBlock:
     written = tuple(map(intern, _column(block, columns, "DEPREL")))
     relations = tuple(map(base_relation, written))
     source, sent_id = source_of(_lines(block, columns)), comment_in(block.comments, "sent_id")
-    sentence = Sentence(forms, heads, relations, source, block.line, sent_id, (), written)
+    sentence = Sentence(forms, heads, relations, source, block.line, sent_id, (), written, number)
     return CheckedBlock(block, sentence, check_tree(heads, relations, head_cells, block.word_lines))
 
 
