@@ -1,42 +1,40 @@
 """Export: each figure and table, or the whole study in one zip."""
 
-import io
+from dataclasses import replace
 
 import streamlit as st
 
+from probing.analysis.ranking.rules import ranked_by, resolve_rule
 from probing.export import methods_text
 from probing.export.bundle import bundle
 from probing.figures.views.captions import file_name
 from probing.figures.views.contents import study_items
-from probing.store import archive
-from probing.ui import view
-from probing.ui.figures import WIDTHS, short_names, show
-from probing.ui.session import chosen_results, page
-from probing.ui.text import literal
+from probing.ui import kept, view
+from probing.ui.figures import WIDTHS, show
+from probing.ui.names import edit_names
+from probing.ui.session import choose_rule, chosen_results, page
+from probing.ui.studies import offer_pack
+from probing.ui.text import warn
 
 with page("export", "What goes into my paper?") as home:
     results = chosen_results(home)
     study, stem = results.study, file_name(results.study.name)
-
-    labels = list(dict.fromkeys(task.label for task in study.tasks))
-    with st.expander("Short model names, for every figure and table"):
-        for label in labels:
-            short = st.text_input(literal(label), short_names().get(label, ""), key=f"short-{label}").strip()
-            short_names().pop(label, None)
-            if short:
-                short_names()[label] = short
-    names = {label: short_names()[label] for label in labels if label in short_names()}
+    edit_names(home, study)
 
     st.header("The whole study", anchor=False)
-    st.write("Figures, tables, all runs as CSV, predictions, provenance, a methods paragraph and its BibTeX.")
+    st.write(
+        "Figures, tables, all runs as CSV, predictions, provenance, a methods paragraph and its BibTeX. "
+        "It ranks as the Ranking page does."
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        width = st.selectbox(
-            "Width", [None, *WIDTHS], format_func=lambda w: WIDTHS.get(w or "", "What suits each"), width=200
-        )
-        wanted = (study.id, len(results.runs), names, width)
+        chosen = choose_rule(results, "Rank by")
+        rule = None if chosen == resolve_rule(results) else chosen
+        widths = {"any": "What suits each"} | WIDTHS
+        width = view.choose("Width", "width", [*widths], names=widths.__getitem__, widget=kept.narrow)
+        wanted = (study, len(results.runs), rule, width)
         if st.button("Make the zip", type="primary", icon=":material/folder_zip:"):
             with st.spinner("Drawing…"):
-                made = bundle(results, names, width)
+                made = bundle(results, width=width if width in WIDTHS else None, rule=rule)
                 st.session_state["bundle"] = (wanted, made.zipped(), made.notes)
         made_for, zipped, notes = st.session_state.get("bundle", (None, b"", ()))
         if made_for == wanted:
@@ -44,22 +42,13 @@ with page("export", "What goes into my paper?") as home:
                 "Download the zip", zipped, f"{stem}.zip", icon=":material/download:", on_click="ignore"
             )
     for note in notes if made_for == wanted else ():
-        st.warning(literal(note))
-
-    def packed() -> bytes:
-        archive.pack(home, study, file := io.BytesIO())
-        return file.getvalue()
-
-    hint = "The runs and the treebank's sentences in one file, to open on the Start page of another machine."
-    st.download_button(
-        "Pack for another machine", packed, stem + archive.SUFFIX, help=hint, on_click="ignore"
-    )
+        warn(note)
+    offer_pack(home, study)
+    results = replace(results, study=ranked_by(results, rule))
 
     st.header("One figure or table", anchor=False)
-    st.caption(
-        "Every chart on every page has a download of its own too, of just what you have selected there."
-    )
-    if st.toggle("Browse them here", key="browse"):
+    hint = "Every chart on every page has a download of its own too, of just what you have selected there."
+    if view.switch("Browse them here", "browse", help=hint):
         items = {item.name: (item, suited) for item, suited in study_items(results)}
         show(*items[view.choose("Which", "item", list(items), names=lambda n: f"{items[n][0].title} ({n})")])
 
@@ -71,5 +60,4 @@ with page("export", "What goes into my paper?") as home:
         "BibTeX": (methods_text.as_bibtex(paragraph), None),
         "Command": (study.request.command(), "bash"),
     }
-    for tab, (text, language) in zip(st.tabs(list(texts)), texts.values(), strict=True):
-        tab.code(text, language, wrap_lines=True)
+    st.code(*texts[view.choose("As", "methods", list(texts), widget=kept.tabs)], wrap_lines=True)

@@ -7,7 +7,7 @@ from probing.analysis.sweeps import by_rank, by_step, sweeps
 from probing.figures.views.layers import alpha_bars, alpha_heatmap, layer_chart, layer_table, relation_heatmap
 from probing.figures.views.sweeps import selectivity_chart, series_names, step_heatmap, sweep_chart
 from probing.request import OPTIONS
-from probing.ui import view
+from probing.ui import kept, view
 from probing.ui.figures import show
 from probing.ui.forms.follow_up import offer_controls
 from probing.ui.session import (
@@ -19,6 +19,8 @@ from probing.ui.session import (
     nothing,
     page,
 )
+from probing.ui.text import hold_lead, lead
+from probing.ui.verdicts import layers_verdict
 
 VIEWS = {
     "curves": "Curves",
@@ -42,22 +44,26 @@ with page("layers", "Where does each model keep syntax?") as home:
     offered = ["curves", *["alpha"] * ("mix" in method.layers), *["relations"] * bool(word_metrics(method))]
     offered += ["steps"] * bool(series_names(results)) + ["ranks"] * bool(sweeps(results, treebank, by_rank))
     offered += ["selectivity"] * bool(selectivity_chart(results, treebank).lines)
-    shown = view.choose("Show", "show", offered, names=VIEWS.__getitem__, widget=view.tabs)
+    shown = view.choose("Show", "show", offered, names=VIEWS.__getitem__, widget=kept.tabs)
 
     if shown == "curves":
         latest = [name for name in names if results.is_latest(results.task(treebank, name).model)]
-        models = st.multiselect("Models", names, latest)
+        hold_lead()
+        models = view.choose_several("Models", "models", names, latest, names=results.name)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             metric, split = (
                 choose_metric(method.metrics, method.further).name,
                 choose_split(results, treebank, "dev"),
             )
-            relative = st.toggle(
-                "Relative depth", help="From 0 to 1, which lines up models of different depths."
+            hint = "From 0 to 1, which lines up models of different depths."
+            relative = view.switch("Relative depth", "relative", help=hint)
+            controls = any(curve.model.control for curve in curves) and view.switch(
+                "Controls", "controls", True
             )
-            controls = any(curve.model.control for curve in curves) and st.toggle("Controls", value=True)
         if not any(len(curve.layers) > 1 for curve in curves):
             st.info("This study has one layer a model. For curves, start a study with the layers `all`.")
+        if verdict := layers_verdict(results, treebank, method.metric(metric), split, models):
+            lead(verdict)
         if models:
             show(
                 layer_chart(
@@ -70,7 +76,7 @@ with page("layers", "Where does each model keep syntax?") as home:
                     controls=controls,
                 )
             )
-            if view.choose("The numbers as a table", "table", [False, True], widget=view.switch):
+            if view.switch("The numbers as a table", "table"):
                 show(layer_table(results, treebank, metric, models=models, split=split), "full")
         if OPTIONS["controls"].takes(method):
             offer_controls(results)
@@ -80,7 +86,13 @@ with page("layers", "Where does each model keep syntax?") as home:
             raise nothing(
                 "α weights come from the layer mix, and this study has none yet. Ask for the layers all,mix."
             )
-        show(alpha_bars(results, treebank, view.choose("Model", "model", mixed)))
+        show(
+            alpha_bars(
+                results,
+                treebank,
+                view.choose("Model", "model", mixed, names=results.name, widget=kept.medium),
+            )
+        )
         for part in next(curve.alpha for curve in curves if curve.alpha):
             show(alpha_heatmap(results, treebank, part), "full")
     elif shown == "selectivity":
@@ -99,6 +111,6 @@ with page("layers", "Where does each model keep syntax?") as home:
             show(step_heatmap(results, treebank, series, metric, split), "full")
     else:
         with st.container(horizontal=True, gap="medium"):
-            model = view.choose("Model", "model", names)
+            model = view.choose("Model", "model", names, names=results.name, widget=kept.medium)
             metric, split = choose_metric(word_metrics(method)).name, choose_split(results, treebank, "dev")
         show(relation_heatmap(results, treebank, model, metric, most=None, split=split), "full")

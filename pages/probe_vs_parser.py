@@ -9,9 +9,10 @@ from probing.analysis.agreement.stored_pairs import stored_pairs
 from probing.figures.views.published import frozen_table, treebank_tables
 from probing.methods.metrics import PREDICTING_METRICS
 from probing.methods.table import FROZEN_PARSER
-from probing.ui import view
+from probing.ui import kept, view
 from probing.ui.agreement import show_agreement
 from probing.ui.figures import show
+from probing.ui.forms import fields
 from probing.ui.forms.inputs import ask_encoding, chosen_encoding
 from probing.ui.session import Nothing, choose_metric, choose_study, nothing, page
 from probing.ui.text import caption
@@ -30,7 +31,7 @@ CSV_HELP = (
 with page("probe_vs_parser", "Can I trust the probe?") as home:
     study = choose_study(home)
     slots = study.slots if study else {}
-    source = view.choose("Source", "source", list(SOURCES), names=SOURCES.__getitem__, widget=view.tabs)
+    source = view.choose("Source", "source", list(SOURCES), names=SOURCES.__getitem__, widget=kept.tabs)
     frozen = None
     if source == "published":
         pairs, frozen, slots = published_pairs(), published_frozen_pairs(), {}
@@ -49,20 +50,20 @@ with page("probe_vs_parser", "Can I trust the probe?") as home:
                 "No model has both a probe and a parser yet.", "ranking", "Train parsers from the ranking"
             )
     else:
-        file = st.file_uploader("Parser scores", key="scores", help=CSV_HELP)
+        file = fields.upload("Parser scores", "scores", help=CSV_HELP)
         if file is None:
             st.caption(CSV_HELP)
             raise Nothing
         ask_encoding()
         metric = choose_metric(PREDICTING_METRICS)
-        pairs = csv_pairs(file.getvalue(), file.name, home, metric=metric, encoding=chosen_encoding())
+        pairs = csv_pairs(file.data, file.name, home, metric=metric, encoding=chosen_encoding())
 
     own = home if source == "mine" else None
     show_agreement(pairs, slots, source)
     if frozen and frozen.points:
         st.header("Frozen against fine-tuned", anchor=False)
         show_agreement(frozen, slots, f"{source}-frozen")
-    if st.toggle("The scores, in the paper's tables"):
+    if view.switch("The scores, in the paper's tables", "table"):
         for table in [
             *treebank_tables(pairs, own),
             *([frozen_table(frozen, own)] if frozen and frozen.points else []),

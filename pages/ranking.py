@@ -5,7 +5,6 @@ import streamlit as st
 from probing.analysis.fit import fit_notes
 from probing.analysis.ranking.overall import overall
 from probing.analysis.ranking.ranks import rank_models
-from probing.analysis.ranking.rules import resolve_rule, rule_name, rules_of
 from probing.analysis.wording import recipe_notes
 from probing.figures.views.ranking import (
     gap_chart,
@@ -15,34 +14,33 @@ from probing.figures.views.ranking import (
     size_chart,
     time_chart,
 )
-from probing.ui import view
 from probing.ui.choice import offer_choice
 from probing.ui.figures import show
+from probing.ui.forms.again import offer_again
 from probing.ui.forms.follow_up import offer_parsers
 from probing.ui.keeping import offer_saving
 from probing.ui.navigation import link
-from probing.ui.session import choose_metric, choose_split, choose_treebank, chosen_results, page
-from probing.ui.text import caption, literal, show_messages
-
-RULE_HELP = "The paper takes the middle layer. A best layer is selected by cross-validation."
+from probing.ui.session import choose_metric, choose_rule, choose_split, choose_treebank, chosen_results, page
+from probing.ui.text import caption, hold_lead, lead, notes, show_messages, warn
 
 with page("ranking", "Which model should I take, and how sure is that?") as home:
     results = chosen_results(home)
     treebank = choose_treebank(results)
-    with st.container(horizontal=True, gap="medium"):
-        usual = resolve_rule(results)
-        rules = list(dict.fromkeys([usual, *rules_of(results)]))
-        rule = view.choose("Rank by", "rule", rules, names=rule_name, help=RULE_HELP, widget=view.narrow)
+    hold_lead()
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        rule = choose_rule(results, "Rank by")
         metric = choose_metric(results.method.metrics).name
         split = choose_split(results, treebank, "test", key="ranked_on")
+        offer_again(home, results.study)
     ranking = rank_models(results, treebank, rule=rule, metric=metric, split=split)
-    st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
-    caption(*recipe_notes(results.study.request), *ranking.notes, *fit_notes(results))
-    show_messages(results.dataset(treebank).messages)
-    for warning in results.warnings:
-        st.warning(literal(warning), icon=":material/warning:")
+    lead(ranking.verdict)
     if ranking.entries:
         show(ranking_table(results, ranking), "full")
+    caption(*ranking.left_out_notes, *fit_notes(results))
+    for warning in results.warnings:
+        warn(warning)
+    show_messages(results.dataset(treebank).messages, *recipe_notes(results.study.request), *ranking.cautions)
+    if ranking.entries:
         offer_choice(results, ranking)
         if results.method.task.trees and not results.method.layers:
             offer_saving(results, treebank)
@@ -55,7 +53,7 @@ with page("ranking", "Which model should I take, and how sure is that?") as home
     if len(results.treebanks) > 1:
         across = overall(results, rule, metric, split if results.dataset(treebank).test else None)
         show(overall_table(results, across), "full")
-        caption(*across.notes)
+        notes(*across.notes)
     if ranking.entries and results.method.calibrated:
         offer_parsers(results, ranking)
     if results.study.request.targets or results.dataset(treebank).within:

@@ -6,18 +6,21 @@ from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
 from probing.figures.spec.tables import Cell, Table
 from probing.figures.views.mistakes import subwords_chart
-from probing.figures.views.tokens import broken_words_table, subword_distribution, tokens_table
+from probing.figures.views.tokens import broken_words_table, split_text, subword_distribution, tokens_table
 from probing.jobs.service import Forms
 from probing.jobs.tokens import token_reports, words_of
 from probing.methods.metrics import LAS
 from probing.store.inputs.treebanks import load_sentences
+from probing.store.names import names_among
 from probing.store.records import Failure
 from probing.studies.models import resolve_models
-from probing.ui import view
+from probing.ui import kept, view
 from probing.ui.figures import show, show_table
-from probing.ui.forms.inputs import ask_models, ask_treebank
+from probing.ui.forms.inputs import ask_treebank
+from probing.ui.forms.models import ask_models, check_no_path
 from probing.ui.session import Nothing, choose_study, choose_treebank, page, service
-from probing.ui.text import literal
+from probing.ui.text import lead, refuse
+from probing.ui.verdicts import tokens_verdict
 
 SOURCES = {"study": "This study", "other": "Another treebank or model"}
 
@@ -27,7 +30,7 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
     sentences: Forms
     if (
         study
-        and view.choose("Words", "words", list(SOURCES), names=SOURCES.__getitem__, widget=view.tabs)
+        and view.choose("Words", "words", list(SOURCES), names=SOURCES.__getitem__, widget=kept.tabs)
         == "study"
     ):
         results = load_results(home, study)
@@ -41,25 +44,29 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         name = dataset.scored_on("dev")
     else:
         treebank = ask_treebank(home)
-        if treebank is None or not (texts := ask_models(treebank)):
+        texts = ask_models(treebank)
+        if treebank is None or not texts:
             st.info(
                 "Choose a treebank and some models. This needs no training, and downloads only tokenizers."
             )
             raise Nothing
+        check_no_path(*texts)
         found, failed = resolve_models(home, texts)
         name, models, (split, sentences) = treebank.name, list(found.values()), words_of(treebank)
 
     with st.spinner("Loading the tokenizers… This happens once."):
         reports, broken = token_reports(service(home), models, sentences)
     for failure in failed + broken:
-        st.error(literal(failure.sentence), icon=":material/error:")
+        refuse(failure.sentence)
     if not models:
         st.info("There is no model with a tokenizer here.")
     if not reports:
         raise Nothing
+    short = results.name if results else names_among(reports, [name])
     slots = {model: results.slot(model) if results else place for place, model in enumerate(reports)}
-    show(tokens_table(reports, name, split), "full")
-    show(subword_distribution(reports, slots, name, split))
+    lead(tokens_verdict({short(model): report for model, report in reports.items()}))
+    show(tokens_table(reports, name, split, short), "full")
+    show(subword_distribution(reports, slots, name, split, short))
     parsed = results and LAS in results.method.metrics
     if (
         results
@@ -70,14 +77,14 @@ with page("tokens", "Does the tokenizer suit my language?") as home:
         show(subwords_chart(results, runs, [reports[entry.model].with_fallback for entry in entries]))
 
     st.header("Words", anchor=False)
-    if word := st.text_input(
-        "The subwords of any word", key="word", placeholder="Type, then press Enter"
+    if word := view.typed(
+        "The subwords of any word", "word", width=480, placeholder="Type, then press Enter"
     ).strip():
         with st.spinner("Splitting…"):
             split_by = {m.name: service(home).subwords(m, [word])[0] for m in models if m.name in reports}
         rows: list[list[Cell]] = [
-            [model, len(subwords), " · ".join(subwords)] for model, subwords in split_by.items()
+            [short(model), len(subwords), split_text(subwords)] for model, subwords in split_by.items()
         ]
         show_table(Table(name="subwords", columns=["Model", "Subwords", "Split"], rows=rows))
-    model = view.choose("Model", "model", list(reports))
-    show(broken_words_table(model, reports[model], name, split), "full")
+    model = view.choose("Model", "model", list(reports), names=short, widget=kept.medium)
+    show(broken_words_table(model, reports[model], name, split, short), "full")

@@ -6,6 +6,7 @@ import sys
 import urllib.request
 from contextlib import contextmanager, suppress
 
+from probing.ui.navigation import PAGES
 from tests import outside
 from tests.training import wait_until
 
@@ -54,3 +55,12 @@ def settled(page):
         """() => !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')"""
     )
     assert page.get_by_test_id("stException").count() == 0, page.get_by_test_id("stException").inner_text()
+
+
+def open_page(page, name):
+    """By the sidebar, and gives the page's main part."""
+    title = PAGES[name][0]
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    page.get_by_role("heading", level=1, name="treeprobe" if name == "start" else title).wait_for()
+    settled(page)
+    return page.get_by_test_id("stMain")

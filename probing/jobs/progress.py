@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from probing.analysis.wording import counted
+from probing.analysis.wording import counted, listed
 from probing.errors import InputError
 from probing.jobs import slurm
 from probing.jobs.marks import Attempt, cancel_mark, read_attempt
@@ -14,10 +14,11 @@ from probing.store.deleting import delete_study
 from probing.store.files import is_locked, write_bytes
 from probing.store.home import Home
 from probing.store.inputs.uploads import forget_uploads
+from probing.store.names import names_of
 from probing.store.records import Failure, Study, Task
 from probing.store.runs import has_run, missing_runs
 from probing.store.status import TaskStatus, read_status
-from probing.store.studies import runner_lock
+from probing.store.studies import readable_study, runner_lock
 from probing.studies.estimates import Cost, duration_text
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
@@ -27,14 +28,11 @@ _UNKNOWN = Cost(0.05, 0.55, 0.4)  # shares of a task, where there is no estimate
 @dataclass(frozen=True)
 class TaskProgress:
     task: Task
+    name: str
     stage: str  # a status's stage, or "stopped" where its worker is gone
     fraction: float  # of the whole task
     finished_runs: int
     error: str = ""
-
-    @property
-    def name(self) -> str:
-        return f"{self.task.label} on {self.task.dataset.name}"
 
     @property
     def summary(self) -> str:
@@ -45,9 +43,20 @@ class TaskProgress:
 class Progress:
     state: State
     tasks: tuple[TaskProgress, ...]
-    fraction: float
     seconds_left: float | None
-    reason: str = ""  # why it was interrupted
+    reason: str = ""  # why it was interrupted, or what it waits for
+    refused: tuple[str, ...] = ()  # models
+
+    @property
+    def runs(self) -> int:
+        return sum(len(each.task.runs) for each in self.tasks)
+
+    @property
+    def fraction(self) -> float:
+        """Of the runs, so never less than the share that has finished."""
+        return (
+            sum(each.fraction * len(each.task.runs) for each in self.tasks) / self.runs if self.runs else 1.0
+        )
 
     @property
     def active(self) -> bool:
@@ -59,13 +68,15 @@ class Progress:
 
     @property
     def summary(self) -> str:
-        runs = f"{self.finished_runs} of {counted(sum(len(t.task.runs) for t in self.tasks), 'run')} finished"
+        runs = f"{self.finished_runs} of {counted(self.runs, 'run')} finished"
         if self.state == "running":
             left = f", about {duration_text(self.seconds_left)} left" if self.seconds_left is not None else ""
             return f"Running: {self.fraction:.0%} done, {runs}{left}."
         lead = {"queued": "Waiting for its turn", "failed": "Ended with failures"}.get(
             self.state, self.state.title()
         )
+        if self.state == "done" and self.refused:
+            lead = f"Done without {listed(self.refused, 3)}, refused before training"
         return f"{lead}: {runs}. {self.reason}".strip()
 
 
@@ -77,22 +88,24 @@ def study_progress(home: Home, study: Study, *, checking: bool = False) -> Progr
     alive = set(indices) if local else slurm.living_tasks(attempt)
     cancelled = cancel_mark(home, study.id).exists()
     costs = attempt.costs if len(attempt.costs) == len(study.tasks) else [_UNKNOWN] * len(study.tasks)
-    tasks, left = [], []
+    tasks, left, short = [], [], names_of(study)
     for index, task, cost in zip(indices, study.tasks, costs, strict=True):
         finished = sum(has_run(home, run.id) for run in task.runs)
         status = read_status(home, study.id, index)
+        name = f"{short(task.label)} on {short(task.dataset.name)}"
         # A worker that goes on though all runs are there is training damaged ones again.
         if checking or (index in alive and finished == len(task.runs) and status.stage != "done"):
             finished = len(task.runs) - len(missing_runs(home, task))
         if status.stage == "failed" and not (attempt.slurm and index in alive) and finished < len(task.runs):
-            tasks.append(TaskProgress(task, "failed", 1.0, finished, status.error))
+            tasks.append(TaskProgress(task, name, "failed", 1.0, finished, status.error))
         elif finished == len(task.runs):
-            tasks.append(TaskProgress(task, "done", 1.0, finished))
+            tasks.append(TaskProgress(task, name, "done", 1.0, finished))
         elif index not in alive:
-            tasks.append(TaskProgress(task, "stopped", finished / len(task.runs), finished))
+            tasks.append(TaskProgress(task, name, "stopped", finished / len(task.runs), finished))
         else:
             planned, paced = _seconds_left(status, cost)
-            tasks.append(TaskProgress(task, status.stage, 1 - planned / (cost.seconds or 1), finished))
+            fraction = max(1 - planned / cost.seconds if cost.seconds else 0, finished / len(task.runs))
+            tasks.append(TaskProgress(task, name, status.stage, fraction, finished))
             left.append(paced)
     stages = {task.stage for task in tasks}
     state: State
@@ -107,18 +120,23 @@ def study_progress(home: Home, study: Study, *, checking: bool = False) -> Progr
     else:
         state = "failed" if "failed" in stages or not tasks else "done"
     ended = state == "interrupted" and all(read_status(home, study.id, i).stage == "done" for i in indices)
-    whole = sum(cost.seconds for cost in costs)
-    fraction = (
-        sum(t.fraction * c.seconds for t, c in zip(tasks, costs, strict=True)) / whole if whole else 1.0
-    )
     seconds = max(sum(left) / attempt.side_by_side, *left) if left and attempt.costs else None
-    return Progress(
-        state,
-        tuple(tasks),
-        fraction,
-        seconds,
-        _reason(attempt, tasks, ended) if state == "interrupted" else "",
+    reason = _reason(attempt, tasks, ended) if state == "interrupted" else ""
+    reason = _awaited(home, study, attempt) if state == "queued" else reason
+    refused = dict.fromkeys(short(failure.model) for failure in study.failed)
+    return Progress(state, tuple(tasks), seconds, reason, tuple(refused))
+
+
+def _awaited(home: Home, study: Study, attempt: Attempt) -> str:
+    if attempt.slurm:
+        return "Slurm has not started its jobs yet."
+    running = (other for other in home.ids("studies") if is_locked(runner_lock(home, other)))
+    turns = sorted((read_attempt(home, other).asked, other) for other in running)
+    ahead = (
+        readable_study(home, other) for asked, other in turns if (asked, other) < (attempt.asked, study.id)
     )
+    names = [f"“{other.name}”" for other in ahead if other and other.id != study.id]
+    return f"It starts after {listed(names, 2)}." if names else "It is next."
 
 
 def _has_begun(tasks: list[TaskProgress], costs: Sequence[Cost]) -> bool:

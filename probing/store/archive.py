@@ -78,6 +78,11 @@ def unpack(home: Home, file: Path | IO[bytes], name: str, *, allow_folders: bool
     """Nothing is written until all is checked. Paths are made from ids, never taken from the archive."""
     try:
         with zipfile.ZipFile(file) as archive:
+            if {"methods.txt", "data/runs.csv"} <= set(archive.namelist()):
+                raise InputError(
+                    f"{name} is a study's export, which has its figures but not its trained runs. Pack the "
+                    f"study, and open that file, whose name ends in {SUFFIX}."
+                )
             study, runs, treebanks = _check(home, archive, name)
             if not allow_folders and _names_a_folder(study):
                 raise ValueError("it names model folders, and this dashboard reads no paths on its server")

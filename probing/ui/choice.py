@@ -16,13 +16,14 @@ from probing.jobs.trials import plan_trial
 from probing.store.studies import readable_study
 from probing.studies.estimates import duration_text
 from probing.studies.planning import store_plan
-from probing.ui import view
+from probing.ui import kept, view
 from probing.ui.figures import show
+from probing.ui.forms import fields
 from probing.ui.forms.launching import confirmed, machine_of
 from probing.ui.keeping import offer_training
 from probing.ui.progress import show_progress
 from probing.ui.session import plain_errors
-from probing.ui.text import caption, literal
+from probing.ui.text import caption, literal, notes, warn
 
 
 def offer_choice(results: Results, ranking: Ranking) -> None:
@@ -36,7 +37,7 @@ def offer_choice(results: Results, ranking: Ranking) -> None:
     possible, last = can_choose(results, treebank), next(iter(trials_of(results, treebank)), None)
     parsers = parsers_for(results, treebank) if possible else Parsers()
     if not parsers.results and (warning := size_warning(results, ranking)):
-        st.warning(literal(warning), icon=":material/warning:")
+        warn(warning)
     if not possible or not (last or parsers.results or view.recall("choice") == study.id):
         hint = (
             "Adds capacity, and fine-tunes the closest." if possible else "It needs a model's middle layer."
@@ -69,18 +70,17 @@ def _show_choice(probes: Results, choice: Choice) -> None:
         return
     st.subheader("Which should I use?", anchor=False)
     st.write(literal(f"{choice.verdict} That took {duration_text(choice.seconds)}."))
-    caption(*choice.notes)
     show(choice_table(probes, choice), "full")
-    caption(track_record(probes.study.request.recipe))
+    notes(*choice.notes, track_record(probes.study.request.recipe))
 
 
 def _offer_trial(probes: Results, choice: Choice, earlier: Results | None) -> None:
     home, key = probes.home, f"budget-{probes.study.id}-{choice.treebank}"
-    minutes = st.session_state.get(key)
+    minutes = fields.recall(key)
     planned = plan_trial(probes, choice, machine_of(home), 60 * minutes if minutes else None, insist=True)
     if planned.budget:
         usual = f"{math.ceil(planned.budget / 60)}"
-        st.number_input("Minutes for fine-tuning", 1, value=None, placeholder=usual, key=key, width=200)
+        fields.ask(kept.number, "Minutes for fine-tuning", key, None, placeholder=usual, width=200)
     if planned.plan and earlier and planned.plan.study.id == earlier.study.id:
         return
     caption(planned.text)

@@ -2,6 +2,7 @@
 
 import base64
 import functools
+from collections.abc import Callable
 from html import escape
 
 import streamlit as st
@@ -10,27 +11,26 @@ from probing.errors import TreeprobeError
 from probing.figures.layout.typography import is_right_to_left
 from probing.figures.rendering import MIME, Item, formats, relabel, render
 from probing.figures.screen.tree_svg import svg_size, tree_svg
-from probing.figures.spec.charts import Chart, ScatterChart
+from probing.figures.spec.charts import Chart
 from probing.figures.spec.items import drawn_text
 from probing.figures.spec.tables import Table, is_bold, numeric_columns, plain_rows
 from probing.figures.spec.trees import TreeDiagram
 from probing.methods.table import METHODS
-from probing.ui.text import caption, explained, literal
+from probing.ui import kept
+from probing.ui.forms import fields
+from probing.ui.text import explained, literal, warn
 
 WIDTHS = {"column": "One column", "full": "Full width"}
 _LEAST_ZOOM = 0.75
+_SHORT_CAPTION = 90  # characters; a longer one is a click away
 _FORMATS = {"tex": "LaTeX", "md": "Markdown", "conllu": "CoNLL-U"}
 
 
-def short_names() -> dict[str, str]:
-    """What the user calls models in figures, by their full names."""
-    return st.session_state.setdefault("short_names", {})
-
-
-def show(item: Item, width: str = "column", *, key: str = "", clickable: bool = False) -> str | None:
-    """`width` is the preset that the download starts with. A clickable scatter returns the model clicked."""
-    key, item = key or item.name, relabel(item, None, short_names())
-    clicked = None
+def show(
+    item: Item, width: str = "column", *, key: str = "", on_click: Callable[[str], None] | None = None
+) -> None:
+    """`width` is the preset that the download starts with. `on_click` gets the model of a scatter's point."""
+    key = key or item.name
     with st.container(gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.markdown(f"**{literal(item.title)}**" if item.title else "", width="stretch")
@@ -41,10 +41,11 @@ def show(item: Item, width: str = "column", *, key: str = "", clickable: bool = 
         elif isinstance(item, TreeDiagram):
             _tree(item)
         else:
-            clicked = _chart(relabel(item, "", {}), key, clickable)
-        if item.caption:
-            caption(item.caption)
-    return next((name for name, short in short_names().items() if short == clicked), clicked)
+            _chart(relabel(item, "", {}), key, on_click)
+        if len(item.caption) > _SHORT_CAPTION:
+            st.expander("Caption", type="compact").caption(literal(item.caption))
+        elif item.caption:
+            st.caption(literal(item.caption))
 
 
 def show_table(table: Table) -> None:
@@ -87,17 +88,30 @@ def _tree(tree: TreeDiagram) -> None:
     )
 
 
-def _chart(chart: Chart, key: str, clickable: bool) -> str | None:
+def _chart(chart: Chart, key: str, on_click: Callable[[str], None] | None) -> None:
     from probing.figures.screen.plots import to_plotly  # pages without a chart do without Plotly
 
     figure, config = to_plotly(chart, _is_dark()), {"displayModeBar": False}
-    if not (clickable and isinstance(chart, ScatterChart)):
+    if on_click is None:
         st.plotly_chart(figure, key=f"chart-{key}", theme=None, config=config)
-        return None
-    event = st.plotly_chart(
-        figure, key=f"chart-{key}", theme=None, config=config, on_select="rerun", selection_mode="points"
+        return
+    # A key that changes with each click clears the selection, so that the same point can be clicked again.
+    clicks = st.session_state.get("clicks", 0)
+
+    def clicked() -> None:
+        st.session_state["clicks"] = clicks + 1
+        points = st.session_state[f"chart-{key}-{clicks}"]["selection"]["points"]
+        if models := [point["customdata"][0] for point in points if point.get("customdata")]:
+            on_click(models[0])
+
+    st.plotly_chart(
+        figure,
+        key=f"chart-{key}-{clicks}",
+        theme=None,
+        config=config,
+        on_select=clicked,
+        selection_mode="points",
     )
-    return next((point["customdata"][0] for point in event.selection.points if point.get("customdata")), None)
 
 
 @st.fragment
@@ -108,16 +122,16 @@ def _download(item: Item, width: str, key: str) -> None:
     if not menu.open:
         return
     with menu:
-        title = st.text_input("Title", item.title, key=f"title-{key}-{item.title}")
-        hint = "7.7 cm or 16 cm, as in an ACL paper. Short model names are set on the Export page."
-        chosen = st.radio(
+        title = fields.text("Title", f"title-{key}-{item.title}", item.title)
+        hint = "7.7 cm or 16 cm, as in an ACL paper. Short names are set on the Export page."
+        chosen = fields.choose(
             "Width",
-            WIDTHS,
-            list(WIDTHS).index(width),
-            WIDTHS.__getitem__,
             f"width-{key}",
-            hint,
-            horizontal=True,
+            [*WIDTHS],
+            width,
+            names=WIDTHS.__getitem__,
+            widget=kept.buttons,
+            help=hint,
         )
         item = relabel(item, title, {})
         lacking = _font_problem(item)
@@ -133,7 +147,7 @@ def _download(item: Item, width: str, key: str) -> None:
                     disabled=bool(lacking) and suffix in ("pdf", "svg", "png"),
                 )
         if lacking:
-            st.warning(literal(lacking))
+            warn(lacking)
 
 
 def _font_problem(item: Item) -> str:

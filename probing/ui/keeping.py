@@ -13,6 +13,7 @@ from probing.jobs.trials import full_parser
 from probing.settings import user_path
 from probing.store.runs import has_weights
 from probing.studies.follow_up import plan_after
+from probing.ui.forms import fields
 from probing.ui.forms.launching import checked, confirmed, machine_of, show_commands, show_failures, start
 from probing.ui.session import is_exposed, plain_errors
 from probing.ui.text import caption, literal
@@ -21,7 +22,7 @@ from probing.ui.text import caption, literal
 def _ask_folder(usual: str, key: str) -> str:
     """None on a dashboard that other machines can reach, which writes to no path."""
     hint = "A new or empty folder on the machine that runs the dashboard."
-    return "" if is_exposed() else st.text_input("Save to", usual, key=key, help=hint).strip()
+    return "" if is_exposed() else fields.text("Save to", key, usual, help=hint)
 
 
 def _usual_folder(treebank: str) -> str:
@@ -30,7 +31,7 @@ def _usual_folder(treebank: str) -> str:
 
 def offer_training(probes: Results, choice: Choice) -> None:
     box = st.expander(
-        literal(f"Train and save a parser on {choice.chosen[0]}"), key="keep", on_change="rerun"
+        literal(f"Train and save a parser on {probes.name(choice.chosen[0])}"), key="keep", on_change="rerun"
     )
     if not box.open:
         return
@@ -47,9 +48,10 @@ def offer_training(probes: Results, choice: Choice) -> None:
             return
         sentences = plan.study.datasets[0].train.sentences
         caption(f"The robust recipe for {request.epochs} epochs on {sentences:,} sentences.")
-        folder = _ask_folder(_usual_folder(choice.treebank), "keep-folder")
+        folder = _ask_folder(_usual_folder(choice.treebank), f"keep-folder-{choice.treebank}")
         if confirmed(home, [plan], "Train and save"):
-            st.session_state[f"save-{plan.study.id}"] = folder
+            st.session_state[f"save-{plan.study.id}"] = bool(folder)
+            fields.keep(f"folder-{plan.study.id}", folder)
             start(home, [plan])
         show_commands([request])
 
@@ -61,10 +63,10 @@ def offer_saving(results: Results, treebank: str) -> None:
         has_weights(home, r.run) for r in results.select(treebank)
     ):
         return
-    waiting = st.session_state.pop(f"save-{study.id}", "")
+    waiting = st.session_state.pop(f"save-{study.id}", False)
     with st.container(border=True), plain_errors():
         st.subheader("Keep this parser", anchor=False)
-        folder = _ask_folder(waiting or _usual_folder(treebank), f"folder-{study.id}")
+        folder = _ask_folder(_usual_folder(treebank), f"folder-{study.id}")
         if folder and (st.button("Save", icon=":material/save:") or waiting):
             with st.spinner("Saving…"):
                 written = save_parser(home, study.id, user_path(folder), model=None, treebank=treebank)

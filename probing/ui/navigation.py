@@ -7,18 +7,19 @@ import streamlit as st
 
 from probing.ui.view import keep
 
-PAGES = {
-    "start": ("Start", "home"),
-    "new_study": ("New study", "add_circle"),
-    "ranking": ("Ranking", "leaderboard"),
-    "transfer": ("Transfer", "swap_horiz"),
-    "layers": ("Layers", "stacked_line_chart"),
-    "probe_vs_parser": ("Probe vs parser", "scatter_plot"),
-    "trees": ("Trees", "account_tree"),
-    "tokens": ("Tokens", "abc"),
-    "other_tasks": ("Other tasks", "category"),
-    "export": ("Export", "download"),
+# Each page's title and icon, under the job that it serves.
+_SECTIONS = {
+    "": {"start": ("Start", "home"), "new_study": ("New study", "add_circle")},
+    "Choose an encoder": {
+        "ranking": ("Ranking", "leaderboard"),
+        "probe_vs_parser": ("Probe vs parser", "scatter_plot"),
+        "tokens": ("Tokens", "abc"),
+        "other_tasks": ("Other tasks", "category"),
+    },
+    "Build a parser": {"transfer": ("Transfer", "swap_horiz"), "trees": ("Trees", "account_tree")},
+    "Write the paper": {"layers": ("Layers", "stacked_line_chart"), "export": ("Export", "download")},
 }
+PAGES = {name: page for pages in _SECTIONS.values() for name, page in pages.items()}
 _PACKAGE = Path(__file__).parents[1]
 APP_FOLDER = _PACKAGE / "dashboard" if (_PACKAGE / "dashboard").is_dir() else _PACKAGE.parent
 
@@ -33,7 +34,7 @@ def _page(name: str) -> st.Page:
 def _menu() -> st.Page:
     # Here, because the sidebar takes its width when it is first drawn.
     st.set_page_config(layout="wide", initial_sidebar_state=230)
-    return st.navigation([_page(name) for name in PAGES])
+    return st.navigation({job: [*map(_page, pages)] for job, pages in _SECTIONS.items()}, expanded=True)
 
 
 def route() -> None:
@@ -61,4 +62,4 @@ def link(name: str, label: str | None = None) -> None:
 def go(name: str, study: str | None = None) -> NoReturn:
     if study:
         keep("study", study)
-    st.switch_page(_page(name), query_params={"study": study} if study else {})
+    st.switch_page(_page(name))

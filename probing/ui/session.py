@@ -18,12 +18,13 @@ from probing.store.home import Home
 from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.studies import list_studies
-from probing.ui import view
+from probing.ui import kept, view
 from probing.ui.navigation import PAGES, ensure_menu, link
 from probing.ui.progress import show_progress
-from probing.ui.text import explained, literal
+from probing.ui.text import LEAD_PLACE, explained, literal, refuse
 
 _NAME_ROOM = 20  # characters that the sidebar's select box shows
+_RULE_HELP = "The paper takes the middle layer. A best layer is selected by cross-validation."
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
@@ -41,6 +42,7 @@ def page(name: str, question: str) -> Iterator[Home]:
     )
     os.environ.pop(TRUST_VARIABLE, None)  # the dashboard never runs a model's own code
     ensure_menu()
+    st.session_state.pop(LEAD_PLACE, None)
     st.html(f"<style>{_STYLE}</style>")
     st.title(title, anchor=False)
     st.write(question)
@@ -50,7 +52,7 @@ def page(name: str, question: str) -> Iterator[Home]:
             "the server. An SSH tunnel to localhost is the safer way.",
             icon=":material/lock_open:",
         )
-    with plain_errors():
+    with view.opened(name), plain_errors():
         yield open_home()
 
 
@@ -59,7 +61,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except TreeprobeError as error:
-        st.error(literal(str(error)), icon=":material/error:")
+        refuse(str(error))
     except Nothing:
         pass
 
@@ -83,10 +85,6 @@ def choose_study(home: Home) -> Study | None:
     studies = {study.id: study for study in list_studies(home)[0]}
     if not studies:
         return None
-    if (wanted := st.query_params.get("study")) and wanted not in studies:
-        st.warning(
-            literal(f"The link names the study {wanted}, which this home does not have. This is the newest.")
-        )
     names = [study.name for study in studies.values()]
 
     def name(study_id: str) -> str:
@@ -95,7 +93,7 @@ def choose_study(home: Home) -> Study | None:
 
     with st.sidebar:
         chosen = studies[view.choose("Study", "study", list(studies), names=name)]
-        view.enter_study(chosen.id)
+        view.pin("study", chosen.id)
         if len(studies) == 1 or len(name(chosen.id)) > _NAME_ROOM:
             st.caption(literal(f"Study: {chosen.name}"))
     return chosen
@@ -119,27 +117,37 @@ def chosen_results(home: Home) -> Results:
 
 def choose_treebank(results: Results) -> str:
     with st.sidebar:
-        return view.choose("Treebank", "treebank", results.treebanks)
+        return view.choose("Treebank", "treebank", results.treebanks, names=results.name)
 
 
-def choose_rule(results: Results) -> str:
+def choose_rule(results: Results, label: str = "Layer") -> str:
     """Which layer stands for a model. The study's own rule comes first."""
     rules = list(dict.fromkeys([resolve_rule(results), *rules_of(results)]))
-    return view.choose("Layer", "rule", rules, names=rule_name, widget=view.narrow)
+    return view.choose(label, "rule", rules, names=rule_name, widget=kept.narrow, help=_RULE_HELP)
 
 
 def choose_metric(metrics: Sequence[Metric], further: Sequence[Metric] = ()) -> Metric:
     """The `further` ones are offered on request."""
     if further:
         linked = view.recall("metric") in [metric.name for metric in further]
-        more = view.choose("More scores", "more", [False, True], linked, widget=view.switch)
+        more = view.switch("More scores", "more", linked)
         metrics = [*metrics, *further] if more else metrics
     known, hint = {metric.name: metric for metric in metrics}, "\n\n".join(map(explained, metrics))
     labels = {metric.name: metric.label for metric in metrics}
     return known[
-        view.choose("Score", "metric", list(known), names=labels.__getitem__, widget=view.buttons, help=hint)
+        view.choose("Score", "metric", list(known), names=labels.__getitem__, widget=kept.buttons, help=hint)
     ]
 
 
 def choose_split(results: Results, treebank: str, default: str, key: str = "split") -> str:
-    return view.choose("Split", key, list(results.dataset(treebank).scored), default, widget=view.buttons)
+    dataset = results.dataset(treebank)
+    names = {target.split: f"to {results.name(target.name)}" for target in dataset.targets}
+    widget = kept.narrow if names else kept.buttons
+    return view.choose(
+        "Split",
+        key,
+        list(dataset.scored),
+        default,
+        names=lambda split: names.get(split, split),
+        widget=widget,
+    )

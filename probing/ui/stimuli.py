@@ -13,18 +13,18 @@ from probing.analysis.wording import counted
 from probing.corpus.sentences import Message
 from probing.errors import InputError
 from probing.figures.views import stimuli as charts
-from probing.figures.views.captions import training
+from probing.figures.views.captions import origin
 from probing.figures.views.scores import groups_table, topic
 from probing.jobs.scoring import cautions, evaluate, read_stimuli
 from probing.methods.metrics import Metric
-from probing.ui import view
+from probing.ui import kept, view
 from probing.ui.figures import show
+from probing.ui.forms import fields
 from probing.ui.forms.inputs import ask_encoding, chosen_encoding
 from probing.ui.session import Nothing, choose_metric, service
-from probing.ui.text import literal, show_messages
-from probing.ui.tree_views import Runs, lead, show_trees
+from probing.ui.text import lead, literal, show_messages
+from probing.ui.tree_views import Runs, show_trees
 
-_KEPT, _UPLOAD = "stimuli", "upload-stimuli"
 _NAMING = ("sent_id", "text")
 
 
@@ -34,18 +34,16 @@ def show_stimuli(results: Results, shown: Sequence[Result]) -> None:
     evaluated, notes = _evaluated(results, shown, stimuli)
     chosen = [[each for each in evaluated if _alike(each.result, result)] for result in shown]
     chosen = chosen[:1] if chosen[0] == chosen[-1] else chosen
-    answer = st.container()
     show_messages([*stimuli.messages, *cautions(results, shown[0].task.dataset, stimuli), *notes])
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         hint = "A comment such as `# condition = passive` above each sentence adds a choice here."
-        key = view.choose("Break down by", "by", _keys(stimuli), names=topic, widget=view.narrow, help=hint)
+        key = view.choose("Break down by", "by", _keys(stimuli), names=topic, widget=kept.narrow, help=hint)
         main, *others = metrics_of(results.method, key)
         further = [each for each in others if each in results.method.further]
         metric = choose_metric([main, *(each for each in others if each not in further)], further)
     runs = tuple(each for seeds in chosen for each in seeds)
     groups = _groups(runs, key, metric)
-    with answer:
-        lead(charts.verdict(chosen[0], [g for g in groups if g.seeds[0] is chosen[0][0]], metric))
+    lead(charts.verdict(chosen[0], [g for g in groups if g.seeds[0] is chosen[0][0]], metric))
 
     first = tuple(each for each in evaluated if each.result.model == shown[0].model)
     if _has_curve(evaluated):
@@ -53,16 +51,18 @@ def show_stimuli(results: Results, shown: Sequence[Result]) -> None:
     show(charts.groups_chart(results, groups, metric))
     if _has_curve(first):
         show(charts.groups_by_layer(results, _groups(first, key, metric), metric), "full")
-    if view.choose("The numbers as a table", "table", [False, True], widget=view.switch):
+    if view.switch("The numbers as a table", "table"):
         seeds = list(dict.fromkeys(each.result.run.seed for each in runs))
-        how = training(results, seeds)
-        show(groups_table(results.study, _groups(runs, key), f"{how[0].upper()}{how[1:]}."), "full")
+        about = origin(results, f"trained on {results.name(shown[0].treebank)}", seeds)
+        show(groups_table(results.study, _groups(runs, key), about), "full")
 
     st.subheader("Trees of the stimuli", anchor=False)
     seed = shown[0].run.seed
     drawn = [next((each for each in own if each.result.run.seed == seed), own[0]) for own in chosen]
     show_trees(
-        results, [(each.result, each.predicted, charts.stimuli_origin(results, [each])) for each in drawn]
+        results,
+        [(each.result, each.predicted, charts.stimuli_origin(results, [each])) for each in drawn],
+        "stimuli-",
     )
 
 
@@ -75,28 +75,18 @@ def _has_curve(runs: Sequence[Evaluated]) -> bool:
     return len(found) > len({model for model, _ in found})
 
 
-def _keep() -> None:
-    """An uploader forgets its file as soon as another view is drawn."""
-    if file := st.session_state[_UPLOAD]:
-        st.session_state[_KEPT] = file.name, file.getvalue()
-
-
 def _uploaded(results: Results) -> Stimuli:
-    if _KEPT not in st.session_state:
-        hint = "Nothing is trained: the stored runs of every layer are scored on them."
-        label = "Your own sentences with gold trees, as CoNLL-U"
-        st.file_uploader(label, key=_UPLOAD, help=hint, on_change=_keep, width=480)
+    hint = "Nothing is trained: the stored runs of every layer are scored on them."
+    with st.container(horizontal=True, gap="medium"):
+        file = fields.upload("Your own sentences with gold trees, as CoNLL-U", "upload-stimuli", help=hint)
+        if file:
+            ask_encoding()
+    if file is None:
         st.caption("To compare conditions, give each sentence a comment such as `# condition = passive`.")
         raise Nothing
-    name, data = st.session_state[_KEPT]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        about = st.empty()
-        with st.popover("Encoding", type="tertiary"):
-            ask_encoding()
-        st.button("Use another file", type="tertiary", on_click=st.session_state.pop, args=(_KEPT, None))
-    stimuli = _read(results, data, name, chosen_encoding())
+    stimuli = _read(results, file.data, file.name, chosen_encoding())
     sizes = counted(len(stimuli.sentences), "sentence"), counted(sum(map(len, stimuli.sentences)), "word")
-    about.caption(literal(f"{name}: {', '.join(sizes)}"), width="content")
+    st.caption(", ".join(sizes))
     return stimuli
 
 
@@ -108,7 +98,7 @@ def _read(results: Results, data: bytes, name: str, encoding: str | None) -> Sti
 def _evaluated(results: Results, shown: Runs, stimuli: Stimuli) -> tuple[list[Evaluated], list[Message]]:
     """Every layer and seed of the models that are shown."""
     evaluated, notes = [], []
-    for model, label in {result.model: result.task.label for result in shown}.items():
+    for model, label in {result.model: results.name(result.model) for result in shown}.items():
         with st.spinner(literal(f"Scoring {label}… The first answer takes longest."), show_time=True):
             own, said = _of_model(results, shown[0].treebank, model, stimuli)
         evaluated += own

@@ -8,12 +8,12 @@ from probing.analysis.transfer.sources import rank_sources, target_names, transf
 from probing.figures.views.sweeps import sweep_chart, sweep_table
 from probing.figures.views.transfer import angle_heatmaps, sources_table, transfer_heatmap
 from probing.methods.metrics import Metric
-from probing.ui import view
+from probing.ui import kept, view
 from probing.ui.figures import show
 from probing.ui.forms.follow_up import offer_curve
 from probing.ui.navigation import link
 from probing.ui.session import choose_treebank
-from probing.ui.text import caption, literal
+from probing.ui.text import lead, notes
 
 
 def show_sources(results: Results, rule: str, metric: Metric) -> None:
@@ -24,11 +24,13 @@ def show_sources(results: Results, rule: str, metric: Metric) -> None:
         return
     models = list(dict.fromkeys(result.model for result in results.runs if not result.task.model.control))
     with st.container(horizontal=True, gap="medium"):
-        target = view.choose("Target", "target", targets, widget=view.medium)
-        model = view.choose("Model", "model", models, widget=view.medium) if models else None
+        target = view.choose("Target", "target", targets, names=results.name, widget=kept.medium)
+        model = (
+            view.choose("Model", "model", models, names=results.name, widget=kept.medium) if models else None
+        )
     ranking = rank_sources(results, target, rule, metric.name)
-    st.success(f"**{literal(ranking.verdict)}**", icon=":material/flag:")
-    caption(*transfer_notes(results))
+    lead(ranking.verdict)
+    notes(*transfer_notes(results))
     if ranking.sources:
         show(sources_table(results, ranking), "full")
     if model:
@@ -42,8 +44,8 @@ def show_learning_curves(results: Results, rule: str, metric: Metric) -> None:
     treebank = choose_treebank(results)
     if curves := sweeps(results, treebank, by_size, rule, metric.name):
         best = max(curves, key=lambda curve: metric.sign * [*curve.points.values()][-1].score)
-        st.success(f"**{literal(last_doubling(best, metric))}**", icon=":material/flag:")
-        caption(*(last_doubling(curve, metric) for curve in curves if curve is not best))
+        lead(last_doubling(best, metric))
+        notes(*(last_doubling(curve, metric) for curve in curves if curve is not best))
         show(sweep_chart(results, treebank, by_size, rule, metric.name))
         show(sweep_table(results, treebank, by_size, rule, metric.name))
     elif not results.dataset(treebank).within:

@@ -21,10 +21,12 @@ from probing.figures.views.sentence import (
     unlabelled,
 )
 from probing.jobs.service import Service
+from probing.ui import view
 from probing.ui.figures import show
+from probing.ui.scrolling import scroll_trees_together
 from probing.ui.sentences import choose_sentence
 from probing.ui.session import plain_errors, service
-from probing.ui.text import literal
+from probing.ui.text import lead
 
 Runs = Sequence[Result]  # of one model and layer
 _LOADING = "Asking the model… The first answer takes longest."
@@ -45,10 +47,6 @@ def _arcs(worker: Service, run_id: str, words: tuple[str, ...]) -> Arcs:
     return Arcs(*worker.predict(run_id, [words])[0])
 
 
-def lead(answer: str) -> None:
-    st.success(f"**{literal(answer)}**", icon=":material/flag:")
-
-
 def show_sentence(results: Results, shown: Runs, split: str) -> None:
     lead(run_verdict(results, shown[0], split))
     show_trees(
@@ -56,18 +54,19 @@ def show_sentence(results: Results, shown: Runs, split: str) -> None:
     )
 
 
-def show_trees(results: Results, shown: Sequence[tuple[Result, Predicted, Origin]]) -> None:
+def show_trees(results: Results, shown: Sequence[tuple[Result, Predicted, Origin]], prefix: str = "") -> None:
     """The sentence that the user steps to, as each of these runs parses it."""
-    index = choose_sentence([predicted for _, predicted, _ in shown])
+    index = choose_sentence([predicted for _, predicted, _ in shown], prefix)
     for number, (result, predicted, origin) in enumerate(shown):
         show(compared_trees(result, predicted, index, origin), "full", key=f"tree-{number}")
+    scroll_trees_together()
     first, predicted, origin = shown[0]
     sentence, method = predicted.scored.sentences[index], first.task.method
     if not method.distances:
         return
     hint = "The tree is the minimum spanning tree over the probe's distances. Showing them loads the model."
-    if not st.toggle(
-        "Depths and distances" if method.depths else "Distance matrices", key="distances", help=hint
+    if not view.switch(
+        "Depths and distances" if method.depths else "Distance matrices", "distances", help=hint
     ):
         return
     with st.spinner(_LOADING):
@@ -86,16 +85,15 @@ def show_errors(results: Results, models: Sequence[Runs], split: str) -> None:
     show(mistakes.arc_length_chart(results, models, split=split))
     for number, (column, runs) in enumerate(zip(st.columns(len(models), gap="medium"), models, strict=True)):
         with column:
-            show(mistakes.relation_errors(results, runs, split=split), key=f"errors-{number}")
+            show(mistakes.relation_errors(results, runs, split=split, beside=models), key=f"errors-{number}")
     for number, runs in enumerate(models):
         show(mistakes.confusion_matrix(results, runs, split=split), "full", key=f"confusion-{number}")
 
 
 def show_typed(results: Results, shown: Runs) -> None:
     hint = "Words end at spaces and punctuation. Put in spaces wherever the treebank would split."
-    words = split_typed(
-        st.text_input("A sentence", key="typed", help=hint, placeholder="Type, then press Enter")
-    )
+    words = split_typed(view.typed("A sentence", "typed", help=hint, placeholder="Type, then press Enter"))
+    treebank = results.name(shown[0].treebank)
     for number, result in enumerate(shown if words else ()):
         with plain_errors():
             with st.spinner(_LOADING):
@@ -105,6 +103,7 @@ def show_typed(results: Results, shown: Runs) -> None:
                 words=words,
                 predicted=arcs if result.task.method.labelled else unlabelled(arcs),
                 title=subject(result),
-                caption=f"By {subject(result)}, trained on {result.treebank} with seed {result.run.seed}.",
+                caption=f"By {subject(result)}, trained on {treebank} with seed {result.run.seed}.",
             )
             show(diagram, "full", key=f"typed-{number}")
+    scroll_trees_together()

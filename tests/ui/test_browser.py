@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from probing.ui.navigation import PAGES
 from tests import tiny
-from tests.browser import chromium, dashboard, settled
+from tests.browser import chromium, dashboard, open_page, settled
 
 ODD = ["<b>", "**x**", "$a$", ":smile:", "->", ":red[y]", "`z`", "[l](u)"]
 
@@ -25,15 +25,6 @@ def odd_treebank(folder):
         "\n".join([f"# sent_id = {' '.join(ODD)}", *rows, "", ""]) + tiny.DEV.read_text("utf-8"), "utf-8"
     )
     return path
-
-
-def open_page(page, name):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=PAGES[name][0]).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(
-        "treeprobe" if name == "start" else PAGES[name][0]
-    )
-    settled(page)
-    return page.get_by_test_id("stMain")
 
 
 def tree_words(page):
@@ -52,11 +43,8 @@ def start_study(page, address, model, folder):
     uploads.nth(1).set_input_files(odd_treebank(folder))
     expect(page.locator(".tp-table").first).to_contain_text("<b>**x**$a$.conllu")
     settled(page)
-    models = page.get_by_test_id("stMultiSelect").locator("input")
-    models.click()  # as a user does, which also brings it into view
-    models.fill(f"**x**={model}")
-    page.get_by_role("option", name=re.compile("Add")).click()
-    page.keyboard.press("Escape")
+    page.get_by_role("textbox", name="Add a model").fill(f"**x**={model}")
+    page.keyboard.press("Enter")
     expect(page.get_by_text("of disk")).to_be_visible()
     page.get_by_role("button", name="Start the study").click()
     expect(page.get_by_text("Waiting for its turn")).to_be_visible()
@@ -109,18 +97,21 @@ def visit_every_page(page):
     point = main.locator(".scatterlayer .point").first
     point.scroll_into_view_if_needed()
     point.click(force=True)
-    expect(main).to_contain_text("Faded")
+    expect(main).to_contain_text("Left out: ")
 
     main = open_page(page, "tokens")
     page.get_by_label("The subwords of any word").fill("$a$")
     page.keyboard.press("Enter")
+    expect(main).to_contain_text("· a ·")
+    settled(page)
+    page.reload()
     expect(main).to_contain_text("· a ·")
     expect(open_page(page, "export")).to_contain_text(
         "We evaluate **x** on <b>**x**$a$, after training on $a$ <b>"
     )
 
     main = open_page(page, "trees")
-    expect(main.get_by_text("Sentence 1 (")).to_have_text(
+    expect(main.get_by_text(re.compile("^1 of .* · "))).to_have_text(
         re.compile("\u2060?".join(map(re.escape, " ".join(ODD))))
     )
     words, svg = tree_words(page)
@@ -131,7 +122,10 @@ def visit_every_page(page):
     page.get_by_role("textbox", name="A sentence").fill("Dogs bark, <b>.")
     page.keyboard.press("Enter")
     expect(main.get_by_alt_text("Dogs bark , < b > .")).to_be_visible()
+    settled(page)
+    page.reload()
+    expect(main.get_by_alt_text("Dogs bark , < b > .")).to_be_visible()
     page.get_by_text("Sentences", exact=True).click()
     page.get_by_role("button", name="Next").click()
-    expect(main).to_contain_text("Sentence 2 (")
+    expect(main.get_by_text(re.compile("^2 of "))).to_be_visible()
     settled(page)

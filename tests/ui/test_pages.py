@@ -13,9 +13,6 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import probing
-from probing.jobs.service import Service
-from probing.store.caches.tokens import BrokenWord, TokenReport
-from probing.store.opening import open_home
 from probing.store.records import Run
 from probing.store.studies import list_studies
 from probing.ui.navigation import APP_FOLDER, PAGES
@@ -23,38 +20,13 @@ from probing.ui.text import literal
 from tests import outside, tiny
 from tests.corpus.test_input_cases import CASES
 from tests.stored import file_of, make_study
-from tests.training import plan, remember_cpu, work
+from tests.training import plan, work
 
 
 @pytest.fixture(autouse=True)
 def _as_the_server_is_set(monkeypatch):
     real = st.get_option
     monkeypatch.setattr(st, "get_option", lambda key: "localhost" if key == "server.address" else real(key))
-
-
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    home = remember_cpu(open_home(tmp_path_factory.mktemp("full")))
-    for method in ("parser", "frozen-parser"):
-        make_study(home, method=method, treebanks=2, name=method)
-    return home, make_study(home, treebanks=2, controls=("random", "neighbour"), name="Probes")
-
-
-@pytest.fixture
-def full(stored, monkeypatch):
-    def tokens(_service, _model, sentences):
-        counts = tuple(1 + len(word) // 4 for forms in sentences for word in forms)
-        return TokenReport(counts, 2, 100, "LATIN", 80, (BrokenWord("<b>", ("<", "b", ">"), 1),), counts)
-
-    monkeypatch.setenv("TREEPROBE_HOME", str(stored[0].root))
-    monkeypatch.setattr(Service, "tokens", tokens)
-    return stored[1]
-
-
-@pytest.fixture
-def trained_at_once(monkeypatch):
-    monkeypatch.setattr("probing.ui.forms.launching.run_detached", work)
-    monkeypatch.setattr("probing.ui.progress.resume", work)
 
 
 def visit(name, **view):
@@ -83,6 +55,18 @@ def text_of(app):
     )
 
 
+def filled(name, values):
+    """A page whose form holds these values."""
+    app = visit(name)
+    app.session_state[f"form-{name}"] = values
+    return checked(app.run())
+
+
+def upload(app, key, name, data):
+    uploader = next(each for each in app.file_uploader if each.key.rpartition("-")[0] == key)
+    return checked(uploader.upload(name, data).run())
+
+
 def view_of(app):
     return {key: value[0] if isinstance(value, list) else value for key, value in app.query_params.items()}
 
@@ -105,7 +89,7 @@ def test_on_an_empty_home_each_page_says_what_to_do(home, name):
     ("name", "view", "charts", "phrase"),
     [
         ("start", {}, 1, "Probes"),
-        ("ranking", {}, 4, "org/model-1 is best"),
+        ("ranking", {}, 4, "model-1 is best"),
         (
             "ranking",
             {"rule": "best", "metric": "uuas", "treebank": "Treebank-2"},
@@ -115,12 +99,11 @@ def test_on_an_empty_home_each_page_says_what_to_do(home, name):
         ("layers", {}, 1, "LAS by layer"),
         ("layers", {"show": "alpha"}, 3, "α"),
         ("layers", {"show": "relations"}, 1, "Treebank-1"),
-        ("probe_vs_parser", {"source": "mine"}, 2, "Over 6 points"),
-        ("probe_vs_parser", {"source": "treeprobe"}, 1, "Over 42 points"),
+        ("probe_vs_parser", {"source": "mine"}, 2, "all 6 points"),
+        ("probe_vs_parser", {"source": "treeprobe"}, 1, "all 42 points"),
         ("probe_vs_parser", {"source": "csv"}, 0, "parser_las"),
-        ("trees", {"other": "org/model-3", "sentence": "7"}, 0, "Sentence 7 (dev-7)"),
+        ("trees", {"other": "org/model-3", "sentence": "7"}, 0, "sentence 7 (dev-7)"),
         ("trees", {"show": "errors"}, 3, "Treebank-1"),
-        ("trees", {"sentence": "99999", "layer": "x", "model": "?"}, 0, "Sentence 1 (dev-1)"),
         ("tokens", {}, 2, "< · b · >"),
         ("export", {}, 0, "provenance"),
     ],
@@ -148,16 +131,16 @@ def test_the_url_follows_the_view_and_the_view_follows_the_url(full):
         view_of(app).items()
         >= {"study": full.id, "model": "org/model-2", "layer": "3", "sentence": "5"}.items()
     )
-    assert "Sentence 5 (dev-5)" in text_of(app)
+    assert "sentence 5 (dev-5)" in text_of(app)
 
 
 def test_sentences_are_found_by_id_and_by_errors(full):
     app = visit("trees", study=full.id)
-    assert "Sentence 42 (dev-42)" in text_of(app.text_input("find-id").input("dev-42").run())
-    assert "No sentence fits" in text_of(app.text_input("find-text").input("zebra").run())
-    app.text_input("find-id").input("")
-    app.text_input("find-text").input("")
-    assert view_of(checked(app.selectbox("order").set_value("errors").run()))["sentence"] != "1"
+    assert "sentence 42 (dev-42)" in text_of(app.text_input("choose-id").input("dev-42").run())
+    assert "No sentence fits" in text_of(app.text_input("choose-find").input("zebra").run())
+    app.text_input("choose-id").input("")
+    app.text_input("choose-find").input("")
+    assert view_of(checked(app.selectbox("choose-order").set_value("errors").run()))["sentence"] != "1"
 
 
 def test_leaving_a_model_out_changes_the_statistics(home):
@@ -168,7 +151,7 @@ def test_leaving_a_model_out_changes_the_statistics(home):
 def test_a_csv_of_parser_scores_is_joined_to_my_probes(full):
     rows = [f"Treebank-{t};org/model-{m};{90 - m},5" for t in (1, 2) for m in (1, 2, 3)]
     data = "\n".join(["Treebank;Model;Parser_LAS", *rows]).encode()
-    app = visit("probe_vs_parser", source="csv").file_uploader("scores").upload("p.csv", data).run()
+    app = upload(visit("probe_vs_parser", source="csv"), "scores", "p.csv", data)
     assert "6 of 6" in text_of(checked(app))
 
 
@@ -176,7 +159,7 @@ def test_a_study_is_renamed_and_deleted(home):
     study = make_study(home, models=1, layers="middle")
     app = visit("start")
     app.text_input(f"name-{study.id}").input("**x**")
-    assert f"**{literal('**x**')}**" in [each.value for each in click(app, "Save").markdown]
+    assert f"**{literal('**x**')}**" in [each.value for each in click(app, "Rename").markdown]
     assert "None yet" in text_of(click(app, "Delete for good"))
     assert home.ids("runs") == []
 
@@ -184,11 +167,12 @@ def test_a_study_is_renamed_and_deleted(home):
 @pytest.mark.usefixtures("trained_at_once")
 def test_an_upload_is_checked_estimated_and_ranked_and_parsers_follow(home, model):
     app = visit("new_study")
-    app.file_uploader("upload-train").upload("$a$.conllu", tiny.TRAIN.read_bytes() + b"1\tbroken\n")
-    app = checked(app.file_uploader("upload-dev").upload("dev.conllu", tiny.DEV.read_bytes()).run())
+    upload(app, "upload-train", "$a$.conllu", tiny.TRAIN.read_bytes() + b"1\tbroken\n")
+    upload(app, "upload-dev", "dev.conllu", tiny.DEV.read_bytes())
     assert "$a$.conllu: Left out" in text_of(app)
-    app.session_state["models-False"] = [model(), "./nowhere"]
-    app.run().text_input("layers").input("middle")
+    for typed in (model(), "./nowhere"):
+        app.text_input("add-model").input(typed).run()
+    app.text_input("layers").input("middle")
     app = checked(app.text_input("seeds").input("1").run())
     assert ("About" in text_of(app), "no folder ./nowhere" in text_of(app)) == (True, True)
     assert "--layers middle --recipe paper --seeds 1" in app.code[0].value
@@ -231,17 +215,16 @@ def test_which_should_i_use_estimates_and_then_fine_tunes(home, model, monkeypat
 @pytest.mark.usefixtures("trained_at_once")
 def test_another_task_is_started_and_shown_beside_the_parsing_probe(home, model):
     work(home, plan(home, model(), model(seed=1), max_train=20))
-    app = visit("other_tasks")
-    app.session_state["way-upos"], app.session_state["models-True"] = "Demo", [model(), model(seed=1)]
-    app.run().text_input("seeds").input("1")
-    app.number_input[0].set_value(1)
-    assert app.run().code[0].value.count("treeprobe downstream demo") == 3
+    app = filled(
+        "other_tasks", {"way": "Demo", "models": [model(), model(seed=1)], "seeds": "1", "epochs": "1"}
+    )
+    assert app.code[0].value.count("treeprobe downstream demo") == 3
     click(app, "Start")
     app = visit("other_tasks")
     assert ([each.value for each in app.error], len(app.get("plotly_chart"))) == ([], 1)
     for phrase in ("BiLSTM-CNN-CRF", "learnt its own", "middle-layer LAS on demo", "Pairs right", "NOUN"):
         assert phrase in text_of(app)
-    assert "; fine-tuned encoder for at most 1 epoch, seed 1; baseline for at most" in text_of(app)
+    assert "; fine-tuned encoder (at most 1 epoch), seed 1; baseline (at most" in text_of(app)
     for study in list_studies(home)[0][:3]:
         for name in ("ranking", "layers", "trees", "export", "probe_vs_parser"):
             assert list(visit(name, study=study.id).error) == []
@@ -254,11 +237,7 @@ def test_another_task_is_started_and_shown_beside_the_parsing_probe(home, model)
 def test_each_input_case_gets_its_outcome_in_the_upload(home):
     app = visit("new_study")
     for name, expected in CASES.items():
-        app = checked(
-            app.file_uploader("upload-train")
-            .set_value((name, outside.shared("inputs", name).read_bytes(), "text/plain"))
-            .run()
-        )
+        upload(app, "upload-train", name, outside.shared("inputs", name).read_bytes())
         assert bool(app.error) == (expected["outcome"] == "refuse"), name
         if not app.error:
             cells = "".join(f'<td class="number">{expected[key]}</td>' for key in ("sentences", "words"))
@@ -289,10 +268,10 @@ def test_reachable_from_other_machines_it_says_so_and_reads_no_path(home, model,
     app = visit("new_study")
     assert "no login" in app.warning[0].value
     assert "Folder" not in app.segmented_control("way").options
-    app.segmented_control("way").set_value("Demo")
-    for typed in (model(), f"mine={model()}", "tests", "../x"):
-        app.session_state["models-True"] = [typed]
-        assert "takes Hub names and no folders" in text_of(checked(app.run()))
+    paths = [{"models": [typed]} for typed in (model(), f"mine={model()}", "tests", "../x")]
+    for form in [*paths, {"tokenizer": model()}, {"series": "Run=tests/*"}]:
+        app.session_state["form-new_study"] = {"way": "Demo"} | form
+        assert "from other machines, so it takes" in text_of(checked(app.run()))
 
 
 def test_no_page_imports_torch_to_show_results(full):
@@ -312,11 +291,15 @@ def test_a_default_does_not_carry_over_as_if_it_were_a_choice(home):
     mixed = make_study(home, layers="mix", name="Mix only")
     tested = make_study(home, test=True, name="With a test set", controls=("neighbour",))
     app = checked(visit("ranking", study=mixed.id).selectbox("choose-study").set_value(tested.id).run())
-    assert view_of(app).items() >= {"rule": "middle", "ranked_on": "test"}.items()
+    assert (app.selectbox("choose-rule").value, app.segmented_control("choose-ranked_on").value) == (
+        "middle",
+        "test",
+    )
     app = checked(app.switch_page("pages/trees.py").run())
     for model in ("Next word", "org/model-2"):
         app = checked(app.selectbox("choose-model").set_value(model).run())
-    assert view_of(app).items() >= {"study": tested.id, "layer": "2", "split": "dev"}.items()
+    assert view_of(app).items() >= {"study": tested.id, "layer": "2"}.items()
+    assert app.segmented_control("choose-split").value == "dev"
 
 
 def test_damaged_predictions_are_named_and_resume_is_offered(home):
@@ -344,9 +327,7 @@ def test_all_lines_of_a_fault_can_be_downloaded(home, monkeypatch):
     offered = {}
     monkeypatch.setattr(st, "download_button", lambda label, data, *_, **__: offered.update({label: data}))
     data = tiny.DEV.read_bytes()
-    checked(
-        visit("new_study").file_uploader("upload-train").upload("a.conllu", b"1\tbroken\n\n" * 9 + data).run()
-    )
+    upload(visit("new_study"), "upload-train", "a.conllu", b"1\tbroken\n\n" * 9 + data)
     lines = offered["Download all line numbers"]().split("\n")
     assert "Left out" in lines[0]
     assert lines[1:10] == [str(line) for line in range(1, 18, 2)]

@@ -6,7 +6,7 @@ import pytest
 
 from probing.store.studies import list_studies
 from tests.studies.test_grids import _short_recipe, finished, treebanks  # noqa: F401
-from tests.ui.test_pages import _as_the_server_is_set, checked, click, text_of, trained_at_once, visit  # noqa: F401
+from tests.ui.test_pages import _as_the_server_is_set, click, filled, text_of, visit  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("trained_at_once")
 
@@ -21,11 +21,11 @@ pytestmark = pytest.mark.usefixtures("trained_at_once")
     ],
 )
 def test_new_study_takes_several_treebanks(home, model, treebanks, use, trained, targets):  # noqa: F811
-    app = visit("new_study")
     given = {"way": "Folder", "folder": treebanks[0], "further-names": "\n".join(treebanks[1:]), "use": use}
-    for key, value in (given | {"models-False": [model()], "layers": "middle", "seeds": "1"}).items():
-        app.session_state[key] = value
-    click(checked(app.run()), "Start the study")
+    click(
+        filled("new_study", given | {"models": [model()], "layers": "middle", "seeds": "1"}),
+        "Start the study",
+    )
     (study,) = list_studies(home)[0]
     assert " ".join(each.trained_on for each in study.datasets) == trained
     assert " ".join(each.name for each in study.datasets[0].targets) == targets
@@ -33,6 +33,8 @@ def test_new_study_takes_several_treebanks(home, model, treebanks, use, trained,
     assert ("source for a is" in shown, "Subspace angles" in shown) == (bool(targets),) * 2
     for page in ("ranking", "layers", "trees"):
         assert not visit(page, study=study.id).error
+    again = click(visit("ranking", study=study.id), "Change and run again")
+    assert again.code[0].value == study.request.command()
 
 
 def test_a_learning_curve_is_added_to_a_study(home, model):

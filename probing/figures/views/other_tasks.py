@@ -9,17 +9,37 @@ from probing.analysis.agreement.side_by_side import (
     ModelRow,
     merits,
     prediction,
+    tuned_first,
 )
 from probing.analysis.choice.expectation import capacity
 from probing.analysis.errors.classes import class_scores
 from probing.analysis.layers import Spread
 from probing.analysis.ranking.rules import rule_name
 from probing.analysis.results import Results
-from probing.figures.spec.tables import Cell, Score, Table
+from probing.figures.spec.tables import Cell, Score, Table, number_text
 from probing.figures.views.agreement import within_cells
 from probing.figures.views.captions import BYTE_FALLBACK, data_text, file_name, method_text, on, spread_text
 from probing.methods.table import methods_of
 from probing.methods.tasks import TaskKind
+from probing.store.names import Names, names_among
+
+
+def names_in(comparison: Comparison, rows: Sequence[ModelRow]) -> Names:
+    data = comparison.dataset
+    treebanks = dict.fromkeys([data.name, *map(data.scored_on, data.scored)])
+    return names_among((row.model.name for row in rows), treebanks, comparison.studies)
+
+
+def task_verdict(comparison: Comparison, rows: Sequence[ModelRow]) -> str:
+    """The highest score of each method."""
+    name, said = names_in(comparison, rows), []
+    for method in tuned_first(comparison.task):
+        if own := [row for row in rows if method in row.methods]:
+            best, metric = max(own, key=lambda row: row.methods[method].merit), method.metric()
+            score = f"{number_text(best.methods[method].entry.score, metric.decimals)} {metric.noun}"
+            who = f", with {name(best.model.name)}" * method.needs_encoder
+            said.append(f"The {'best ' * (len(own) > 1)}{method.label} scores {score}{who}.")
+    return " ".join(said)
 
 
 def side_by_side_table(
@@ -30,13 +50,13 @@ def side_by_side_table(
     parsing_name: str,
 ) -> Table:
     """`subwords` is by the model's name."""
-    task, methods = comparison.task, methods_of(comparison.task)
+    task, methods, name = comparison.task, methods_of(comparison.task), names_in(comparison, rows)
 
     def cells(row: ModelRow) -> list[Cell]:
         probe, fragmentation = parsing.get(row.model.identity), subwords.get(row.model.name)
         found = (row.methods.get(method) for method in methods)
         return [
-            *(row.model.name, fragmentation and Score(fragmentation, decimals=2)),
+            *(name(row.model.name), fragmentation and Score(fragmentation, decimals=2)),
             Score(probe.mean, probe.std) if probe else None,
             *(Score(each.entry.score, each.entry.std) if each else None for each in found),
         ]
@@ -51,7 +71,7 @@ def side_by_side_table(
     encoders = sum(row.is_encoder for row in rows)
     return Table(
         name=file_name("side-by-side", task.name, comparison.dataset.name),
-        title=f"{_title(task)} on {comparison.dataset.title([*comparison.dataset.scored][-1])}",
+        title=f"{_title(task)} on {comparison.dataset.title([*comparison.dataset.scored][-1], name)}",
         caption=" ".join(caption),
         columns=[
             "Model",
@@ -99,7 +119,7 @@ def class_table(standings: Sequence[MethodScore], names: Sequence[str] = ()) -> 
         name=file_name("classes", request.task, request.method, first.ranking.treebank),
         title=f"F1 by class {on(first.results, first.ranking.treebank, first.ranking.split)}",
         caption=f"Means over seeds. {_origin(standings)}",
-        columns=["Class", "Gold", *(names or (each.entry.model for each in standings))],
+        columns=["Class", "Gold", *(names or (each.results.name(each.entry.model) for each in standings))],
         rows=[
             [name, size, *(column[name][1] for column in columns)] for name, (size, _) in columns[0].items()
         ],
@@ -110,9 +130,10 @@ def settings_notes(results: Results) -> list[str]:
     """What a search chose, and where a baseline's word vectors came from."""
     notes = []
     for result in results.runs:
-        settings, place = dict(result.run.settings), f"{result.model} on {result.treebank}"
+        treebank = results.name(result.treebank)
+        settings, place = dict(result.run.settings), f"{result.label} on {treebank}"
         if (share := settings.pop("vector_coverage", None)) is not None:
-            notes.append(f"The baseline's vectors cover {share:.1f}% of the words of {result.treebank}.")
+            notes.append(f"The baseline's vectors cover {share:.1f}% of the words of {treebank}.")
         elif not (result.task.method.needs_encoder or result.task.model.control):
             notes.append("The baseline was given no word vectors, and learnt its own.")
         if settings:

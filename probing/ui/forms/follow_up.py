@@ -7,6 +7,8 @@ from probing.analysis.results import Results
 from probing.methods.table import CONTROLS, FROZEN_PARSER, PARSER
 from probing.request import OPTIONS
 from probing.studies.follow_up import plan_controls, plan_curve, plan_parsers
+from probing.ui import kept
+from probing.ui.forms import fields
 from probing.ui.forms.launching import confirmed, machine_of, show_failures, start
 from probing.ui.forms.options import ask_method, ask_option, ask_recipe, control_label
 from probing.ui.session import plain_errors
@@ -18,11 +20,15 @@ def offer_parsers(results: Results, ranking: Ranking) -> None:
         return
     home, study, names = results.home, results.study, [entry.model for entry in ranking.entries]
     with box, plain_errors():
-        models = st.multiselect("Models", names, names[:3], key=f"parser-models-{study.id}")
+        models = fields.choose_several(
+            "Models", f"parser-models-{study.id}", names, names[:3], names=results.name
+        )
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             method = ask_method([PARSER, FROZEN_PARSER])
             recipe = ask_recipe(method, "robust")
-            seeds = st.number_input("Seeds", 1, len(study.request.seeds), 1, width=120)
+            seeds = fields.choose(
+                "Seeds", "seeds", range(1, len(study.request.seeds) + 1), widget=kept.narrow
+            )
             keep = method.tunes and ask_option(OPTIONS["keep_weights"], method)
         if not models:
             return
@@ -61,7 +67,7 @@ def offer_controls(results: Results) -> None:
         return
     with box, plain_errors():
         st.write("Controls show how much of a score needs no pretraining. A new study shares these runs.")
-        if added := st.multiselect("Controls", lacking, lacking[:2], control_label):
+        if added := fields.choose_several("Controls", "controls", lacking, lacking[:2], names=control_label):
             plan = plan_controls(home, study, (*study.request.controls, *added), machine_of(home))
             if show_failures([plan]) and confirmed(home, [plan], "Train controls"):
                 start(home, [plan], "layers")

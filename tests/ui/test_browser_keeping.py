@@ -1,0 +1,195 @@
+"""In Chromium, on one server: what the user gave stays, and nothing else happens in silence."""
+
+import os
+import re
+import subprocess
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from probing.jobs.marks import cancel_mark
+from probing.request import Source
+from probing.store.caches.tokens import TokenReport, tokens_memo
+from probing.store.files import write_json
+from probing.store.inputs.treebanks import load_sentences
+from probing.store.opening import open_home
+from probing.store.records import Failure
+from probing.store.status import TaskStatus, write_status
+from probing.store.studies import save_study
+from tests import tiny
+from tests.browser import chromium, dashboard, open_page, settled
+from tests.stored import file_of, make_study
+from tests.training import plan, remember_cpu, wait_until, without_network, work
+from tests.ui.test_silence import running, unfinished
+
+pytestmark = pytest.mark.xdist_group("one server")
+
+# What a person sees of the page: its text, and the state of every control.
+SEEN = """() => {
+  const main = document.querySelector('[data-testid="stMain"]');
+  const states = [...document.querySelectorAll('input:not([type=file]), textarea, [role=radio], [role=slider]')]
+    .map((e) => [e.ariaLabel, e.value, e.checked, e.ariaChecked, e.ariaValueText].join());
+  const copy = main.cloneNode(true);
+  copy.querySelectorAll('.js-plotly-plot, [data-testid="stPlotlyChart"], script').forEach((e) => e.remove());
+  return [copy.textContent, ...states];
+}"""
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, model):
+    home = remember_cpu(open_home(tmp_path_factory.mktemp("served")))
+    tags = {"task": "upos", "method": "probe", "max_train": 8, "max_dev": 8}
+    work(home, plan(home, model(), source=Source(str(tiny.TRAIN), name="Hebrew"), max_train=8, max_dev=8))
+    for epochs in (2, 1):
+        work(home, other := plan(home, model(), epochs=epochs, **tags))
+    study = make_study(home, models=2, treebanks=2, seeds=(1, 2), test=True, controls=("neighbour",))
+    for each, data in ((each, data) for each in (study, other) for data in each.datasets):
+        forms = [sentence.forms for sentence in load_sentences(home, data.dev)]
+        counts = tuple(1 + len(word) // 4 for words in forms for word in words)
+        for encoder in each.models:  # so that no page waits for a worker
+            write_json(tokens_memo(home, encoder, forms), TokenReport(counts, 0, 9, "LATIN", 9, (), counts))
+    variables = without_network() | {"TREEPROBE_HOME": os.fspath(home.root)}
+    with dashboard(env=variables, stdout=subprocess.DEVNULL) as address, chromium(base_url=address) as page:
+        yield home, study, page
+
+
+def visit(page, link):
+    page.goto(link)
+    settled(page)
+    return page.get_by_test_id("stMain")
+
+
+def give(page, key, value):
+    """Sets the control with this key, whatever its kind."""
+    control = page.locator(f".st-key-{key}")
+    if control.get_by_role("combobox").count():
+        control.get_by_role("combobox").click()
+        page.get_by_role("option", name=value, exact=True).click()
+        if control.get_by_test_id("stMultiSelect").count():
+            page.keyboard.press("Escape")
+    elif control.get_by_role("textbox").count():
+        control.get_by_role("textbox").fill(value)
+        page.keyboard.press("Enter")
+    elif control.get_by_test_id("stSlider").count():
+        control.get_by_role("slider").press(value)
+    else:
+        control.get_by_text(value, exact=True).click()
+
+
+# For each page, its keys in the URL, and what to do to their controls.
+CHOICES = {
+    "ranking": {"treebank": "Treebank-2", "rule": "layer mix", "metric": "UAS", "ranked_on": "dev"},
+    "transfer": {"rule": "best layer", "metric": "UUAS"},
+    "layers": {
+        **{"more": "More scores", "metric": "RelAcc", "split": "test", "relative": "Relative depth"},
+        **{"controls": "Controls", "table": "The numbers as a table"},
+    },
+    "probe_vs_parser": {"out-published": "RemBERT", "table": "The scores, in the paper's tables"},
+    "tokens": {"model": "model-2"},
+    "other_tasks": {"settings-probe": "middle layer, at most 2 epochs (1 model)"},
+    "trees": {
+        **{"layer": "ArrowRight", "other": "model-1", "split": "test", "seed": "2", "find": "river"},
+        **{"order": "Most errors first"},
+    },
+    "export": {"width": "Full width", "methods": "BibTeX"},
+}
+
+
+@pytest.mark.parametrize("name", CHOICES)
+def test_a_page_is_as_it_was_left_on_coming_back_and_after_a_reload(served, name):
+    _, study, page = served
+    visit(page, f"/{name}?study={study.id}")
+    for key, value in CHOICES[name].items():
+        before = page.url
+        give(page, f"choose-{key}", value)
+        page.wait_for_url(lambda url, key=key, before=before: url != before and f"{key}=" in url)
+        settled(page)
+    left, url = page.evaluate(SEEN), page.url
+    open_page(page, "new_study")
+    open_page(page, name)
+    expect(page).to_have_url(url)
+    assert page.evaluate(SEEN) == left
+    page.reload()
+    settled(page)
+    assert (page.evaluate(SEEN), page.url) == (left, url)
+
+
+def test_the_form_takes_the_very_model_that_is_typed_and_keeps_all_through_a_new_file(served):
+    main = visit(page := served[2], "/new_study")
+    give(page, "add-model", "google-bert/bert-base-cased")
+    expect(main.locator("[class*=st-key-remove-models]")).to_have_text(
+        [re.compile("^google-bert/bert-base-cased")]
+    )
+    expect(main.get_by_role("textbox", name="Add a model")).to_be_empty()
+    give(page, "recipe", "robust")
+    main.get_by_text("More settings").click()
+    give(page, "seeds", "7")
+    garbled = tiny.DEV.read_text("utf-8").replace("\tthe\t", "\tthé\t").encode("cp1252")
+    for name, data in (("first.conllu", garbled), ("second.conllu", tiny.DEV.read_bytes())):
+        main.locator("input[type=file]").first.set_input_files({"name": name, "mimeType": "", "buffer": data})
+        expect(main.locator(".tp-table").first).to_contain_text(name)
+        settled(page)
+        assert ("with “Encoding”" in main.inner_text()) == (data is garbled)
+        assert "--encoding" not in main.inner_text()
+    open_page(page, "probe_vs_parser")
+    open_page(page, "new_study")
+    expect(main.locator("[class*=st-key-remove-]")).to_contain_text(["second.conllu", "bert-base-cased"])
+    expect(main.get_by_role("radio", name="robust")).to_be_checked()
+    expect(main.locator(".st-key-seeds input")).to_have_value("7")
+
+
+def test_a_link_says_what_it_lacks_and_compared_trees_scroll_together(served):
+    _, study, page = served
+    main = visit(page, f"/trees?study={study.id}&model=x&layer=99&sentence=999&other=model-2&shortest=20")
+    expect(main.get_by_text("The link asks for")).to_contain_text(
+        ["model “x”", "layer “99”", "sentence “999”"]
+    )
+    page.add_style_tag(content=".tp-tree { max-width: 300px }")
+    trees = main.locator(".tp-tree .tp-scroll")
+    for moved, following, left in ((0, 1, 9999), (1, 0, 0)):
+        trees.nth(moved).evaluate("(tree, left) => tree.scrollTo(left, 0)", left)
+        share = "tree => Math.round(100 * tree.scrollLeft / (tree.scrollWidth - tree.clientWidth))"
+        wait_until(lambda at=following, end=min(left, 100), js=share: trees.nth(at).evaluate(js) == end, 20)
+
+
+def test_other_tasks_shows_the_newest_study_alone_and_takes_a_click_while_studies_run(served, model):
+    home, _, page = served
+    busy = plan(home, model(), task="upos", method="probe", max_train=8, max_dev=8, epochs=3)
+    with running(home, busy, "1"):
+        main = visit(page, "/other_tasks")
+        expect(main.locator(".st-key-choose-settings-probe input")).to_have_value(re.compile("1 epoch"))
+        expect(main.locator(".st-key-choose-probes input")).to_have_value("None")
+        expect(main).to_contain_text("Waiting for its turn")
+        for _ in range(3):
+            give(page, "choose-part", "Try a task")
+            expect(main).to_contain_text("Choose the data")
+            give(page, "choose-part", "Results")
+            expect(main).to_contain_text("Waiting for its turn")
+
+
+def test_start_follows_its_studies_and_cancels_and_packs_them(served, tmp_path):
+    home, _, page = served
+    main = visit(page, "/")
+    first, second = (unfinished(home, names=[f"{n}/a", f"{n}/b"], seeds=(1,), name=n) for n in ("One", "Two"))
+    file_of(home, second.tasks[0].runs[0].id, "link").unlink()
+    write_status(home, first.id, 1, TaskStatus("loading"))
+    rows = [main.locator(f".st-key-study-{study.id}") for study in (first, second)]
+    with running(home, first, "1"):
+        with running(home, second, "2"):
+            expect(rows[0]).to_contain_text("Running: 50% done, 1 of 2 runs finished")
+            expect(rows[1]).to_contain_text("It starts after “One”")
+            rows[1].get_by_role("button", name="Cancel").click()
+            wait_until(cancel_mark(home, second.id).exists, 60)
+        expect(rows[1]).to_contain_text("Cancelled")
+    save_study(home, replace(first, tasks=first.tasks[:1], failed=(Failure("One/b", "No such model."),)))
+    rows[0].get_by_role("button", name="More").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Pack for another machine").click()
+    download.value.save_as(packed := tmp_path / download.value.suggested_filename)
+    page.keyboard.press("Escape")
+    expect(rows[0]).to_contain_text("Done without b, refused")
+    main.get_by_text("Open a packed study").click()
+    main.locator("input[type=file]").set_input_files(packed)
+    main.get_by_role("button", name="Open it").click()
+    expect(page).to_have_url(re.compile(f"ranking.*{first.id}"))
