@@ -163,7 +163,8 @@ def test_an_export_holds_the_studys_numbers_and_is_that_of_the_command(home, com
     assert set(study.figure_names()) == {path.stem for path in paths if path.suffix == ".pdf"}
     assert list(pandas.read_csv(folder / "data/runs.csv").las) == pytest.approx(list(study.results().las))
     (ranking,) = folder.glob("tables/ranking*.csv")
-    assert list(pandas.read_csv(ranking).Model) == ["One", "org/model-2"]
+    names = pandas.read_csv(ranking)[["Model", "Model short"]]
+    assert names.to_numpy().tolist() == [["org/model-1", "One"], ["org/model-2", "model-2"]]
 
     command("export", study.id, "--short-name", "One=org/model-1", "--out", tmp_path / "out.zip")
     with zipfile.ZipFile(tmp_path / "out.zip") as archive:

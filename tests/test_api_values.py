@@ -73,6 +73,7 @@ def test_a_wrong_value_for_any_argument_of_any_public_function_is_an_input_error
         **dict.fromkeys(("gold", "predicted", "sentences"), tiny.DEV),
         **dict.fromkeys(("models", "model"), model()),
         "files": tiny.DEV,
+        "short_names": {},
         "task": "upos",
         "method": "probe",
         "texts": ["a b"],

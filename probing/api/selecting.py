@@ -10,6 +10,7 @@ from probing.analysis.results import Result, Results
 from probing.analysis.wording import listed
 from probing.errors import InputError
 from probing.methods.layer_names import Layer, layer_of
+from probing.store.records import Dataset
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,14 @@ class Selection:
             if len(found := _values(runs, of)) > 1:
                 raise InputError(f"Say which {name}= is meant: this study has {listed(found, 30)}.")
         return runs[0]
+
+
+def splits_of(dataset: Dataset, split: str | None) -> list[str]:
+    """A split may be named as rows show it."""
+    found = [each for each in dataset.scored if split in (None, each, dataset.split_name(each))]
+    if not found:
+        raise InputError(f"{dataset.name} has no {split} scores. Choose from {', '.join(dataset.scored)}.")
+    return found
 
 
 def _rank(result: Result) -> int | None:

@@ -7,20 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from probing.analysis.ranking.ranks import ranking_rows
-from probing.analysis.ranking.rules import resolve_rule
 from probing.analysis.results import Results, load_results, place_of, result_rows, run_row
 from probing.analysis.transfer.rows import angle_rows, source_rows
 from probing.api.checking import checked
+from probing.api.figures import asked_for
 from probing.api.notebook import study_html
 from probing.api.probes import Probe, probe_of
-from probing.api.selecting import Selection
+from probing.api.selecting import Selection, splits_of
 from probing.api.values import Place, frame, warn
 from probing.api.words import stimuli_words, stored_words, words_frame
 from probing.errors import InputError, ModelError
 from probing.export.bundle import bundle
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
-from probing.figures.views.asked import KINDS, Asked
 from probing.figures.views.contents import study_items
 from probing.jobs.progress import failures_of
 from probing.jobs.scoring import score_runs
@@ -162,7 +161,7 @@ class Study:
             return words_frame(
                 stored_words(self._home, result, each)
                 for result in runs
-                for each in _splits(result.task.dataset, split)
+                for each in splits_of(result.task.dataset, split)
             )
         if split is not None:
             raise InputError("Give a split or a file, not both.")
@@ -259,7 +258,7 @@ class Study:
         self, name: str, wanted: Selection, split: str | None, metric: str | None, sentence: int | str | None
     ) -> Any:
         if (wanted, split, metric, sentence) != (Selection(), None, None, None):
-            return _asked_for(self._results(), name, wanted, split, metric, sentence)
+            return asked_for(self._results(), name, wanted, split, metric, sentence)
         figures = self._figures()
         found = [name] if name in figures else [each for each in figures if each.startswith(name)]
         if len(found) != 1:
@@ -267,44 +266,8 @@ class Study:
         return figures[found[0]]
 
 
-def _asked_for(
-    results: Results,
-    name: str,
-    wanted: Selection,
-    split: str | None,
-    metric: str | None,
-    sentence: int | str | None,
-) -> Any:
-    """By default at the layer that the study is ranked by, and on dev."""
-    if name not in KINDS:
-        raise InputError(f"With further arguments, name a kind of figure: {', '.join(KINDS)}. Not {name!r}.")
-    given = {
-        "layer": wanted.layer,
-        "seed": wanted.seed,
-        "split": split,
-        "metric": metric,
-        "sentence": sentence,
-    }
-    if idle := [key for key, value in given.items() if value is not None and key not in KINDS[name].takes]:
-        raise InputError(f"The figure {name} takes no {idle[0]}=.")
-    if wanted.layer is None and (own := wanted.runs(results))[0].task.method.layers:
-        ruled = "layer" in KINDS[name].takes and len({result.run.layer for result in own}) > 1
-        wanted = replace(wanted, layer=resolve_rule(results) if ruled else own[0].run.layer)
-    first = wanted.run(results)  # refuses to guess a model or a treebank
-    shown = _splits(first.task.dataset, split)[0]
-    return KINDS[name].draw(Asked(results, wanted.runs(results), shown, metric, sentence))
-
-
 def _text(model: Place | None) -> str | None:
     return None if model is None else os.fspath(model)
-
-
-def _splits(dataset: records.Dataset, split: str | None) -> list[str]:
-    """A split may be named as rows show it."""
-    found = [each for each in dataset.scored if split in (None, each, dataset.split_name(each))]
-    if not found:
-        raise InputError(f"{dataset.name} has no {split} scores. Choose from {', '.join(dataset.scored)}.")
-    return found
 
 
 @checked

@@ -90,7 +90,7 @@ def test_show_ranks_by_the_new_metric_in_its_direction(home, command, study, cap
 
     assert main(["show", study.id]) == 0
     shown = capsys.readouterr().out
-    assert f"org/model-2 is best with {best['score']:.3f} Head offset" in shown
+    assert f"model-2 is best with {best['score']:.3f} Head offset" in shown
     assert "DepProbe" not in shown
 
 
@@ -98,15 +98,15 @@ def test_show_ranks_by_the_new_metric_in_its_direction(home, command, study, cap
     ("page", "view", "phrase"),
     [
         ("layers", {"table": "True"}, "Head offset by layer"),
-        ("layers", {"show": "relations"}, "Head offset of org/model-1 for each gold relation"),
-        ("ranking", {"rule": "best"}, "org/model-2 is best"),
+        ("layers", {"show": "relations"}, "Head offset of model-1 by layer for each gold relation"),
+        ("ranking", {"rule": "best"}, "model-2 is best"),
     ],
 )
 def test_the_pages_draw_them(study, page, view, phrase):
     app = visit(page, study=study.id, **view)
     assert (list(app.error), bool(app.get("plotly_chart"))) == ([], True)
     assert phrase in text_of(app)
-    assert "toy probe, seeds" in text_of(app)
+    assert "Toy probe on Treebank-1 dev" in text_of(app)
 
 
 def test_the_export_has_them(home, command, study, tmp_path, monkeypatch):
@@ -115,7 +115,7 @@ def test_the_export_has_them(home, command, study, tmp_path, monkeypatch):
     )
     out = tmp_path / "out"
     assert command("export", study.id, "--out", out, "--short-name", "Adjacent=Next word")[0] == 0
-    assert ",Adjacent," in next(out.glob("tables/ranking-table-*.csv")).read_text("utf-8")
+    assert ",Adjacent\n" in next(out.glob("tables/ranking-table-*.csv")).read_text("utf-8")
     rows = list(csv.DictReader((out / "data" / "runs.csv").read_text("utf-8").splitlines()))
     assert float(rows[0]["head_offset"]) == pytest.approx(
         plain_offset(home, load_results(home, study).runs[0])

@@ -38,7 +38,8 @@ from probing.studies.planning import store_plan
 from tests import tiny
 from tests.stored import make_study
 from tests.training import CPU, plan, train, work
-from tests.ui.test_pages import _as_the_server_is_set, click, text_of, trained_at_once, visit  # noqa: F401
+from tests.ui.conftest import trained_at_once  # noqa: F401
+from tests.ui.test_pages import _as_the_server_is_set, click, text_of, visit  # noqa: F401
 
 RULE = Expectation(0.8, 0.1, 0.7, 1.5, 0.1, (0.05, 0.2, 0.05))
 BANK = "Treebank-1"
@@ -120,12 +121,20 @@ def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_verdict_says_so(ho
     assert size_warning(plain, rank_models(plain, "Other")) is None
 
 
+def test_a_clear_lead_of_the_probe_is_no_tie_for_a_wide_estimate(home, monkeypatch):
+    wide = replace(RULE, errors=(0.05, 0.9, 0.05))
+    monkeypatch.setattr("probing.analysis.choice.decision.expectation", lambda _: wide)
+    choice = decide(probes_of(home, [0.8, 0.3]), BANK)
+    assert choice.chosen == ("org/model-1", "org/model-2")
+    assert re.match(r"Take model-1: .* interval -.* Only fine-tuning can rule out model-2\.", choice.verdict)
+
+
 @pytest.mark.usefixtures("_known_rule")
 def test_it_does_not_outweigh_a_large_one(home):
     choice = decide(probes := probes_of(home, [0.8, 0.3, 0.3, 0.4]), BANK)
     assert choice.chosen == ("org/model-1",)
     assert re.match(r"Take model-1: its parser is an estimated .* \(80% interval", choice.verdict)
-    assert "org/model-4" in size_warning(probes, rank_models(probes, BANK)) in choice.notes
+    assert "model-4" in size_warning(probes, rank_models(probes, BANK)) in choice.notes
 
 
 @pytest.mark.parametrize(
@@ -266,7 +275,11 @@ def test_train_and_save_on_ranking_ends_in_a_folder(home, model, tmp_path, monke
     monkeypatch.setattr("probing.methods.recipes._MOST_EPOCHS", 1)
     work(home, study := plan(home, model(), max_train=20))
     app = click(visit("ranking", study=study.id), "Train a parser on it")
-    app.session_state["keep-folder"], app.session_state["keep"] = str(tmp_path / "kept"), True
+    app.session_state["keep"] = True
+    next(box for box in app.run().text_input if box.value.endswith("-parser")).set_value(
+        str(tmp_path / "kept")
+    )
+    app.session_state["keep"] = True
     app.run().session_state["keep"] = True
     shown = text_of(click(app, "Train and save"))
     assert ("Saved to" in shown, "still high" in shown) == (True, True)

@@ -77,9 +77,9 @@ def stored_pairs(
     if matches:
         split = listed(sorted({match[0].task.dataset.split_name("dev") for match in matches}))
         told = []
-        for kind, own in zip((noun, "fine-tuned parser"), zip(*matches, strict=True), strict=True):
-            details = [own[0].hyperparameters] * (study is None)  # a study's methods give them
-            told.append(f"{kind}s ({', '.join([*details, seeds_text(own)])})")
+        for kind, scored in zip((noun, "fine-tuned parser"), zip(*matches, strict=True), strict=True):
+            details = [scored[0].hyperparameters] * (study is None)  # a study's methods give them
+            told.append(f"{kind}s ({', '.join([*details, seeds_text(scored)])})")
         how = " and ".join(told)
         where = listed(list(dict.fromkeys(name(point.treebank) for point in points)), 6)
         description = f"{how[0].upper()}{how[1:]} on {where} ({split})."

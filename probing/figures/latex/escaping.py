@@ -67,7 +67,7 @@ _NAMED = dict(
 
 
 def _accented(char: str) -> str:
-    letter, mark = unicodedata.normalize("NFD", char)
+    letter, mark = list(unicodedata.normalize("NFD", char))
     if mark in _BELOW:
         return rf"\{_BELOW[mark]}{{{letter}}}"
     dotless = letter.replace("i", r"\i")
