@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import streamlit as st
 
+from probing.analysis.choice.decision import choices_of
 from probing.analysis.ranking.rules import ranked_by, resolve_rule
 from probing.export import methods_text
+from probing.export.borrowed import borrowed_results
 from probing.export.bundle import bundle
 from probing.figures.views.captions import file_name
-from probing.figures.views.contents import study_items
+from probing.figures.views.contents import pairs_of, study_items
 from probing.ui import kept, view
 from probing.ui.figures import WIDTHS, show
 from probing.ui.names import edit_names
@@ -53,7 +55,8 @@ with page("export", "What goes into my paper?") as home:
         show(*items[view.choose("Which", "item", list(items), names=lambda n: f"{items[n][0].title} ({n})")])
 
     st.header("Methods", anchor=False)
-    paragraph = methods_text.paragraph(results)
+    borrowed = borrowed_results(results, choices_of(results), pairs_of(results))
+    paragraph = methods_text.paragraph(results, borrowed)
     texts = {
         "Text": (methods_text.as_text(paragraph), None),
         "LaTeX": (methods_text.as_latex(paragraph), "latex"),

@@ -23,7 +23,7 @@ with page("start", INTRODUCTION) as home:
         if st.button("Use my own treebank", icon=":material/upload:"):
             go("new_study")
     st.caption(
-        "The demo downloads two small English models (230 MB) and ranks them on 150 sentences, which are "
+        "The demo downloads two small English models (200 MB) and ranks them on 150 sentences, which are "
         "model-labelled and too few for conclusions."
     )
     if demo:

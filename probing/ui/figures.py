@@ -3,13 +3,14 @@
 import base64
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from html import escape
 
 import streamlit as st
 
 from probing.errors import TreeprobeError
 from probing.figures.layout.typography import is_right_to_left
-from probing.figures.rendering import MIME, Item, formats, relabel, render
+from probing.figures.rendering import MIME, Item, formats, render
 from probing.figures.screen.tree_svg import svg_size, tree_svg
 from probing.figures.spec.charts import Chart
 from probing.figures.spec.items import drawn_text
@@ -41,7 +42,7 @@ def show(
         elif isinstance(item, TreeDiagram):
             _tree(item)
         else:
-            _chart(relabel(item, "", {}), key, on_click)
+            _chart(replace(item, title=""), key, on_click)
         if len(item.caption) > _SHORT_CAPTION:
             st.expander("Caption", type="compact").caption(literal(item.caption))
         elif item.caption:
@@ -122,7 +123,9 @@ def _download(item: Item, width: str, key: str) -> None:
     if not menu.open:
         return
     with menu:
-        title = fields.text("Title", f"title-{key}-{item.title}", item.title)
+        if "tex" in formats(item):  # a picture has no caption of its own
+            text = fields.ask(st.text_area, "Caption", f"caption-{key}-{item.caption}", item.caption)
+            item = replace(item, caption=text)
         hint = "7.7 cm or 16 cm, as in an ACL paper. Short names are set on the Export page."
         chosen = fields.choose(
             "Width",
@@ -133,7 +136,6 @@ def _download(item: Item, width: str, key: str) -> None:
             widget=kept.buttons,
             help=hint,
         )
-        item = relabel(item, title, {})
         lacking = _font_problem(item)
         with st.container(horizontal=True, gap="xsmall"):
             for suffix in formats(item):

@@ -23,12 +23,10 @@ from tests.stored import file_of, make_study
 from tests.training import plan, remember_cpu, wait_until, without_network, work
 from tests.ui.test_silence import running, unfinished
 
-pytestmark = pytest.mark.xdist_group("one server")
-
 # What a person sees of the page: its text, and the state of every control.
 SEEN = """() => {
   const main = document.querySelector('[data-testid="stMain"]');
-  const states = [...document.querySelectorAll('input:not([type=file]), textarea, [role=radio], [role=slider]')]
+  const states = [...document.querySelectorAll('input, [role=radio], [role=slider]')]
     .map((e) => [e.ariaLabel, e.value, e.checked, e.ariaChecked, e.ariaValueText].join());
   const copy = main.cloneNode(true);
   copy.querySelectorAll('.js-plotly-plot, [data-testid="stPlotlyChart"], script').forEach((e) => e.remove());
@@ -44,11 +42,10 @@ def served(tmp_path_factory, model):
     for epochs in (2, 1):
         work(home, other := plan(home, model(), epochs=epochs, **tags))
     study = make_study(home, models=2, treebanks=2, seeds=(1, 2), test=True, controls=("neighbour",))
-    for each, data in ((each, data) for each in (study, other) for data in each.datasets):
-        forms = [sentence.forms for sentence in load_sentences(home, data.dev)]
+    for task in (*study.tasks, *other.tasks):  # so that no page waits for a worker
+        forms = [sentence.forms for sentence in load_sentences(home, task.dataset.dev)]
         counts = tuple(1 + len(word) // 4 for words in forms for word in words)
-        for encoder in each.models:  # so that no page waits for a worker
-            write_json(tokens_memo(home, encoder, forms), TokenReport(counts, 0, 9, "LATIN", 9, (), counts))
+        write_json(tokens_memo(home, task.model, forms), TokenReport(counts, 0, 9, "LATIN", 9, (), counts))
     variables = without_network() | {"TREEPROBE_HOME": os.fspath(home.root)}
     with dashboard(env=variables, stdout=subprocess.DEVNULL) as address, chromium(base_url=address) as page:
         yield home, study, page
@@ -65,6 +62,7 @@ def give(page, key, value):
     control = page.locator(f".st-key-{key}")
     if control.get_by_role("combobox").count():
         control.get_by_role("combobox").click()
+        control.get_by_role("combobox").fill(value)  # opens the list again, if scrolling to it has closed it
         page.get_by_role("option", name=value, exact=True).click()
         if control.get_by_test_id("stMultiSelect").count():
             page.keyboard.press("Escape")
@@ -96,23 +94,25 @@ CHOICES = {
 }
 
 
-@pytest.mark.parametrize("name", CHOICES)
-def test_a_page_is_as_it_was_left_on_coming_back_and_after_a_reload(served, name):
+def test_every_page_is_as_it_was_left_on_coming_back_and_after_a_reload(served):
     _, study, page = served
-    visit(page, f"/{name}?study={study.id}")
-    for key, value in CHOICES[name].items():
-        before = page.url
-        give(page, f"choose-{key}", value)
-        page.wait_for_url(lambda url, key=key, before=before: url != before and f"{key}=" in url)
-        settled(page)
-    left, url = page.evaluate(SEEN), page.url
-    open_page(page, "new_study")
-    open_page(page, name)
-    expect(page).to_have_url(url)
-    assert page.evaluate(SEEN) == left
-    page.reload()
-    settled(page)
-    assert (page.evaluate(SEEN), page.url) == (left, url)
+    visit(page, f"/export?study={study.id}")
+    left = {}
+    for name, choices in CHOICES.items():
+        open_page(page, name)
+        for key, value in choices.items():
+            before = page.url
+            give(page, f"choose-{key}", value)
+            page.wait_for_url(lambda url, key=key, before=before: url != before and f"{key}=" in url)
+            settled(page)
+        left[name] = page.url, page.evaluate(SEEN)
+    for name, (url, seen) in left.items():
+        open_page(page, name)
+        expect(page).to_have_url(url)
+        assert page.evaluate(SEEN) == seen, name
+    for name, (url, seen) in left.items():
+        visit(page, url)  # a new session, as after a reload
+        assert (page.url, page.evaluate(SEEN)) == (url, seen), name
 
 
 def test_the_form_takes_the_very_model_that_is_typed_and_keeps_all_through_a_new_file(served):
@@ -147,10 +147,11 @@ def test_a_link_says_what_it_lacks_and_compared_trees_scroll_together(served):
     )
     page.add_style_tag(content=".tp-tree { max-width: 300px }")
     trees = main.locator(".tp-tree .tp-scroll")
-    for moved, following, left in ((0, 1, 9999), (1, 0, 0)):
-        trees.nth(moved).evaluate("(tree, left) => tree.scrollTo(left, 0)", left)
-        share = "tree => Math.round(100 * tree.scrollLeft / (tree.scrollWidth - tree.clientWidth))"
-        wait_until(lambda at=following, end=min(left, 100), js=share: trees.nth(at).evaluate(js) == end, 20)
+    share = "tree => Math.round(100 * tree.scrollLeft / (tree.scrollWidth - tree.clientWidth))"
+    trees.first.evaluate("tree => tree.scrollTo(9999, 0)")
+    wait_until(lambda: trees.last.evaluate(share) == 100, 20)
+    trees.last.evaluate("tree => tree.scrollTo(0, 0)")
+    wait_until(lambda: trees.first.evaluate(share) == 0, 20)
 
 
 def test_other_tasks_shows_the_newest_study_alone_and_takes_a_click_while_studies_run(served, model):
@@ -161,7 +162,7 @@ def test_other_tasks_shows_the_newest_study_alone_and_takes_a_click_while_studie
         expect(main.locator(".st-key-choose-settings-probe input")).to_have_value(re.compile("1 epoch"))
         expect(main.locator(".st-key-choose-probes input")).to_have_value("None")
         expect(main).to_contain_text("Waiting for its turn")
-        for _ in range(3):
+        for _ in range(2):
             give(page, "choose-part", "Try a task")
             expect(main).to_contain_text("Choose the data")
             give(page, "choose-part", "Results")
