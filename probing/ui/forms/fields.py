@@ -120,7 +120,8 @@ def uploads(
     def take() -> None:
         given = st.session_state[widget]
         new = [Upload(file.name, file.getvalue()) for file in (given if several else [given]) if file]
-        keep(key, list({each.name: each for each in files * (several or not new) + new}.values()))
+        earlier = recall(key, []) if several or not new else []
+        keep(key, list({each.name: each for each in earlier + new}.values()))
         st.session_state[f"uploads-{key}"] = st.session_state.get(f"uploads-{key}", 0) + 1
 
     with st.container(gap="xsmall", width=width):

@@ -25,10 +25,11 @@ _SUGGESTIONS_HELP = "The models that the Sort by Structure and GREEK-BERT papers
 def ask_models(treebank: Treebank | None) -> tuple[str, ...]:
     """Not in a multiselect, where Enter takes the nearest suggestion in the place of what was typed."""
     is_demo = treebank is not None and treebank.source.path == "demo"
-    models = list(fields.recall("models", DEMO.models if is_demo else ()))
+    usual = DEMO.models if is_demo else ()
+    models = list(fields.recall("models", usual))
 
     def add(text: str) -> None:
-        fields.keep("models", list(dict.fromkeys(filter(None, [*models, text.strip()]))))
+        fields.keep("models", [*dict.fromkeys(filter(None, [*fields.recall("models", usual), text.strip()]))])
 
     with st.container(horizontal=True, gap="medium"):
         example = "Type a name and press Enter"
