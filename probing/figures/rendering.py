@@ -10,7 +10,7 @@ from probing.figures.latex.tikz import tree_latex
 from probing.figures.layout.page import points
 from probing.figures.plain_files import csv_text, table_csv, table_markdown, tree_conllu
 from probing.figures.spec.charts import Chart
-from probing.figures.spec.items import Item, relabel
+from probing.figures.spec.items import Item
 from probing.figures.spec.tables import Table
 from probing.figures.spec.trees import TreeDiagram
 
@@ -21,7 +21,6 @@ __all__ = [
     "formats",
     "latex_document",
     "plotly_js_bytes",
-    "relabel",
     "render",
     "render_all",
 ]

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import conllu
 import numpy as np
@@ -80,23 +79,6 @@ def test_html_needs_no_network_and_keeps_words_as_text():
     assert "src=" not in own
     figure = json.loads(re.search(r'newPlot\("chart", (.*)\);', own)[1])
     assert "&lt;x&gt;" in figure["layout"]["yaxis"]["ticktext"]
-
-
-def test_relabel_shortens_whole_names_everywhere():
-    chart = replace(samples.curves(), caption=f"{MODELS[0]}, not {MODELS[0]}-v2, beats {MODELS[1]}.")
-    short = rendering.relabel(chart, "New", {MODELS[0]: "mBERT", MODELS[1]: r"XLM\1", "bert-base": "wrong"})
-    assert short.title == "New"
-    assert [line.label for line in short.lines] == ["mBERT", r"XLM\1", *MODELS[2:5]]
-    assert short.references[0].series == "mBERT"
-    assert short.caption == rf"mBERT, not {MODELS[0]}-v2, beats XLM\1."
-    assert short.lines[0].y == chart.lines[0].y
-    table = rendering.relabel(samples.scores(), None, {MODELS[0]: "mBERT"})
-    assert (table.title, table.rows[0][0]) == ("Scores on Demo", "mBERT")
-
-
-def test_relabel_leaves_a_sentence_alone():
-    tree = samples.tree("bert", ["bert", "sings"])
-    assert rendering.relabel(tree, None, {"bert": "B", "root": "R"}) == tree
 
 
 @pytest.mark.parametrize(("format", "width"), [("png", "column"), ("csv", "wide")])

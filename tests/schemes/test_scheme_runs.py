@@ -170,10 +170,10 @@ def test_a_score_on_another_treebank_names_both(home, model, tmp_path, split):
     results = load_results(home, study)
     table = ranking_table(results, rank_models(results, "UD_Here"))
     assert study.name.startswith("Here to There: ")
-    assert table.title == "Ranking on UD_There (trained on UD_Here)"
-    assert f"UD_There, {split} (34 sentences; trained on 8 of UD_Here)" in table.caption
-    assert "UD_There, after training on UD_Here" in as_text(paragraph(results))
-    for rows in (ranking_rows(results), result_rows(results), run_rows(results)):
+    assert table.title == "Ranking on There (trained on Here)"
+    assert f"There {split} (34 sentences; trained on 8 of Here)" in table.caption
+    assert " There, after training on Here" in as_text(paragraph(results))
+    for rows in (ranking_rows(results), result_rows(results), run_rows([results])):
         assert (rows[-1]["treebank"], rows[-1]["scored_on"]) == ("UD_Here", "UD_There")
     parsers = plan_parsers(home, study, "UD_Here", ["tiny-bert"], lambda: measured_machine(home))[-1].study
     assert parsers.datasets[0].scored_on(split) == "UD_There"

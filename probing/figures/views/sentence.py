@@ -17,6 +17,7 @@ from probing.figures.views.captions import file_name, source_of_runs, subject
 from probing.store.names import Names
 from probing.store.records import Dataset
 
+_LONGEST_ID = 32  # characters of a sent_id that a caption has room for
 UNLABELLED = "Its arcs point away from the word of least predicted depth"
 
 
@@ -67,7 +68,9 @@ def compared_trees(result: Result, predicted: Predicted, index: int, origin: Ori
     if not predicted.labelled:
         gold, arcs = unlabelled(gold), unlabelled(arcs)
         right = f"{len(sentence) - 1 - wrong} of {len(sentence) - 1} undirected edges correct. {UNLABELLED}"
-    known_as = f"sentence {sentence.number or index + 1}" + f" ({sentence.sent_id})" * bool(sentence.sent_id)
+    known_as = f"sentence {sentence.number or index + 1}" + f" ({sentence.sent_id})" * (
+        0 < len(sentence.sent_id) <= _LONGEST_ID
+    )
     return TreeDiagram(
         name=file_name("tree", *origin.name, index + 1, result.model, run.layer, run.seed),
         words=sentence.forms,

@@ -136,12 +136,12 @@ def test_requests_that_make_no_sense_are_refused(command, words):
 def test_a_column_of_the_comparison_has_one_setting(home, model, command):
     words = ["downstream", "demo", "--task", "upos", "--method", "probe", "--seeds", 1, "--model", model()]
     full = command(*words, "--model", model(seed=1), "--epochs", 2)[1]
-    short = command(*words, "--epochs", 1)[1]
+    command(*words, "--epochs", 1, "--name", "One epoch")
     rows, notes = rows_of(home, *comparisons(home).values())
     assert [row.methods[method_named("upos", "probe")].entry.score for row in rows] == [
         row["score"] for row in full["ranking"]
     ]
-    assert short["study"] in notes[-1]
+    assert "One epoch" in notes[-1]
 
 
 def test_a_later_study_with_fewer_seeds_does_not_hide_an_earlier_one(home, model, command):
