@@ -41,8 +41,12 @@ def chromium(**options):
     program = outside.program("chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
-        page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}} | options)
+        # Without a GPU, Chromium would imitate one, at a high cost.
+        flags = ["--no-proxy-server", "--disable-gpu", "--disable-software-rasterizer"]
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        page = browser.new_page(
+            **{"viewport": {"width": 1280, "height": 900}, "reduced_motion": "reduce"} | options
+        )
         page.set_default_timeout(90_000)
         yield page
         browser.close()
