@@ -77,7 +77,10 @@ with page("layers", "Where does each model keep syntax?") as home:
                 )
             )
             if view.switch("The numbers as a table", "table"):
-                show(layer_table(results, treebank, metric, models=models, split=split), "full")
+                show(
+                    layer_table(results, treebank, metric, models=models, controls=controls, split=split),
+                    "full",
+                )
         if OPTIONS["controls"].takes(method):
             offer_controls(results)
     elif shown == "alpha":

@@ -11,8 +11,8 @@ import probing
 from probing.cli.main import main
 from probing.methods.table import DEPPROBE, METHODS, PARSER, method_named
 from probing.request import NOT_FOR_CHOOSING, OPTIONS, Request, Source, options_of
-from probing.ui.forms.options import ELSEWHERE
-from tests.ui.test_pages import _as_the_server_is_set, checked, visit  # noqa: F401
+from probing.ui.forms.options import fields_of
+from tests.ui.test_pages import _as_the_server_is_set, filled  # noqa: F401
 
 # For each option a value that is not its default.
 VALUES = {
@@ -117,15 +117,9 @@ def test_the_form_makes_the_same_request(home, monkeypatch, method):
 
     made = []
     monkeypatch.setattr("probing.ui.forms.launching.plan_study", note)
-    values, expected = everything_for(method, ["rank_by", "series", "add_train"])  # see `ELSEWHERE`
-    app = visit("new_study")
-    keys = {"way": "Demo", "method": method.name, "models-True": list(values["models"]), "encoding": "cp1254"}
-    for option in (OPTIONS[name] for name in values if name not in ELSEWHERE):
-        typed = {"seeds": "5,6", "probe_rank": "4,16"}
-        keys[option.flag[2:]] = typed.get(option.name) or json.loads(json.dumps(values[option.name]))
-    for key, value in keys.items():
-        app.session_state[key] = value
-    checked(app.run())
+    _, expected = everything_for(method, ["rank_by", "series", "add_train"])
+    form = fields_of(expected) | {"way": "Demo", "method": method.name}
+    filled("new_study", form)
     assert made == [expected]
 
 

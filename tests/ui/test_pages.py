@@ -331,3 +331,10 @@ def test_all_lines_of_a_fault_can_be_downloaded(home, monkeypatch):
     lines = offered["Download all line numbers"]().split("\n")
     assert "Left out" in lines[0]
     assert lines[1:10] == [str(line) for line in range(1, 18, 2)]
+
+
+def test_the_table_under_the_layer_chart_has_the_charts_controls(full):
+    app = visit("layers", table="True")
+    for name in ("model-1 (random weights)", "adjacent-word baseline"):
+        assert f">{name}</th>" in text_of(app)
+    assert "(random weights)" not in text_of(app.toggle("choose-controls").set_value(False).run())

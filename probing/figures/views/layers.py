@@ -73,12 +73,21 @@ def layer_chart(
 
 
 def layer_table(
-    results: Results, treebank: str, metric: str | None = None, *, models: Models = None, split: str = "dev"
+    results: Results,
+    treebank: str,
+    metric: str | None = None,
+    *,
+    models: Models = None,
+    controls: bool = False,
+    split: str = "dev",
 ) -> Table:
     score = results.method.metric(metric)
-    curves = _curves(results, treebank, metric, split, models, controls=False)
-    numbers = sorted({layer for curve in curves for layer in curve.layers})
-    columns = [_column(results, curve, score, split) for curve in curves]
+    curves = _curves(results, treebank, metric, split, models, controls)
+    numbers = sorted({n for curve in curves if curve.task.method.needs_encoder for n in curve.layers})
+    columns = [
+        _control_column(curve, numbers) if curve.model.control else _column(results, curve, score, split)
+        for curve in curves
+    ]
     layers: list[Layer] = [*numbers]
     if any(curve.mix for curve in curves):
         layers.append("mix")
@@ -202,6 +211,14 @@ def _curves(
             else results.controlled(curve.task).model.name in models
         )
     ]
+
+
+def _control_column(curve: Curve, numbers: list[int]) -> dict[Layer, Score]:
+    """Nothing is bold, and a baseline without an encoder scores the same at every layer."""
+    cells: dict[Layer, Score] = {layer: Score(s.mean, s.std) for layer, s in curve.layers.items()}
+    if curve.task.method.needs_encoder:
+        return cells
+    return {layer: only for only in cells.values() for layer in numbers}
 
 
 def _column(results: Results, curve: Curve, metric: Metric, split: str) -> dict[Layer, Score]:
