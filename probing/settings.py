@@ -8,6 +8,7 @@ from pathlib import Path
 UNCASED = "+uncased"  # after a model: its words are lower-cased and lose their accents
 LANGUAGE = "+lang-"  # after an X-MOD model, and before +uncased: the language whose adapters it uses
 MODEL_SUFFIXES = rf"(?:{re.escape(LANGUAGE)}(?P<language>[\w-]+))?(?P<uncased>{re.escape(UNCASED)})?"
+TASK_DONE = "treeprobe: task done"  # the line with which a worker asks for the next
 DEVICE_FAULT = 3  # the exit status of a worker whose device would fail every other task too
 PARENT_VARIABLE = "TREEPROBE_PARENT"  # the process whose end a worker shares
 TRUST_VARIABLE = "TREEPROBE_TRUST_REMOTE_CODE"  # how --trust-remote-code reaches a worker

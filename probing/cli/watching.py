@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from statistics import fmean
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -11,10 +12,13 @@ from rich.table import Table
 from rich.text import Text
 
 from probing.cli.output import console, warn
+from probing.errors import StoreError
 from probing.figures.layout.typography import printable
 from probing.jobs.progress import Progress, study_progress
+from probing.methods.layer_names import middle_layer
 from probing.store.home import Home
-from probing.store.records import Study
+from probing.store.records import Study, Task
+from probing.store.runs import load_run
 from probing.studies.estimates import duration_text
 
 _LOG_EVERY = 60  # seconds
@@ -23,18 +27,35 @@ _MOST_BARS = 12
 
 @contextmanager
 def watching(home: Home, study: Study) -> Iterator[Callable[[], None]]:
-    """Gives a function to call several times a second."""
+    """Gives a function to call several times a second. It also tells each model's score once there is one."""
     screen = console(stderr=True)
     with _bars(screen) if screen.is_terminal else _lines() as draw:
-        drawn = 0.0
+        drawn, told = (
+            0.0,
+            {each.task.runs for each in study_progress(home, study).tasks if each.stage == "done"},
+        )
 
         def tick() -> None:
             nonlocal drawn
             if time.monotonic() - drawn > 0.5:
-                draw(study_progress(home, study))
+                draw(progress := study_progress(home, study))
+                for each in progress.tasks if progress.active else ():
+                    if each.stage == "done" and each.task.runs not in told:
+                        told.add(each.task.runs)
+                        with suppress(StoreError):  # the report at the end names a damaged run
+                            screen.print(printable(f"{each.name}: {_score(home, each.task)}"), soft_wrap=True)
                 drawn = time.monotonic()
 
         yield tick
+
+
+def _score(home: Home, task: Task) -> str:
+    """The mean over seeds, at the middle layer if that was trained."""
+    layers, metric = [run.layer for run in task.runs], task.method.metric()
+    layer = middle if (middle := middle_layer(task.model.num_layers)) in layers else layers[0]
+    mean = fmean(load_run(home, run.id).scores["dev"][metric.name] for run in task.runs if run.layer == layer)
+    where = " with the mix" if layer == "mix" else f" at layer {layer}"
+    return f"dev {metric.noun} {metric.text(mean)}{where * bool(task.method.layers)}."
 
 
 @contextmanager

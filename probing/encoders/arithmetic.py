@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from probing.encoders.onednn import onednn_linear, route
 from probing.store.caches.machine import Device
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -17,7 +18,7 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 class Arithmetic:
     device: torch.device
     precision: str = "fp32"
-    onednn: bool = False  # fp32 through oneDNN, which on some CPUs is twice as fast as the default
+    onednn: bool = False  # products go straight to oneDNN, which on some CPUs doubles the rate of fp32
 
     @property
     def dtype(self) -> torch.dtype:
@@ -40,15 +41,16 @@ class Arithmetic:
             return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor.to(self.device)
 
-    def rounded(self, size: int, multiple: int) -> int:
-        """A GPU keeps a graph, a plan or memory for each shape that it meets, so it should meet few."""
-        return size if self.on_cpu else -(-size // multiple) * multiple
+    def rounded(self, size: int, multiple: int, on_cpu: int = 1) -> int:
+        """A device compiles code, or keeps a graph or memory, for each shape, so it should meet few."""
+        multiple = on_cpu if self.on_cpu else multiple
+        return -(-size // multiple) * multiple
 
     def matmul(self, left: Tensor, right: Tensor) -> Tensor:
         """[layers, lanes, m, k] × [layers, lanes, k, n], with the result in fp32."""
         stack = left.shape[:2]
         left, right = (each.flatten(0, 1).to(self.product_dtype) for each in (left, right))
-        if self.onednn:
+        if self.onednn and self.precision == "fp32":
             product = torch.stack([onednn_linear(a, b.T) for a, b in zip(left, right, strict=True)])
         else:
             product = torch.bmm(left, right).float()
@@ -77,17 +79,23 @@ class Arithmetic:
         tables = {
             module.weight.data_ptr() for module in network.modules() if isinstance(module, nn.Embedding)
         }
-        for module in network.modules():
-            if isinstance(module, nn.Linear) and module.weight.data_ptr() not in tables:
-                if self.precision != "fp32":  # once, where autocast would convert at every batch
-                    module.to(self.dtype)
-                elif self.onednn and type(module) is nn.Linear:
-                    module.__class__ = _OneDnnLinear
+        linears = [
+            module
+            for module in network.modules()
+            if isinstance(module, nn.Linear) and module.weight.data_ptr() not in tables
+        ]
+        for linear in linears if self.precision != "fp32" else ():
+            linear.to(self.dtype)  # once, where autocast would convert at every batch
+        if self.onednn:
+            route(network, [linear for linear in linears if type(linear) is nn.Linear], self.dtype)
 
 
 def choose_arithmetic(device: Device, precision: str) -> Arithmetic:
     torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention plans anew for every shape of batch
-    return Arithmetic(torch.device(device.kind), precision, precision == "fp32" and device.prefers_onednn)
+    native = precision == "bf16" == device.best_precision and "onednn" in device.gflops
+    return Arithmetic(
+        torch.device(device.kind), precision, native or (precision == "fp32" and device.prefers_onednn)
+    )
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -97,12 +105,3 @@ def is_out_of_memory(error: BaseException) -> bool:
         or "out of memory" in text
         or "can't allocate" in text
     )
-
-
-def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-
-
-class _OneDnnLinear(nn.Linear):
-    def forward(self, input: Tensor) -> Tensor:
-        return onednn_linear(input, self.weight, self.bias)

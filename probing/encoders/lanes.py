@@ -1,10 +1,10 @@
-"""Two batches at a time on a CPU. Threads that share one batch wait for each other after every operation."""
+"""Several jobs at a time on a CPU. Threads that share one job wait for each other after every operation."""
 
 import copy
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import cycle
 from typing import TypeVar
 
@@ -17,6 +17,17 @@ Result = TypeVar("Result")
 _AHEAD = 4  # jobs begun or waiting, so that neither lane runs dry
 
 
+@contextmanager
+def threads_shared(among: int) -> Iterator[None]:
+    """A thread that starts in here gets that share of torch's threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads // among))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def side_by_side(
     work: Callable[[Lane, Job], Result], lane: Lane, shared: Iterable[object], jobs: Iterable[Job]
 ) -> Generator[Result]:
@@ -24,14 +35,12 @@ def side_by_side(
 
     The copy shares what `shared` holds and nothing else, because some networks keep state between calls.
     """
-    threads = torch.get_num_threads()
-    twin = None if threads % 2 else _copy(lane, shared)
+    twin = None if torch.get_num_threads() % 2 else _copy(lane, shared)
     if twin is None:
         yield from (work(lane, job) for job in jobs)
         return
     with ExitStack() as stack:
-        stack.callback(torch.set_num_threads, threads)
-        torch.set_num_threads(threads // 2)  # new threads take this over
+        stack.enter_context(threads_shared(2))
         lanes = [(each, ThreadPoolExecutor(1)) for each in (lane, twin)]
         for _, pool in lanes:
             stack.callback(pool.shutdown, cancel_futures=True)

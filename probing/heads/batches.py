@@ -83,7 +83,7 @@ class Targets:
         size = self._rounded(max(int(own[0]) for own in lengths if len(own)), 16)
         firsts = [_first_fit(own.tolist(), size) for own in lengths]
         rows = self._rounded(max(max(own, default=0) for own in firsts) // size + 1, 4)
-        width = min(self._rounded(max(int(own.sum()) for own in lengths), 64), rows * size)
+        width = min(self._rounded(max(int(own.sum()) for own in lengths), 64, on_cpu=16), rows * size)
         shape = BatchShape(len(lanes), width, rows, size)
         numbers = np.zeros(len(lanes) * (3 * width + 2 * rows * size + 2), np.int64)
         (vector_rows, labels, places), (slots, slot_words), counts = _parts(numbers, shape)

@@ -1,24 +1,27 @@
-"""Running a study on this machine: wait for its turn, then one worker a task, one task a device."""
+"""Running a study on this machine: wait for its turn, then a worker for each device, cheapest model first."""
 
 import os
 import subprocess
+import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
-from probing.errors import StoreError
+from probing.errors import StoreError, TreeprobeError
 from probing.jobs.marks import Attempt, cancel_mark, read_attempt, reset, write_attempt
 from probing.jobs.workers import TaskWorker, measured_machine, start_module
 from probing.store.caches.machine import Device
 from probing.store.files import is_locked, writing
 from probing.store.home import Home
-from probing.store.records import Study
-from probing.store.runs import missing_runs
+from probing.store.inputs.model_files import fetch_model
+from probing.store.records import Model, Study
+from probing.store.runs import missing_runs, untrained_runs
 from probing.store.status import TaskStatus, write_status
 from probing.store.studies import now, runner_lock
-from probing.studies.estimates import estimate
+from probing.studies.estimates import Cost, estimate
 
 _POLL = 0.2  # seconds
 
@@ -47,7 +50,8 @@ def _taken(lock: FileLock) -> bool:
 def _run(home: Home, study: Study, tick: Callable[[], None]) -> dict[int, str]:
     write_attempt(home, study.id, Attempt(asked := now()))
     device = measured_machine(home).device(study.request.device)
-    write_attempt(home, study.id, Attempt(asked, tuple(estimate(home, study, device)), device.count))
+    costs = estimate(home, study, device)
+    write_attempt(home, study.id, Attempt(asked, tuple(costs), device.count))
     queue = FileLock(home.root / "queue.lock")
     while _others_first(home, study.id, asked) or not _taken(queue):
         if cancel_mark(home, study.id).exists():
@@ -55,7 +59,7 @@ def _run(home: Home, study: Study, tick: Callable[[], None]) -> dict[int, str]:
         tick()
         time.sleep(_POLL)
     try:
-        return _work(home, study, _gpus(device), tick)
+        return _work(home, study, _cheapest_first(study, costs), _gpus(device), tick)
     finally:
         queue.release()
 
@@ -75,17 +79,29 @@ def _gpus(device: Device) -> list[str | None]:
     return [*visible.split(",")[: device.count]] if visible else [str(gpu) for gpu in range(device.count)]
 
 
-def _work(home: Home, study: Study, free: list[str | None], tick: Callable[[], None]) -> dict[int, str]:
-    waiting, failures = list(range(len(study.tasks))), {}
-    busy: list[TaskWorker] = []
+def _cheapest_first(study: Study, costs: list[Cost]) -> list[int]:
+    """A model's tasks stay together and in their order, since they share its vectors."""
+    models, seconds = [task.encoder.identity for task in study.tasks], Counter[str]()
+    for model, cost in zip(models, costs, strict=True):
+        seconds[model] += round((cost.embedding + cost.training) * 1000)
+    return sorted(range(len(models)), key=lambda index: (seconds[models[index]], models.index(models[index])))
+
+
+def _work(
+    home: Home, study: Study, waiting: list[int], gpus: list[str | None], tick: Callable[[], None]
+) -> dict[int, str]:
+    failures, free, busy = dict[int, str](), list[TaskWorker](), list[TaskWorker]()
     try:
         while (waiting or busy) and not cancel_mark(home, study.id).exists():
-            while waiting and free:
+            while waiting and (free or gpus):
                 if missing_runs(home, study.tasks[index := waiting.pop(0)]):
-                    busy.append(TaskWorker(home, study.id, index, free.pop(0)))
+                    busy.append(free.pop(0) if free else TaskWorker(home, gpus.pop(0)))
+                    busy[-1].begin(study.id, index)
+                    if waiting and untrained_runs(home, following := study.tasks[waiting[0]]):
+                        threading.Thread(target=_fetch, args=(home, following.model), daemon=True).start()
             for worker in [worker for worker in busy if worker.ended(_POLL / len(busy))]:
                 busy.remove(worker)
-                free.append(worker.gpu)
+                free.append(worker)
                 if reason := worker.outcome():
                     failures[worker.index] = reason
                     while worker.device_failed and waiting:
@@ -94,9 +110,15 @@ def _work(home: Home, study: Study, free: list[str | None], tick: Callable[[], N
                             write_status(home, study.id, index, TaskStatus("failed", error=reason))
             tick()
     finally:
-        for worker in busy:
+        for worker in free + busy:
             worker.stop()
     return failures
+
+
+def _fetch(home: Home, model: Model) -> None:
+    """While the model before it trains."""
+    with suppress(TreeprobeError):  # its own task will meet the same, and report it
+        fetch_model(home, model)
 
 
 def run_detached(home: Home, study: Study) -> None:

@@ -17,7 +17,7 @@ from probing.corpus.examples import halves
 from probing.corpus.formats.conllu.writer import ScoredTree, Tree
 from probing.corpus.sentences import Sentence
 from probing.errors import InputError, ModelError
-from probing.jobs.workers import death_text, start_module
+from probing.jobs.workers import SHAPE_CACHES, death_text, start_module
 from probing.store.caches.tokens import TokenReport, tokens_memo
 from probing.store.files import by_key, from_json, read_or_none, write_json, writing
 from probing.store.home import Home
@@ -25,8 +25,7 @@ from probing.store.records import Model
 
 Forms = Sequence[Sequence[str]]
 _IDLE_SECONDS = 900  # after which the worker gives its memory back
-# oneDNN and torch keep code for each shape of batch. Their usual 1,024 take hundreds of MB over a long file.
-_SHAPE_CACHES, _SHAPES_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "16"
+_FEW_SHAPES = dict.fromkeys(SHAPE_CACHES, "16")  # so that memory does not grow over a long file
 
 
 class Service:
@@ -107,10 +106,9 @@ class Service:
             if self._timer:
                 self._timer.cancel()
             if self._worker is None or self._owner != os.getpid() or self._worker.poll() is not None:
-                variables = {name: os.environ.get(name, _SHAPES_KEPT) for name in _SHAPE_CACHES}
                 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
                 self._worker = start_module(
-                    "probing.worker", "serve", self._home.root, variables=variables, **pipes
+                    "probing.worker", "serve", self._home.root, defaults=_FEW_SHAPES, **pipes
                 )
                 self._owner = os.getpid()  # a fork must not talk to its parent's worker, nor end it
                 self._stop = weakref.finalize(self, _unless_forked, self._owner, partial(_end, self._worker))

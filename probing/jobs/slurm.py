@@ -33,8 +33,10 @@ class _Job:
     index: int
 
     def __call__(self) -> None:
-        worker = TaskWorker(open_home(self.root), self.study_id, self.index)
+        worker = TaskWorker(open_home(self.root))
+        worker.begin(self.study_id, self.index)
         worker.ended(wait=None)
+        worker.stop()
         if worker.was_asked_to_end:
             time.sleep(_GRACE)  # submitit's handler of the same signal may be about to queue the job again
             raise ModelError("Slurm ended the worker.")
@@ -114,10 +116,8 @@ def _option(text: str) -> tuple[str, str | bool]:
 
 def _fetched(home: Home, study: Study, index: int) -> bool:
     """Nodes are often offline, so the files are fetched here."""
-    model = study.tasks[index].model
     try:
-        if model.num_layers and not model.from_file:  # a baseline has no files
-            fetch_model(home, model)
+        fetch_model(home, study.tasks[index].model)
     except ModelError as error:
         write_status(home, study.id, index, TaskStatus("failed", error=str(error)))
         return False

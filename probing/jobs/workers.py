@@ -6,13 +6,14 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from probing.errors import ModelError, StoreError
-from probing.settings import DEVICE_FAULT, PARENT_VARIABLE
+from probing.settings import DEVICE_FAULT, PARENT_VARIABLE, TASK_DONE
 from probing.store.caches.machine import Machine, machine_path, remembered_machine
 from probing.store.files import from_json, writing
 from probing.store.home import Home
@@ -28,14 +29,24 @@ _DEFAULTS = {
     "MALLOC_TRIM_THRESHOLD_": str(1 << 29),
     "MALLOC_TOP_PAD_": str(1 << 26),
 }
+# oneDNN and torch keep code for each shape of batch. Their usual 1,024 break up the heap, by gigabytes.
+SHAPE_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+# A step of fine-tuning frees all its gradients, and the next needs as much again.
+_TRAINING = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)} | dict.fromkeys(
+    SHAPE_CACHES, "128"
+)
 
 
 def start_module(
-    module: str, *arguments: object, variables: dict[str, str] | None = None, **streams: Any
+    module: str,
+    *arguments: object,
+    defaults: dict[str, str] | None = None,
+    variables: dict[str, str] | None = None,
+    **streams: Any,
 ) -> subprocess.Popen[str]:
     """In a process group of its own, so that Ctrl-C reaches the parent alone."""
-    environment = _DEFAULTS | dict(os.environ) | (variables or {}) | {"PYTHONIOENCODING": "utf-8"}
-    environment[PARENT_VARIABLE] = str(os.getpid())
+    environment = _DEFAULTS | (defaults or {}) | dict(os.environ) | (variables or {})
+    environment |= {"PYTHONIOENCODING": "utf-8", PARENT_VARIABLE: str(os.getpid())}
     package = Path(__file__).parents[2]
     if (package / "app.py").exists():  # a checkout, which need not be installed
         environment["PYTHONPATH"] = os.pathsep.join(
@@ -78,25 +89,50 @@ def death_text(code: int) -> str:
 
 
 class TaskWorker:
-    """The worker of one task. It ends when this process does."""
+    """A process that does one task after another, so that it imports torch once. It ends when this one does.
 
-    def __init__(self, home: Home, study_id: str, index: int, gpu: str | None = None) -> None:
-        self._place, self.index, self.gpu = (home, study_id, index), index, gpu
+    A task that fails takes the process with it, and the next gets a new one.
+    """
+
+    def __init__(self, home: Home, gpu: str | None = None) -> None:
+        self._home, self.gpu = home, gpu
+        self._start()
+
+    def _start(self) -> None:
+        self._process = start_module(
+            *("probing.worker", "train", self._home.root),
+            defaults=_TRAINING,
+            variables=None if self.gpu is None else {"CUDA_VISIBLE_DEVICES": self.gpu},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,  # until it has a task, and with that a log
+        )
+
+    def begin(self, study_id: str, index: int) -> None:
+        self._place, self.index = (self._home, study_id, index), index
         write_status(*self._place, TaskStatus("loading"))  # the worker cannot say so until torch is imported
-        path = log_path(*self._place)
-        with writing(path), path.open("ab") as log:
-            self._process = start_module(
-                *("probing.worker", "train", home.root, study_id, index),
-                variables=None if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-            )
+        with writing(path := log_path(*self._place)):
+            path.touch()
+        if self._process.poll() is not None:
+            self.stop()
+            self._start()
+        with suppress(OSError):  # it has died, which `outcome` will tell
+            print(study_id, index, file=self._process.stdin, flush=True)
+        self._said = ""
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def _listen(self) -> None:
+        for line in filter(None, map(str.strip, self._process.stdout or ())):
+            self._said = line
+            if line == TASK_DONE:
+                return
+        self._process.wait()
 
     def ended(self, wait: float | None = 0) -> bool:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(wait)
-        return self._process.returncode is not None
+        """Whether its task has."""
+        self._listener.join(wait)
+        return not self._listener.is_alive()
 
     @property
     def was_asked_to_end(self) -> bool:
@@ -108,15 +144,18 @@ class TaskWorker:
         return self._process.returncode == DEVICE_FAULT
 
     def outcome(self) -> str:
-        """Once it has ended: why it failed, or nothing."""
-        said = self._process.communicate()[0].strip().rpartition("\n")[2]
-        if self._process.returncode == 0:
+        """Once its task has ended: why it failed, or nothing."""
+        if self._said == TASK_DONE:
             return ""
-        reason = read_status(*self._place).error or said or death_text(self._process.returncode)
+        told = self._said if self._process.returncode > 0 else ""  # a signal leaves no last words
+        reason = read_status(*self._place).error or told or death_text(self._process.returncode)
         with suppress(StoreError):
             write_status(*self._place, TaskStatus("failed", error=reason))
         return reason
 
     def stop(self) -> None:
         self._process.kill()
-        self._process.communicate()
+        self._process.wait()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):
+                pipe.close()

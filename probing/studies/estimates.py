@@ -1,8 +1,8 @@
-"""What a study will cost in time and disk, from counted operations and the machine's measured rate."""
+"""What a study will cost in time and disk, from counted operations and steps timed on the machine."""
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from probing.methods.recipes import FOLDS, PROBE_BATCH
 from probing.store.caches.embeddings import bytes_needed, entries_of, layers_needed, read_manifest
@@ -15,10 +15,8 @@ from probing.store.records import Model, PlannedRun, Study, Task
 from probing.store.runs import missing_runs, untrained_runs
 from probing.studies.datasets import Sentences
 
-_START_SECONDS, _LOAD_SECONDS = 3.0, 5.0  # a worker; transformers and a model
-# The share of the measured matrix rate that each kind of work reaches, and what a step costs besides.
-_ENCODER_SHARE, _PROBE_SHARE, _TUNING_SHARE = 0.75, 0.45, 0.55
-_STEP_SECONDS = 0.0012
+_START_SECONDS = 4.5  # of a study's worker, which imports torch and transformers
+_TASK_SECONDS, _LOAD_SECONDS = 0.3, 1.0  # reading and saving; a tokenizer and a model
 # On a GPU, the host's time in units of its smallest launch. CUDA replays a probe's step as one graph.
 _PROBE_LAUNCHES, _LANE_LAUNCHES, _HEAD_LAUNCHES, _LAYER_LAUNCHES = 70, 15, 300, 120
 _CPU_BYTES_A_SECOND, _DISK_BYTES_A_SECOND = 8e9, 0.7e9
@@ -47,6 +45,8 @@ def estimate(home: Home, study: Study, device: Device, unsaved: Sentences | None
     costs = []
     for task in study.tasks:
         costs.append(_lacking(home, task, device, unsaved or {}, written))
+        if costs[-1].seconds and not any(cost.seconds for cost in costs[:-1]):
+            costs[-1] = replace(costs[-1], loading=costs[-1].loading + _START_SECONDS)
         written.update(entries_of(task) if costs[-1].embedding else ())
     return costs
 
@@ -59,9 +59,7 @@ def _lacking(home: Home, task: Task, device: Device, unsaved: Sentences, written
     depth = max(layers_needed(task, missing), default=task.model.num_layers * len(missing))
     words = list(task.dataset.scored.values())[-1].words
     flops = depth and depth * words * _subwords_a_word(home, task, unsaved) * flops_a_subword(task.model)
-    return Cost(
-        _START_SECONDS + _LOAD_SECONDS, flops / (device.rate(task.training.precision) * 1e9 * _ENCODER_SHARE)
-    )
+    return Cost(_TASK_SECONDS + _LOAD_SECONDS, flops / (device.pace(task.training.precision).encoding * 1e9))
 
 
 def cold_seconds(home: Home, task: Task, device: Device, unsaved: Sentences | None = None) -> float:
@@ -103,7 +101,7 @@ def _cost(
 ) -> Cost:
     method, layers = task.method, layers_needed(task, runs)
     if not runs or not method.recipes:
-        return Cost(_START_SECONDS if runs else 0.0)
+        return Cost(_TASK_SECONDS if runs else 0.0)
     layer_words = 0.0
     entries = {key: part for key, part in entries_of(task).items() if key not in shared}
     for key, part in entries.items():
@@ -118,9 +116,9 @@ def _cost(
         _probes(task, runs, device) if method.stacked else _tuning(task, len(runs), word_flops, device)
     )
     written = bytes_needed(home, task, layers) if entries else 0
-    embedding = layer_words * word_flops / (device.rate(task.training.precision) * 1e9 * _ENCODER_SHARE)
+    embedding = layer_words * word_flops / (device.pace(task.training.precision).encoding * 1e9)
     return Cost(
-        _START_SECONDS + (_LOAD_SECONDS if encodes else 0),
+        _TASK_SECONDS + (_LOAD_SECONDS if encodes else 0),
         embedding + (written / _DISK_BYTES_A_SECOND if layer_words else 0),
         training,
         size + written,
@@ -139,12 +137,8 @@ def _probes(task: Task, runs: Sequence[PlannedRun], device: Device) -> tuple[flo
     small = sentences < 40 * PROBE_BATCH  # few steps an epoch: dev loss goes on falling for longer
     epochs = method.usual_epochs if recipe.patience and not small else recipe.epochs_for(sentences)
     words = dataset.train.words * share + (dataset.dev.words / rounds / 2 if recipe.patience else 0)
-    probe = (
-        words
-        * 4
-        * weights
-        / (device.rate(task.training.precision if on_cpu else "fp32") * 1e9 * _PROBE_SHARE)
-    )
+    pace = device.pace(task.training.precision)
+    probe = words * 4 * weights / (pace.probing * 1e9)
     mix = 1.5 * probe + 3 * words * (task.model.num_layers + 1) * task.model.hidden_size * 4 / _bandwidth(
         device
     )
@@ -152,7 +146,7 @@ def _probes(task: Task, runs: Sequence[PlannedRun], device: Device) -> tuple[flo
     lanes = rounds * len({(run.seed, run.layer == "mix") for run in runs})
     steps = math.ceil(sentences / PROBE_BATCH)
     if on_cpu:
-        epoch = work + steps * lanes * _STEP_SECONDS
+        epoch = work + steps * lanes * pace.step_seconds
     else:  # the host lays out every lane's batch, and launches one stack, while the GPU works
         launches = len({run.layer == "mix" for run in runs}) * (
             0 if device.kind == "cuda" else _PROBE_LAUNCHES
@@ -166,17 +160,17 @@ def _tuning(task: Task, runs: int, word_flops: float, device: Device) -> tuple[f
     model, training, method, data = task.model, task.training, task.method, task.dataset
     recipe = method.tuning_recipe(training.recipe, training.epochs)
     weights, layers = method.head_weights(model.hidden_size), model.num_layers * method.tunes
-    word = (2.0 * weights + word_flops * layers) / (device.rate(training.precision) * 1e9 * _TUNING_SHARE)
+    pace = device.pace(training.precision)
+    word = (2.0 * weights + word_flops * layers) / (pace.tuning * 1e9)
     weights += layers * flops_a_subword(model) // 2
     steps = math.ceil(data.train.sentences / recipe.batch)
     epoch = (3 * data.train.words + data.dev.words * bool(recipe.patience)) * word
     epoch += steps * weights * 4 * 6 / _bandwidth(device)
     if device.kind == "cpu":
-        epoch += steps * method.step_cost * _STEP_SECONDS
+        epoch += steps * method.step_cost * pace.step_seconds
     else:  # a batch of sentences seldom keeps a GPU busy for as long as its launches take
         launches = method.step_cost * _HEAD_LAUNCHES + layers * _LAYER_LAUNCHES
         epoch = max(epoch, steps * launches * device.launch_seconds)
-        epoch += weights * 4 * 3 / _DISK_BYTES_A_SECOND  # its checkpoint
     epochs = min(recipe.epochs, method.usual_epochs) if recipe.patience else recipe.epochs
     trainings = runs + len(method.grid_points()) * training.search
     scoring = sum(part.words for part in data.scored.values()) * word

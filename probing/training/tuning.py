@@ -1,4 +1,4 @@
-"""The loop that trains a head, and with it perhaps its encoder, on any task; resumable after each epoch."""
+"""The loop that trains a head, and with it perhaps its encoder, on any task; resumable between epochs."""
 
 import math
 import time
@@ -14,10 +14,11 @@ from probing.encoders.arithmetic import Arithmetic, is_out_of_memory
 from probing.errors import NotFiniteError
 from probing.methods.recipes import TuningRecipe, triangle
 from probing.training.checkpoints import assign, resume, save
-from probing.training.dropout import CpuDropout
+from probing.training.cpu_kernels import CpuKernels
 from probing.training.stopping import expected_epochs, stalled
 
 _LEAST_SCALE = 1 / 64  # below it, fp16 overflows however the loss is scaled
+_SAVED_BYTES_A_SECOND = 20e6  # of training. Writing checkpoints then takes a thirtieth of the time.
 _POOL = 32  # batches whose sentences are sorted by length together, so that little is padding
 
 
@@ -77,6 +78,7 @@ def tune(
     scaler = torch.GradScaler(
         arithmetic.device.type, state.loss_scale, enabled=arithmetic.precision == "fp16"
     )
+    unsaved, size = 0.0, 3 * sum(each.nbytes for each in parameters.values())  # with AdamW's two moments
     for epoch in range(len(state.history), recipe.epochs):
         if recipe.patience and stalled(state.dev_losses) >= recipe.patience:
             break
@@ -98,7 +100,7 @@ def tune(
             ):
                 group["lr"] = rate * share
             # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
-            with CpuDropout() if encoder and arithmetic.on_cpu else arithmetic.tensor_cores():
+            with CpuKernels(arithmetic) if encoder and arithmetic.on_cpu else arithmetic.tensor_cores():
                 total += _backward(summed_loss, numbers, per_epoch / predictions, optimiser, scaler)
             _update(parameters, optimiser, scaler, recipe.clip)
             report((step + 1) / (expected * per_epoch))
@@ -111,8 +113,10 @@ def tune(
             )
         if dev_loss and not stalled(state.dev_losses):
             state.best = {name: each.detach().to("cpu", copy=True) for name, each in parameters.items()}
-        if folder:
+        unsaved += state.history[-1][1]
+        if folder and unsaved * _SAVED_BYTES_A_SECOND >= size:
             save(folder, parameters, optimiser, state)
+            unsaved = 0.0
     if state.best:
         assign(parameters, state.best)
     return History([row[0] for row in state.history], state.dev_losses, sum(row[1] for row in state.history))

@@ -1,4 +1,4 @@
-"""`python -m probing.worker train HOME STUDY INDEX`, `… serve HOME` or `… machine HOME`."""
+"""`python -m probing.worker train HOME`, `… serve HOME` or `… machine HOME`."""
 
 import dataclasses
 import gc
@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import threading
+import time
 from contextlib import suppress
 
 import psutil
@@ -15,17 +16,17 @@ from probing.store.opening import open_home
 
 
 def _end_with_parent() -> None:
-    """The parent holds the other end of standard input, and the system closes it however the parent ends."""
-    if sys.platform == "win32":  # where a read that waits on a pipe makes importing numpy hang
+    parent = int(os.environ[PARENT_VARIABLE])
+    if sys.platform == "win32":  # where an orphan gets no new parent
         with suppress(psutil.Error):
-            psutil.Process(int(os.environ[PARENT_VARIABLE])).wait()
+            psutil.Process(parent).wait()
     else:
-        while os.read(0, 1024):
-            pass
+        while os.getppid() == parent:
+            time.sleep(0.1)
     os._exit(1)
 
 
-def main(job: str, root: str, *arguments: str) -> int:
+def main(job: str, root: str) -> int:
     home = open_home(root)
     if job == "train":
         threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -33,9 +34,10 @@ def main(job: str, root: str, *arguments: str) -> int:
     from probing.worker import devices, service, task
 
     gc.freeze()
+    gc.set_threshold(100_000)  # transformers makes as many again
     gc.enable()
     if job == "train":
-        return task.do_task(home, arguments[0], int(arguments[1]))
+        return task.do_tasks(home)
     if job == "serve":
         service.serve(home)
     else:

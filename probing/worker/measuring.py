@@ -12,9 +12,11 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from probing.encoders.arithmetic import DTYPES, onednn_linear
+from probing.encoders.arithmetic import DTYPES, choose_arithmetic
+from probing.encoders.onednn import onednn_linear
 from probing.store.caches.machine import Device, Machine
 from probing.store.inputs.hub import cause_of
+from probing.worker.pacing import measure_pace
 
 _LAUNCHES = 100
 
@@ -32,7 +34,9 @@ def measure_machine() -> Machine:
             "Check that it is free, and install a torch that suits it and its driver (pytorch.org)."
         )
     cpu = _measure("cpu", cpu_name(), 1, 1024)
-    return Machine((*devices, replace(cpu, gpu_fault=fault)))
+    timed = set() if devices else {"fp32", cpu.best_precision}  # beside a GPU, the CPU is seldom asked for
+    paces = {precision: measure_pace(choose_arithmetic(cpu, precision)) for precision in timed}
+    return Machine((*devices, replace(cpu, gpu_fault=fault, paces=paces)))
 
 
 def cpu_name() -> str:

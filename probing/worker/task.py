@@ -1,6 +1,9 @@
-"""One task, from its record to its runs or to one plain sentence."""
+"""A task, from its record to its runs or to one plain sentence."""
 
 import functools
+import gc
+import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,7 +12,7 @@ from importlib import import_module
 from filelock import FileLock
 
 from probing.errors import DeviceError, StoreError, TreeprobeWarning
-from probing.settings import DEVICE_FAULT
+from probing.settings import DEVICE_FAULT, TASK_DONE
 from probing.store.caches.embeddings import discard, entries_of, entry_lock
 from probing.store.files import writing
 from probing.store.fits import is_sound, load_fit
@@ -18,10 +21,26 @@ from probing.store.identity import fit_id, link_of, run_id
 from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Run, RunLink, Study, Task
 from probing.store.runs import link_run, missing_runs, untrained_runs
+from probing.store.status import log_path
 from probing.store.studies import load_study
 from probing.worker.context import Context
+from probing.worker.memory import give_back
 from probing.worker.predicting import evaluate
 from probing.worker.reporting import Reporter, plain_reason
+
+
+def do_tasks(home: Home) -> int:
+    """One for each line of standard input. A failure ends the process, so nothing of it reaches the next."""
+    for line in sys.stdin:
+        study_id, index = line.split()
+        with log_path(home, study_id, int(index)).open("ab") as log:
+            os.dup2(log.fileno(), 2)
+        if status := do_task(home, study_id, int(index)):
+            return status
+        print(f"\n{TASK_DONE}", flush=True)
+        give_back()
+        gc.freeze()  # what is left is modules, which no later collection need walk
+    return 0
 
 
 def do_task(home: Home, study_id: str, index: int) -> int:

@@ -9,7 +9,7 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.arithmetic import Arithmetic, choose_arithmetic
 from probing.encoders.batches import lay_out, windows
 from probing.encoders.layers import masks_unread
 from probing.encoders.loading import load_encoder
@@ -114,10 +114,12 @@ def test_windows_keep_every_subword_once_and_give_it_context(subwords, room):
     assert all(later.keep_start - later.start >= room // 4 for _, later in pairwise(spans))
 
 
-@pytest.mark.parametrize(("precision", "onednn", "error"), [("bf16", False, 0.02), ("fp32", True, 1e-5)])
+@pytest.mark.parametrize(
+    ("precision", "onednn", "error"), [("bf16", False, 0.02), ("bf16", True, 0.02), ("fp32", True, 1e-5)]
+)
 def test_other_arithmetic_gives_the_same_vectors(home, model, precision, onednn, error):
-    if onednn and "onednn" not in measure_machine().device("cpu").gflops:
-        pytest.skip("this build of torch has no oneDNN")
+    if onednn and not choose_arithmetic(measure_machine().device("cpu"), precision).onednn:
+        pytest.skip("this CPU does not take oneDNN at this precision")
     expected = fast(encoder_of(home, model()), FORMS, LAYERS)
     found = fast(encoder_of(home, model(), Arithmetic(CPU.device, precision, onednn)), FORMS, LAYERS)
     assert (found - expected).norm() / expected.norm() < error

@@ -10,13 +10,19 @@ import psutil
 import pytest
 from filelock import FileLock
 
+from probing.cli.watching import watching
 from probing.errors import ModelError
 from probing.jobs import runner
 from probing.jobs.progress import cancel, failures_of, resume, study_progress
 from probing.jobs.service import Service
+from probing.jobs.workers import TaskWorker
 from probing.store.caches.machine import Device, Machine, machine_path
 from probing.store.files import write_json
+from probing.store.runs import load_run
 from probing.store.studies import list_studies
+from probing.studies.estimates import Cost
+from probing.worker.task import do_task
+from tests.forking import forked_workers
 from tests.training import las, plan, runs_of, train, wait_until, work
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -88,15 +94,51 @@ def test_ctrl_c_stops_the_worker_and_says_how_to_go_on(home, model):
     assert las(runs_of(home, study))[0] > 0
 
 
+def test_one_worker_takes_the_cheapest_model_first_and_a_crash_costs_only_its_own(home, model, monkeypatch):
+    begin, began = TaskWorker.begin, []
+
+    def watched(worker, study_id, index):
+        begin(worker, study_id, index)
+        began.append((index, worker._process.pid))
+        if len(began) == 2:
+            worker._process.kill()
+
+    monkeypatch.setattr(TaskWorker, "begin", watched)
+    study = plan(home, model(), model(seed=1), model(seed=2))
+    monkeypatch.setattr(runner, "estimate", lambda *_: [Cost(training=seconds) for seconds in (3, 2, 1)])
+    with forked_workers():
+        failures = runner.run_here(home, study)
+    indices, pids = zip(*began, strict=True)
+    assert (indices, pids[0] == pids[1] != pids[2]) == ((2, 1, 0), True)
+    assert (list(failures), "was killed" in failures[1]) == ([1], True)
+    assert [task.stage for task in study_progress(home, study).tasks] == ["done", "failed", "done"]
+    assert workers(home) == []
+
+
+def test_a_score_is_told_while_other_models_wait(home, model, capsys):
+    study = plan(home, model(), model(seed=1), recipe="robust")
+    with FileLock(runner.runner_lock(home, study.id)), watching(home, study) as tick:
+        do_task(home, study.id, 0)
+        tick()
+    score = load_run(home, study.tasks[0].runs[0].id).scores["dev"]["las"]
+    assert capsys.readouterr().err.count(f": dev LAS {score:.1f} at layer") == 1
+
+
 def test_several_gpus_take_one_model_each(home, model, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
     write_json(machine_path(home), Machine((Device("cuda", "GPU", 2, {"fp32": 1e4}, 1e-6),)))
     events = []
 
     class Pretended:
-        def __init__(self, _home, _study, index, gpu):
-            self.index, self.gpu = index, gpu
-            events.append(("start", index, gpu))
+        def __init__(self, _home, gpu):
+            self.gpu = gpu
+
+        def begin(self, _study, index):
+            self.index = index
+            events.append(("start", index, self.gpu))
+
+        def stop(self):
+            events.append(("stop", self.gpu))
 
         def ended(self, _wait):
             return self.index != 0 or ("end", 2) in events
@@ -113,6 +155,8 @@ def test_several_gpus_take_one_model_each(home, model, monkeypatch):
         ("start", 2, "6"),
         ("end", 2),
         ("end", 0),
+        ("stop", "6"),
+        ("stop", "4"),
     ]
 
 

@@ -103,7 +103,7 @@ def test_a_curve_says_where_the_sentences_end(home, model):
 def test_ranks_train_as_one_stack_and_as_each_does_alone(home, model, tmp_path, monkeypatch, method):
     stacks, train_stack = [], stacked.train_stack
     monkeypatch.setattr(
-        "probing.worker.loops.probes.train_stack", lambda *a: stacks.append(a) or train_stack(*a)
+        "probing.worker.loops.stacking.train_stack", lambda *a: stacks.append(a) or train_stack(*a)
     )
     results = finished(home, model(), method=method, probe_rank=(2, 8, 32))
     assert len(stacks) == 1

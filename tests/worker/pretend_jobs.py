@@ -35,9 +35,9 @@ def run(root, models, settings, *, pretend, room=1e9, parses=False):
     with (
         counts if pretend else contextlib.nullcontext(),
         # The CPU's own dropout draws other numbers.
-        mock.patch("probing.training.tuning.CpuDropout", contextlib.nullcontext),
+        mock.patch("probing.training.tuning.CpuKernels", contextlib.nullcontext),
         mock.patch("probing.encoders.vectors.device_room", return_value=room * pretend),
-        mock.patch("probing.worker.loops.probes.device_room", return_value=room * pretend),
+        mock.patch("probing.worker.loops.stacking.device_room", return_value=room * pretend),
         # The check of the device would be counted too; `checks` runs it.
         mock.patch("probing.worker.devices.read_or_none", return_value=True),
     ):

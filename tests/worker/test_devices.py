@@ -11,7 +11,7 @@ from probing.encoders.arithmetic import Arithmetic
 from probing.errors import DeviceError
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.jobs.workers import measured_machine
-from probing.store.caches.machine import Device, Machine, machine_path, remembered_machine
+from probing.store.caches.machine import Device, Machine, machine_path
 from probing.store.files import write_json
 from probing.studies.estimates import estimate
 from probing.worker import devices, measuring
@@ -78,11 +78,18 @@ def test_a_gpu_that_was_hidden_on_purpose_is_no_fault(monkeypatch):
     assert measuring.measure_machine().gpu_fault == ""
 
 
-def test_what_the_first_version_remembered_stands_unless_it_may_have_missed_a_gpu(home, monkeypatch):
-    write_json(machine_path(home), old := Machine((replace(CPU, launch_seconds=0),)))
-    for program, expected in ((None, old), ("nvidia-smi", None)):
-        monkeypatch.setattr("shutil.which", lambda _, program=program: program)
-        assert remembered_machine(home) == expected
+def test_steps_are_timed_on_a_cpu_and_the_estimate_follows_them(home, model, monkeypatch):
+    cpu_build(monkeypatch)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    cpu = measuring.measure_machine().device("cpu")
+    assert cpu.paces.keys() == {"fp32", cpu.best_precision}
+    pace, study = cpu.pace("fp32"), plan(home, model(), layers="all", precision="fp32")
+    assert min(pace.encoding, pace.tuning, pace.probing) > 0
+    slow = replace(
+        cpu, paces={"fp32": replace(pace, probing=pace.probing / 9, step_seconds=pace.step_seconds * 9)}
+    )
+    (usual,), (slower,) = estimate(home, study, cpu), estimate(home, study, slow)
+    assert (slower.training / usual.training, slower.embedding) == pytest.approx((9, usual.embedding))
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")

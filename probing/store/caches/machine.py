@@ -3,8 +3,7 @@
 import importlib.metadata
 import os
 import platform
-import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from probing.errors import DeviceError, InputError
@@ -13,6 +12,17 @@ from probing.store.home import Home
 
 # Rounding must buy something: bf16 and oneDNN are taken only where they clearly win.
 _WORTHWHILE = 1.25
+_MEASURED = 2  # raised when more is measured, so that a home measures again
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The GFLOP/s that each kind of work reaches, with all that it does besides its matrix products."""
+
+    encoding: float
+    tuning: float
+    probing: float
+    step_seconds: float  # what a step of a stack of probes costs, however small it is
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Device:
     gflops: dict[str, float]  # of one large linear layer: fp32, and where they run onednn, bf16 and fp16
     launch_seconds: float = 0.0  # what the smallest operation costs the host
     gpu_fault: str = ""  # on the CPU: why a GPU that is present cannot be used
+    paces: dict[str, Pace] = field(default_factory=dict)  # by precision, where steps were timed
 
     @property
     def prefers_onednn(self) -> bool:
@@ -41,6 +52,11 @@ class Device:
         if precision != "fp32" and precision in self.gflops:
             return self.gflops[precision]
         return self.gflops["onednn" if self.prefers_onednn else "fp32"]
+
+    def pace(self, precision: str) -> Pace:
+        """Where no step was timed, usual shares of the matrix rate. A GPU's probes multiply in fp32."""
+        rate, of_probes = self.rate(precision), self.rate(precision if self.kind == "cpu" else "fp32")
+        return self.paces.get(precision) or Pace(0.75 * rate, 0.55 * rate, 0.45 * of_probes, 0.0012)
 
 
 @dataclass(frozen=True)
@@ -64,11 +80,8 @@ class Machine:
 def machine_path(home: Home) -> Path:
     """One file for each host, torch build and set of visible GPUs, since homes are shared on clusters."""
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return home.memo("machine", digest(platform.node(), importlib.metadata.version("torch"), gpus))
+    return home.memo("machine", digest(platform.node(), importlib.metadata.version("torch"), gpus, _MEASURED))
 
 
 def remembered_machine(home: Home) -> Machine | None:
-    """Version 0.1, which timed no launch, also remembered the CPU alone beside an unusable GPU."""
-    machine = read_or_none(machine_path(home), Machine)
-    doubtful = machine and len(machine.devices) == 1 and not machine.devices[0].launch_seconds
-    return None if doubtful and shutil.which("nvidia-smi") else machine
+    return read_or_none(machine_path(home), Machine)

@@ -151,6 +151,8 @@ def adapter_folder(home: Home, location: Location) -> Path:
 
 def fetch_model(home: Home, model: Model) -> None:
     """Afterwards it loads without a network, unless it brings code of its own."""
+    if model.from_file or not model.num_layers:  # a baseline has no files
+        return
     tokenizer_folder(home, model.tokenizer)
     weight_files(home, model.base or model.weights)
     if model.base:

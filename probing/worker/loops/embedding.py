@@ -1,11 +1,9 @@
 """A task's vectors: from the cache where it has them, and otherwise by one pass of the encoder."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from probing.corpus.gold import word_numbers
 from probing.encoders.cache import CacheEntry, VectorSource
@@ -16,6 +14,7 @@ from probing.store.caches.embeddings import entry_key, make_room
 from probing.store.files import read_or_none, write_json
 from probing.store.inputs.treebanks import load_sentences
 from probing.worker.context import Context, Forms
+from probing.worker.memory import give_back
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,7 @@ def embed_task(context: Context, layers: Sequence[int], splits: Sequence[str] = 
         _fill(context, unfinished, layers)
         if context.warnings[known:]:
             write_json(noted, list(dict.fromkeys(context.warnings[known:])), durable=False)
-        gc.collect()  # the encoder's memory is the probes' now
-        torch.cuda.empty_cache()
+        give_back()  # the encoder's memory is the probes' now
     manifests = [entry.manifest for entry in entries.values() if entry.manifest]
     opened = {key: entry.open(layers) for key, entry in entries.items()}
     vectors = {split: opened[key] for split, key in keys.items()}

@@ -1,6 +1,7 @@
-"""Dropout for training on a CPU, where torch's own is slow.
+"""What training on a CPU computes in its own way, because torch's is slow.
 
-Torch draws a double for each value, on one thread, and attention with dropout falls back to a slow path.
+Torch's dropout draws a double for each value, on one thread, and attention with dropout falls back to a slow
+path. Its linear layers take MKL for fp32, which on some CPUs has half of oneDNN's rate.
 """
 
 import math
@@ -12,17 +13,29 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.onednn import onednn_linear
+
 _LEVELS = 2**16
 
 
-class CpuDropout(TorchFunctionMode):
+class CpuKernels(TorchFunctionMode):
     """Inside it, any network's dropout takes 16 random bits a value, from torch's generator."""
+
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__()
+        self._own: dict[Callable[..., Any], Callable[..., Any]] = {
+            functional.dropout: _dropout,
+            functional.scaled_dot_product_attention: _attention,
+        }
+        if arithmetic.onednn and arithmetic.precision == "fp32":
+            self._own[functional.linear] = _linear
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        if func in _OWN and args:
-            func = _OWN[func]
+        if func in self._own and args:
+            func = self._own[func]
         return func(*args, **(kwargs or {}))
 
 
@@ -60,7 +73,24 @@ def _attention(
     return _dropout(scores.softmax(-1).to(value.dtype), dropout_p) @ value
 
 
-_OWN: dict[Callable[..., Any], Callable[..., Any]] = {
-    functional.dropout: _dropout,
-    functional.scaled_dot_product_attention: _attention,
-}
+def _linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return _OneDnnLinear.apply(inputs, weight, bias)
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return onednn_linear(
+            inputs, weight, bias
+        ).detach()  # no view, so that a network may change it in place
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (inputs, weight), needs = context.saved_tensors, context.needs_input_grad
+        rows = gradient.reshape(-1, len(weight))
+        return (
+            onednn_linear(rows, weight.T).view(inputs.shape) if needs[0] else None,
+            onednn_linear(rows.T, inputs.reshape(len(rows), -1).T) if needs[1] else None,
+            rows.sum(0) if needs[2] else None,
+        )

@@ -1,0 +1,40 @@
+"""Frozen linear layers through oneDNN."""
+
+import copy
+
+import pytest
+import torch
+from torch import nn
+from transformers.activations import GELUActivation
+
+from probing.encoders.arithmetic import Arithmetic
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+
+
+class Plain(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.dense, self.activation = nn.Linear(32, 64), GELUActivation()
+
+    def forward(self, states):
+        return self.activation(self.dense(states))
+
+
+class Gated(Plain):
+    def forward(self, states):
+        return self.activation(self.dense(states)) * self.dense(states)
+
+
+@pytest.mark.parametrize("most_packed", [0, 1 << 30])
+@pytest.mark.parametrize(("kind", "fused"), [(Plain, True), (Gated, False)])
+def test_gelu_is_fused_only_where_that_gives_the_same(kind, fused, most_packed, monkeypatch):
+    monkeypatch.setattr("probing.encoders.onednn._MOST_PACKED", most_packed)
+    torch.manual_seed(0)
+    network, inputs, calls = kind(), torch.randn(3, 7, 32), []
+    expected = network(inputs)
+    Arithmetic(torch.device("cpu"), onednn=True).freeze(network)
+    network.activation.register_forward_hook(lambda *_: calls.append(1))
+    torch.testing.assert_close(network(inputs), expected)
+    torch.testing.assert_close(copy.deepcopy(network)(inputs), expected)
+    assert (not calls) == fused
