@@ -2,7 +2,8 @@
 
     python -m benchmarks.transfer_study --treebanks FOLDER [--model ID]
 
-FOLDER holds the UD 2.9 treebanks. Runs are kept in the home, so the study goes on where it stopped.
+FOLDER holds the UD 2.9 treebanks. Probes pick on a target's dev set, and parsers are scored on its test set.
+Runs are kept in the home, so the study goes on where it stopped.
 """
 
 import argparse
@@ -24,10 +25,12 @@ def main() -> None:
     parser.add_argument("--model", default="distilbert/distilbert-base-multilingual-cased")
     options = parser.parse_args()
     folders = {name: options.treebanks / f"UD_{name}" for name in (*SOURCES, *TARGETS)}
-    devs = {name: next(folders[name].glob("*-dev.conllu")) for name in TARGETS}
+    tests = {name: next(folders[name].glob("*-test.conllu")) for name in TARGETS}
 
     def parser_on(name: str, **settings: object) -> probing.Study:
-        return probing.train_parsers(folders[name], options.model, recipe="robust", seeds=692, **settings)
+        return probing.train_parsers(
+            folders[name], options.model, recipe="robust", seeds=692, max_dev=50, **settings
+        )
 
     sources, targets = ([f"{name}={folders[name]}" for name in names] for names in (SOURCES, TARGETS))
     probes = probing.transfer(sources, targets, options.model, recipe="robust", max_train=SOURCE_SENTENCES)
@@ -36,21 +39,20 @@ def main() -> None:
 
     by_parser = pandas.DataFrame(index=by_probe.index, columns=by_probe.columns, dtype=float)
     for source in SOURCES:
-        study = parser_on(source, max_train=SOURCE_SENTENCES, max_dev=50)
-        for target, dev in devs.items():
-            by_parser.loc[source, target] = probing.score(study, dev).las.item()
+        study = parser_on(source, max_train=SOURCE_SENTENCES)
+        for target, test in tests.items():
+            by_parser.loc[source, target] = probing.score(study, test).las.item()
     print("Parsers", by_parser.round(1), sep="\n", flush=True)
 
     for target in TARGETS:
         picked, scores = by_probe[target].idxmax(), by_parser[target]
         alone, added = (
-            parser_on(target, max_train=TARGET_SENTENCES, **settings).results().set_index("split").las
+            probing.score(parser_on(target, max_train=TARGET_SENTENCES, **settings), tests[target]).las.item()
             for settings in ({"epochs": EPOCHS_ALONE}, {"epochs": EPOCHS_ADDED, "add_train": folders[picked]})
         )
         print(
             f"{target}: the probe picks {picked}, which loses {scores.max() - scores[picked]:.1f} LAS. "
-            f"Dev LAS {alone['dev']:.1f} alone and {added['dev']:.1f} with it; "
-            f"test LAS {alone['test']:.1f} and {added['test']:.1f}.",
+            f"LAS {alone:.1f} alone, and {added:.1f} with it.",
             flush=True,
         )
 
