@@ -32,12 +32,14 @@ class Measured:
         return json.loads(self.output)
 
 
-def measure(command: list[str] | str, home: Path | None = None) -> Measured:
+def measure(command: list[str] | str, home: Path | None = None, checkout: Path | None = None) -> Measured:
     environment = os.environ | ({"TREEPROBE_HOME": str(home)} if home else {})
     peak = unmapped = 0
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
-        process = psutil.Popen(command, shell=isinstance(command, str), stdout=output, env=environment)
+        process = psutil.Popen(
+            command, shell=isinstance(command, str), stdout=output, env=environment, cwd=checkout
+        )
         while process.poll() is None:
             with suppress(psutil.Error):
                 usage = [each.memory_info() for each in (process, *process.children(recursive=True))]
@@ -52,8 +54,9 @@ def measure(command: list[str] | str, home: Path | None = None) -> Measured:
         return Measured(seconds, peak / 1e9, unmapped / 1e9, output.read())
 
 
-def treeprobe(home: Path, *words: object) -> Measured:
-    return measure([*TREEPROBE, *map(str, words), "--json"], home)
+def treeprobe(home: Path, *words: object, checkout: Path | None = None) -> Measured:
+    """With `checkout`, it is that one's treeprobe."""
+    return measure([*TREEPROBE, *map(str, words), "--json"], home, checkout)
 
 
 def runs_of(home: Path, measured: Measured) -> list[Run]:

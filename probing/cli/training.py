@@ -4,6 +4,7 @@ import dataclasses
 import time
 from argparse import Namespace
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from probing.analysis.choice.trust import track_record
@@ -23,11 +24,12 @@ from probing.methods.table import DEPPROBE, FROZEN_PARSER, PARSER, method_named,
 from probing.methods.tasks import PARSING, task_named
 from probing.request import OPTIONS, Request, make_request
 from probing.settings import trusts_remote_code
+from probing.store.caches.machine import Device
 from probing.store.home import Home
 from probing.store.opening import open_home
 from probing.store.records import Study
 from probing.store.studies import find_study, save_study
-from probing.studies.estimates import duration_text, estimate, outlook
+from probing.studies.estimates import Cost, duration_text, estimate, outlook
 from probing.studies.planning import Plan, plan_study, store_plan, trusting
 from probing.studies.study_file import read_study_file
 from probing.studies.suggestions import echo_advice, recipe_advice
@@ -45,10 +47,7 @@ def train(arguments: Namespace) -> dict[str, Any]:
         warn(f"note: {advice}{' Try --echo.' * (not request.echo)}")
     if arguments.estimate and plan.study.tasks:
         return _estimate(arguments, home, plan)
-    study = store_plan(home, plan)
-    if study.tasks and not cluster:
-        _announce(home, study)
-    return _finish(arguments, home, study, cluster)
+    return _finish(arguments, home, store_plan(home, plan), cluster)
 
 
 def choose(arguments: Namespace) -> dict[str, Any]:
@@ -57,10 +56,9 @@ def choose(arguments: Namespace) -> dict[str, Any]:
     def run(study: Study) -> dict[int, str]:
         if not study.decides:
             warn_of(study.messages)
-        _announce(home, study)
         try:
             with watching(home, study) as tick:
-                return run_here(home, study, tick)
+                return run_here(home, study, tick, partial(_announce, study))
         except KeyboardInterrupt:
             raise KeyboardInterrupt("Stopped. Finished work is kept; the same command goes on.") from None
 
@@ -156,9 +154,7 @@ def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None
     return dataclasses.replace(earlier or Slurm(), **given)
 
 
-def _announce(home: Home, study: Study) -> None:
-    device = measured_machine(home).device(study.request.device)
-    costs = estimate(home, study, device)
+def _announce(study: Study, costs: list[Cost], device: Device) -> None:
     if any(cost.seconds for cost in costs):
         warn(outlook(costs, device, study.request.precision).text)
 
@@ -179,6 +175,8 @@ def _finish(arguments: Namespace, home: Home, study: Study, cluster: Slurm | Non
     if cluster:
         slurm.submit(home, study, cluster)
     elif arguments.detach:
+        device = measured_machine(home).device(study.request.device)
+        _announce(study, estimate(home, study, device), device)
         run_detached(home, study)
     if arguments.detach:
         say(arguments, f"Study {study.id} goes on in the background. See: treeprobe show {study.id}")
@@ -195,7 +193,7 @@ def _finish(arguments: Namespace, home: Home, study: Study, cluster: Slurm | Non
                 tick()
                 time.sleep(0.5)
             if not cluster:
-                reasons = run_here(home, study, tick)
+                reasons = run_here(home, study, tick, partial(_announce, study))
     except KeyboardInterrupt:
         text = f"Stopped. Finished work is kept; to go on: treeprobe resume {study.id}"
         text += " --trust-remote-code" * trusts_remote_code()

@@ -6,13 +6,14 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from filelock import FileLock, Timeout
 
 from probing.errors import StoreError, TreeprobeError
 from probing.jobs.marks import Attempt, cancel_mark, read_attempt, reset, write_attempt
 from probing.jobs.workers import TaskWorker, measured_machine, start_module
+from probing.store.caches.embeddings import bytes_needed, layers_needed
 from probing.store.caches.machine import Device
 from probing.store.files import is_locked, writing
 from probing.store.home import Home
@@ -26,14 +27,19 @@ from probing.studies.estimates import Cost, estimate
 _POLL = 0.2  # seconds
 
 
-def run_here(home: Home, study: Study, tick: Callable[[], None] = lambda: None) -> dict[int, str]:
+def run_here(
+    home: Home,
+    study: Study,
+    tick: Callable[[], None] = lambda: None,
+    announce: Callable[[list[Cost], Device], None] = lambda *_: None,
+) -> dict[int, str]:
     """Until every task has ended or the study is cancelled. Returns why tasks failed, by their index."""
     with writing(runner_lock(home, study.id)):
         own = FileLock(runner_lock(home, study.id))
         while not _taken(own):  # another process is running this very study
             tick()
     try:
-        return _run(home, study, tick) if reset(home, study) else {}
+        return _run(home, study, tick, announce) if reset(home, study) else {}
     except KeyboardInterrupt:
         cancel_mark(home, study.id).touch()
         raise
@@ -47,21 +53,34 @@ def _taken(lock: FileLock) -> bool:
     return lock.is_locked
 
 
-def _run(home: Home, study: Study, tick: Callable[[], None]) -> dict[int, str]:
+def _run(
+    home: Home, study: Study, tick: Callable[[], None], announce: Callable[[list[Cost], Device], None]
+) -> dict[int, str]:
     write_attempt(home, study.id, Attempt(asked := now()))
-    device = measured_machine(home).device(study.request.device)
-    costs = estimate(home, study, device)
-    write_attempt(home, study.id, Attempt(asked, tuple(costs), device.count))
-    queue = FileLock(home.root / "queue.lock")
-    while _others_first(home, study.id, asked) or not _taken(queue):
-        if cancel_mark(home, study.id).exists():
-            return {}
-        tick()
-        time.sleep(_POLL)
-    try:
-        return _work(home, study, _cheapest_first(study, costs), _gpus(device), tick)
-    finally:
-        queue.release()
+    device, queue = measured_machine(home).device(study.request.device), home.root / "queue.lock"
+    workers = [TaskWorker(home, gpu) for gpu in _gpus(device)]
+    with ExitStack() as stack:
+        stack.callback((turn := FileLock(queue)).release)  # once the workers have ended
+        for worker in workers:
+            stack.callback(worker.stop)
+        if _loads_a_model(home, study) and not (is_locked(queue) or _others_first(home, study.id, asked)):
+            workers[0].warm_up()  # while the estimate reads the tokenizers
+        announce(costs := estimate(home, study, device), device)
+        write_attempt(home, study.id, Attempt(asked, tuple(costs), device.count))
+        while _others_first(home, study.id, asked) or not _taken(turn):
+            if cancel_mark(home, study.id).exists():
+                return {}
+            tick()
+            time.sleep(_POLL)
+        return _work(home, study, _cheapest_first(study, costs), workers, tick)
+
+
+def _loads_a_model(home: Home, study: Study) -> bool:
+    return any(
+        task.method.tunes or bytes_needed(home, task, layers_needed(task, runs))
+        for task in study.tasks
+        if not task.model.from_file and (runs := untrained_runs(home, task))
+    )
 
 
 def _others_first(home: Home, study_id: str, asked: str) -> bool:
@@ -88,30 +107,26 @@ def _cheapest_first(study: Study, costs: list[Cost]) -> list[int]:
 
 
 def _work(
-    home: Home, study: Study, waiting: list[int], gpus: list[str | None], tick: Callable[[], None]
+    home: Home, study: Study, waiting: list[int], workers: list[TaskWorker], tick: Callable[[], None]
 ) -> dict[int, str]:
-    failures, free, busy = dict[int, str](), list[TaskWorker](), list[TaskWorker]()
-    try:
-        while (waiting or busy) and not cancel_mark(home, study.id).exists():
-            while waiting and (free or gpus):
-                if missing_runs(home, study.tasks[index := waiting.pop(0)]):
-                    busy.append(free.pop(0) if free else TaskWorker(home, gpus.pop(0)))
-                    busy[-1].begin(study.id, index)
-                    if waiting and untrained_runs(home, following := study.tasks[waiting[0]]):
-                        threading.Thread(target=_fetch, args=(home, following.model), daemon=True).start()
-            for worker in [worker for worker in busy if worker.ended(_POLL / len(busy))]:
-                busy.remove(worker)
-                free.append(worker)
-                if reason := worker.outcome():
-                    failures[worker.index] = reason
-                    while worker.device_failed and waiting:
-                        if missing_runs(home, study.tasks[index := waiting.pop()]):
-                            failures[index] = reason
-                            write_status(home, study.id, index, TaskStatus("failed", error=reason))
-            tick()
-    finally:
-        for worker in free + busy:
-            worker.stop()
+    failures, free, busy = dict[int, str](), list(workers), list[TaskWorker]()
+    while (waiting or busy) and not cancel_mark(home, study.id).exists():
+        while waiting and free:
+            if missing_runs(home, study.tasks[index := waiting.pop(0)]):
+                busy.append(free.pop(0))
+                busy[-1].begin(study.id, index)
+                if waiting and untrained_runs(home, following := study.tasks[waiting[0]]):
+                    threading.Thread(target=_fetch, args=(home, following.model), daemon=True).start()
+        for worker in [worker for worker in busy if worker.ended(_POLL / len(busy))]:
+            busy.remove(worker)
+            free.append(worker)
+            if reason := worker.outcome():
+                failures[worker.index] = reason
+                while worker.device_failed and waiting:
+                    if missing_runs(home, study.tasks[index := waiting.pop()]):
+                        failures[index] = reason
+                        write_status(home, study.id, index, TaskStatus("failed", error=reason))
+        tick()
     return failures
 
 

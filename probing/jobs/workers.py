@@ -95,32 +95,36 @@ class TaskWorker:
     """
 
     def __init__(self, home: Home, gpu: str | None = None) -> None:
-        self._home, self.gpu = home, gpu
-        self._start()
+        self._home, self.gpu, self._started = home, gpu, False
 
-    def _start(self) -> None:
-        self._process = start_module(
-            *("probing.worker", "train", self._home.root),
-            defaults=_TRAINING,
-            variables=None if self.gpu is None else {"CUDA_VISIBLE_DEVICES": self.gpu},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,  # until it has a task, and with that a log
-        )
+    def warm_up(self) -> None:
+        """Has it import transformers, before there is a task."""
+        self._send()
 
     def begin(self, study_id: str, index: int) -> None:
         self._place, self.index = (self._home, study_id, index), index
         write_status(*self._place, TaskStatus("loading"))  # the worker cannot say so until torch is imported
         with writing(path := log_path(*self._place)):
             path.touch()
-        if self._process.poll() is not None:
-            self.stop()
-            self._start()
-        with suppress(OSError):  # it has died, which `outcome` will tell
-            print(study_id, index, file=self._process.stdin, flush=True)
+        self._send(study_id, index)
         self._said = ""
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
+
+    def _send(self, *words: object) -> None:
+        if not self._started or self._process.poll() is not None:
+            self.stop()
+            self._process: subprocess.Popen[str] = start_module(
+                *("probing.worker", "train", self._home.root),
+                defaults=_TRAINING,
+                variables=None if self.gpu is None else {"CUDA_VISIBLE_DEVICES": self.gpu},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,  # until it has a task, and with that a log
+            )
+            self._started = True
+        with suppress(OSError):  # it has died, which `outcome` will tell
+            print(*words, file=self._process.stdin, flush=True)
 
     def _listen(self) -> None:
         for line in filter(None, map(str.strip, self._process.stdout or ())):
@@ -154,6 +158,8 @@ class TaskWorker:
         return reason
 
     def stop(self) -> None:
+        if not self._started:
+            return
         self._process.kill()
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):

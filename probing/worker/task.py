@@ -11,6 +11,7 @@ from importlib import import_module
 
 from filelock import FileLock
 
+from probing.encoders.loading.networks import import_models
 from probing.errors import DeviceError, StoreError, TreeprobeWarning
 from probing.settings import DEVICE_FAULT, TASK_DONE
 from probing.store.caches.embeddings import discard, entries_of, entry_lock
@@ -30,8 +31,15 @@ from probing.worker.reporting import Reporter, plain_reason
 
 
 def do_tasks(home: Home) -> int:
-    """One for each line of standard input. A failure ends the process, so nothing of it reaches the next."""
+    """One for each line of standard input. A failure ends the process, so nothing of it reaches the next.
+
+    An empty line says that a model will be loaded.
+    """
     for line in sys.stdin:
+        if not line.strip():
+            with suppress(Exception):  # the task will meet the same, and report it
+                import_models()
+            continue
         study_id, index = line.split()
         with log_path(home, study_id, int(index)).open("ab") as log:
             os.dup2(log.fileno(), 2)

@@ -137,6 +137,9 @@ def test_several_gpus_take_one_model_each(home, model, monkeypatch):
             self.index = index
             events.append(("start", index, self.gpu))
 
+        def warm_up(self):
+            events.append(("warm", self.gpu))
+
         def stop(self):
             events.append(("stop", self.gpu))
 
@@ -149,6 +152,7 @@ def test_several_gpus_take_one_model_each(home, model, monkeypatch):
     monkeypatch.setattr(runner, "TaskWorker", Pretended)
     runner.run_here(home, plan(home, model(), model(seed=1), model(seed=2)))
     assert events == [
+        ("warm", "4"),
         ("start", 0, "4"),
         ("start", 1, "6"),
         ("end", 1),

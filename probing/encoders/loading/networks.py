@@ -30,6 +30,12 @@ def library() -> Any:
     return transformers
 
 
+def import_models() -> None:
+    """The seconds of importing that the first model would otherwise wait for."""
+    for name in ("AutoTokenizer", "AutoModel", "PreTrainedModel"):
+        getattr(library(), name)
+
+
 def origin(location: Location, folder: Path) -> dict[str, object]:
     """For `from_pretrained`. Code that the user trusts is fetched by transformers, which needs the name."""
     place: dict[str, object] = {
