@@ -67,7 +67,7 @@ def choose(arguments: Namespace) -> dict[str, Any]:
     for choice, about in zip(outcome.choices, answer["choices"], strict=True):
         say(
             arguments,
-            f"{outcome.probes.dataset(choice.treebank).title()}: {choice.verdict} "
+            f"{outcome.probes.title(choice.treebank)}: {choice.verdict} "
             f"That took {duration_text(choice.seconds)}.",
             "bold",
         )
