@@ -69,42 +69,68 @@ def give(page, key, value):
     elif control.get_by_role("textbox").count():
         control.get_by_role("textbox").fill(value)
         page.keyboard.press("Enter")
-    elif control.get_by_test_id("stSlider").count():
-        control.get_by_role("slider").press(value)
     else:
         control.get_by_text(value, exact=True).click()
 
 
-# For each page, its keys in the URL, and what to do to their controls.
-CHOICES = {
-    "ranking": {"treebank": "Treebank-2", "rule": "layer mix", "metric": "UAS", "ranked_on": "dev"},
-    "transfer": {"rule": "best layer", "metric": "UUAS"},
-    "layers": {
-        **{"more": "More scores", "metric": "RelAcc", "split": "test", "relative": "Relative depth"},
-        **{"controls": "Controls", "table": "The numbers as a table"},
-    },
-    "probe_vs_parser": {"out-published": "RemBERT", "table": "The scores, in the paper's tables"},
-    "tokens": {"model": "model-2"},
-    "other_tasks": {"settings-probe": "middle layer, at most 2 epochs (1 model)"},
-    "trees": {
-        **{"layer": "ArrowRight", "other": "model-1", "split": "test", "seed": "2", "find": "river"},
-        **{"order": "Most errors first"},
-    },
-    "export": {"width": "Full width", "methods": "BibTeX"},
-}
+# How many controls each page has at least. The study's box and the tabs lead to other views.
+CONTROLS = {"ranking": 4, "transfer": 2, "layers": 7, "probe_vs_parser": 2, "tokens": 1, "other_tasks": 2}
+CONTROLS |= {"trees": 11, "export": 2}
+ELSEWHERE = {"study", "show", "source", "words", "part"}
+KEYS = """() => [...document.querySelectorAll('[class*=st-key-choose-]')]
+  .map((e) => e.className.match(/st-key-choose-(\\S+)/)[1])"""
+# What is typed, and filters that leave some sentence.
+GIVEN = {"find": "river", "word": "river", "id": "-", "longest": "15", "relation": "root"}
 
 
-def test_every_page_is_as_it_was_left_on_coming_back_and_after_a_reload(served):
+def change(page, key):
+    """Gives the control with this key another value."""
+    control = page.locator(f".st-key-choose-{key}")
+    if key in GIVEN:
+        give(page, f"choose-{key}", GIVEN[key])
+    elif control.get_by_role("combobox").count():
+        if control.get_by_test_id("stMultiSelect").count() and control.get_by_label("Clear all").count():
+            control.get_by_role("combobox").press("Backspace")
+        else:
+            control.scroll_into_view_if_needed()
+            now = re.escape(control.get_by_role("combobox").input_value())
+            control.get_by_role("combobox").click()
+            page.get_by_role("option").filter(has_not_text=re.compile(f"^({now}|Select all)$")).first.click()
+        if control.get_by_test_id("stMultiSelect").count():
+            page.keyboard.press("Escape")
+    elif control.get_by_role("slider").count():
+        control.get_by_role("slider").press("ArrowRight")
+    elif control.get_by_role("radio").count():
+        control.get_by_role("radio", checked=False).first.click()
+    else:
+        control.locator("label").first.click()
+
+
+def change_all(page, done):
+    while key := next((key for key in page.evaluate(KEYS) if key not in done | ELSEWHERE), None):
+        before = page.url
+        print(key)  # shown if it fails
+        change(page, key)
+        page.wait_for_url(lambda url, key=key, before=before: url != before and f"{key}=" in url)
+        settled(page)
+        done.add(key)
+
+
+def test_every_control_is_as_it_was_left_on_coming_back_and_after_a_reload(served):
     _, study, page = served
     visit(page, f"/export?study={study.id}")
-    left = {}
-    for name, choices in CHOICES.items():
-        open_page(page, name)
-        for key, value in choices.items():
-            before = page.url
-            give(page, f"choose-{key}", value)
-            page.wait_for_url(lambda url, key=key, before=before: url != before and f"{key}=" in url)
-            settled(page)
+    left, shared = {}, set()
+    for name, least in CONTROLS.items():
+        main, done = open_page(page, name), set(shared)
+        change_all(page, done)
+        for menu in main.locator(".st-key-filter button:visible").all():
+            menu.click()
+            page.get_by_label("Sentence id").wait_for()
+            change_all(page, done)
+            main.get_by_role("heading", level=1).click()
+            page.get_by_label("Sentence id").wait_for(state="detached")
+        assert len(done) >= least, (name, done)
+        shared |= done & {"treebank", "model"}  # these follow the user, and would change the earlier pages
         left[name] = page.url, page.evaluate(SEEN)
     for name, (url, seen) in left.items():
         open_page(page, name)

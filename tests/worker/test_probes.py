@@ -18,7 +18,7 @@ from probing.store.fits import unpack_arrays
 from probing.store.opening import open_home
 from probing.store.runs import load_weights
 from probing.worker import tokens
-from probing.worker.loops import embedding, probes
+from probing.worker.loops import embedding, stacking
 from probing.worker.predicting import distances, predict
 from tests import tiny
 from tests.stored import file_of
@@ -41,7 +41,7 @@ def test_one_pass_serves_every_layer_seed_recipe_and_the_mix(home, model, monkey
 
 
 def test_a_result_does_not_depend_on_the_probes_beside_it(home, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(probes, "_CPU_STACK", 3)
+    monkeypatch.setattr(stacking, "_CPU_STACK", 3)
     other = remember_cpu(open_home(tmp_path / "other"))
     (alone,), sweep = train(other, model(), layers="2"), train(home, model(), layers="all")
     assert sweep[2].id == alone.id
@@ -63,9 +63,9 @@ def test_a_probe_learns_and_records_how_it_came_about(home, model):
 
 
 def test_a_small_file_is_scored_whole_by_five_folds_that_never_saw_the_sentence(home, model, monkeypatch):
-    seen, trainer = [], probes.train_stack
+    seen, trainer = [], stacking.train_stack
     monkeypatch.setattr(
-        probes, "train_stack", lambda s, data, *rest: seen.append(data.lanes[0]) or trainer(s, data, *rest)
+        stacking, "train_stack", lambda s, data, *rest: seen.append(data.lanes[0]) or trainer(s, data, *rest)
     )
     (run,) = train(home, model(), source=Source(str(tiny.DEV)))
     sentences, stored = tiny.sentences(tiny.DEV), unpack_arrays(file_of(home, run.id, "dev"))
