@@ -41,7 +41,7 @@ def profile(home: Path, words: list[object]) -> None:
     from probing.worker.task import do_task
 
     os.environ["TREEPROBE_HOME"] = str(home)
-    training.run_here = lambda home, study, _: do_task(home, study.id, 0) and {}
+    training.run_here = lambda home, study, *_: do_task(home, study.id, 0) and {}
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
         main([*map(str, words), "--seeds", "1,2,3", "--json"])
     print(profiler.key_averages().table(sort_by="device_time_total", row_limit=25, max_name_column_width=70))

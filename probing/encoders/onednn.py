@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +13,8 @@ _MOST_PACKED = 1 << 30  # bytes. A packed copy is extra memory, so a large model
 def onednn_linear(
     inputs: Tensor, weight: Tensor, bias: Tensor | None = None, *, gelu: bool = False
 ) -> Tensor:
-    after = ("gelu", [], "none") if gelu else ("none", [], "")
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, *after)
+    after, approximation = ("gelu", "none") if gelu else ("none", "")
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, after, [], approximation)
 
 
 def route(network: nn.Module, linears: list[nn.Linear], dtype: torch.dtype) -> None:
@@ -49,7 +50,7 @@ def _replace_forward(
     """By a closure, which copies of the network share. A layer that never runs is never packed."""
 
     @functools.cache
-    def weights() -> tuple[Tensor, Tensor | None]:
+    def weights() -> tuple[Any, Any]:
         weight, bias = (each if each is None else each.to(dtype) for each in (linear.weight, linear.bias))
         return torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if packs else weight, bias
 

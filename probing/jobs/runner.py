@@ -100,7 +100,7 @@ def _gpus(device: Device) -> list[str | None]:
 
 def _cheapest_first(study: Study, costs: list[Cost]) -> list[int]:
     """A model's tasks stay together and in their order, since they share its vectors."""
-    models, seconds = [task.encoder.identity for task in study.tasks], Counter[str]()
+    models, seconds = [task.encoder.identity for task in study.tasks], Counter[object]()
     for model, cost in zip(models, costs, strict=True):
         seconds[model] += round((cost.embedding + cost.training) * 1000)
     return sorted(range(len(models)), key=lambda index: (seconds[models[index]], models.index(models[index])))

@@ -106,7 +106,7 @@ class Service:
             if self._timer:
                 self._timer.cancel()
             if self._worker is None or self._owner != os.getpid() or self._worker.poll() is not None:
-                pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+                pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
                 self._worker = start_module(
                     "probing.worker", "serve", self._home.root, defaults=_FEW_SHAPES, **pipes
                 )

@@ -36,8 +36,10 @@ class _Layer(nn.Module):
         self.norm, self.dropout = nn.LayerNorm(_HIDDEN), nn.Dropout(0.1)
 
     def forward(self, states: Tensor) -> Tensor:
-        roles = self.roles(states).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = nn.functional.scaled_dot_product_attention(*roles, dropout_p=0.1 * self.training)
+        query, key, value = self.roles(states).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        attended = nn.functional.scaled_dot_product_attention(
+            query, key, value, dropout_p=0.1 * self.training
+        )
         states = self.norm(states + self.dropout(self.joined(attended.transpose(1, 2).flatten(2))))
         return self.norm(states + self.dropout(self.down(nn.functional.gelu(self.up(states)))))
 

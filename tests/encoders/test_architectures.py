@@ -44,15 +44,19 @@ def test_the_list_is_long_and_has_the_hard_cases():
 @pytest.mark.parametrize("family", [family for family in LISTED if family not in REFUSED])
 def test_vectors_equal_the_plain_forward_pass(home, tmp_path, family):
     folder, kind = zoo.save(tmp_path / family, family, torch.bfloat16), LISTED[family]
-    model, packed = resolved(home, folder), replace(CPU, onednn=torch.backends.mkldnn.is_available())
+    model = resolved(home, folder)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        whole, cut = load_encoder(home, model, CPU), load_encoder(home, model, packed, deepest=2)
+        whole, cut = load_encoder(home, model, CPU), load_encoder(home, model, CPU, deepest=2)
     network = zoo.published_class(family).from_pretrained(folder, dtype=torch.float32, use_kernels=False)
     expected = zoo.plain_words(network, whole.splitter, SENTENCES)
     torch.testing.assert_close(fast(whole, SENTENCES, LAYERS), expected, atol=5e-5, rtol=1e-4)
     torch.testing.assert_close(fast(cut, SENTENCES, [2]), expected[[2]], atol=5e-5, rtol=1e-4)
     assert cut.parameters == whole.parameters
+    replace(CPU, onednn=torch.backends.mkldnn.is_available()).freeze(
+        cut.network
+    )  # other kernels, other rounding
+    assert (fast(cut, SENTENCES, [2]) - expected[[2]]).norm() < 1e-4 * expected[2].norm()
 
     assert (whole.padded, whole.tap.stops_early) == ("padding" not in kind, "early" not in kind)
     assert any(each.category is TreeprobeWarning for each in caught) == kind.startswith("Slower")

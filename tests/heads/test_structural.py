@@ -103,7 +103,8 @@ def test_the_loss_and_its_gradient_are_those_of_one_sentence_at_a_time():
     (plain := torch.stack(losses).mean()).backward()
     stacked = outputs.detach()[batch.vector_rows][None, None]
     assert head.loss(stacked, batch).item() == pytest.approx(plain.item(), rel=1e-5)
-    torch.testing.assert_close(head.gradient(stacked, batch)[0, 0], outputs.grad[batch.vector_rows])
+    padding = torch.zeros(shape.words - len(outputs), 10)
+    torch.testing.assert_close(head.gradient(stacked, batch)[0, 0], torch.cat([outputs.grad, padding]))
 
 
 def test_without_the_relation_punct_marks_are_punctuation():

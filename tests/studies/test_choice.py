@@ -263,7 +263,7 @@ def test_a_model_that_may_beat_the_users_own_parsers_is_trained_as_they_were(hom
 
 
 def test_choose_gives_the_robust_recipe_to_all_where_one_model_needs_it(home, model, command, monkeypatch):
-    monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, _: work(home, study) and {})
+    monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, *_: work(home, study) and {})
     models = ["--model", model(), "--model", model("gpt2")]
     answer = command("choose", "demo", *models, "--seeds", "1", "--max-train", 20, "--budget", "1s")[1]
     assert {row["recipe"] for row in answer["results"]} == {"robust"}
@@ -311,7 +311,7 @@ def test_the_budget_that_is_asked_for_is_enough_for_treebanks_that_share_it(home
 def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
     home, model, command, monkeypatch
 ):
-    monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, _: work(home, study) and {})
+    monkeypatch.setattr("probing.cli.training.run_here", lambda home, study, *_: work(home, study) and {})
     monkeypatch.setattr("probing.methods.recipes.LEAST_STEPS", 1)
     words = [
         "choose",

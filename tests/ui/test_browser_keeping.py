@@ -121,7 +121,7 @@ def test_every_control_is_as_it_was_left_on_coming_back_and_after_a_reload(serve
     visit(page, f"/export?study={study.id}")
     left, shared = {}, set()
     for name, least in CONTROLS.items():
-        main, done = open_page(page, name), set(shared)
+        main, done = open_page(page, name), shared | ({"rule"} if name == "export" else set())  # Ranking's
         change_all(page, done)
         for menu in main.locator(".st-key-filter button:visible").all():
             menu.click()

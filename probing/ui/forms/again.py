@@ -41,6 +41,7 @@ def form_of(home: Home, study: Study) -> dict[str, Any]:
             "its command, which the Export page has, and run that."
         )
     uploaded = {each: _upload(home, each.path) for each in further}
+    probe = {"probe": next((name for name, each in probes().items() if each is method), None)}
     return {
         **fields_of(request),
         **_first(home, first),
@@ -50,7 +51,7 @@ def form_of(home: Home, study: Study) -> dict[str, Any]:
         "task": request.task,
         "methods": [method.name],
         "method": method.name,
-        "probe": next((name for name, each in probes().items() if each is method), None),
+        **probe,
     }
 
 

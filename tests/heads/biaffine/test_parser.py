@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -66,6 +67,7 @@ def test_the_papers_recipe_freezes_the_encoder_first_but_never_throughout(
 ):
     name, seen = "encoder.layer.0.output.dense.weight", []
     before = load_file(f"{model()}/model.safetensors")[name]
+    monkeypatch.setattr(tuning, "_SAVED_BYTES_A_SECOND", np.inf)
     monkeypatch.setattr(
         tuning, "save", lambda _, named, *__: seen.append(not named[f"encoder.{name}"].equal(before))
     )
@@ -91,6 +93,7 @@ def test_a_batch_that_runs_out_of_memory_goes_through_in_parts(home, model, monk
 def test_a_stopped_parser_goes_on_from_its_last_epoch(
     home, model, tmp_path, monkeypatch, damaged, epochs_run
 ):
+    monkeypatch.setattr(tuning, "_SAVED_BYTES_A_SECOND", np.inf)
     (alone,) = train(remember_cpu(open_home(tmp_path / "other")), model(), method="parser", **QUICK)
     study, batches_of, seen = plan(home, model(), method="parser", **QUICK), tuning.batches_of, []
 
@@ -110,6 +113,12 @@ def test_a_stopped_parser_goes_on_from_its_last_epoch(
     (resumed,) = runs_of(home, study)
     assert seen[3:] == epochs_run
     assert (resumed.history, resumed.scores) == (alone.history, alone.scores)
+
+
+def test_epochs_that_are_short_beside_a_checkpoint_write_none(home, model, monkeypatch):
+    monkeypatch.setattr(tuning, "_SAVED_BYTES_A_SECOND", 1)
+    monkeypatch.setattr(tuning, "save", lambda *_: pytest.fail("a checkpoint was written"))
+    assert train(home, model(), method="parser", **QUICK)[0].epochs == QUICK["epochs"]
 
 
 def test_a_loss_that_is_no_number_gets_a_plain_message(home, model, monkeypatch):

@@ -31,7 +31,7 @@ LEAST = {"upos": 45, "ner": 10, "nli": 80}  # the commonest tag gives 18, no ent
 
 @pytest.fixture(autouse=True)
 def _in_this_process(monkeypatch):
-    def run(home, study, _):
+    def run(home, study, *_):
         return {at: reason for at, reason in enumerate(work(home, study)) if reason}
 
     monkeypatch.setattr("probing.cli.training.run_here", run)
