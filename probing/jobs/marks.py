@@ -4,11 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from probing.store.files import read_or_none, write_json
+from probing.store.files import is_locked, read_or_none, write_json
 from probing.store.home import Home
 from probing.store.records import Study
 from probing.store.runs import missing_runs
 from probing.store.status import TaskStatus, write_status
+from probing.store.studies import runner_lock
 from probing.studies.estimates import Cost
 
 
@@ -60,3 +61,10 @@ def reset(home: Home, study: Study, keep: Collection[int] = ()) -> list[int]:
     for index in lacking:
         write_status(home, study.id, index, TaskStatus())
     return lacking
+
+
+def studies_ahead(home: Home, study_id: str, asked: str) -> list[str]:
+    """Those that were asked for earlier and still have a runner, in the order of their turns."""
+    others = (other for other in home.ids("studies") if other != study_id)
+    turns = [(read_attempt(home, each).asked, each) for each in others if is_locked(runner_lock(home, each))]
+    return [other for when, other in sorted(turns) if (when, other) < (asked, study_id)]

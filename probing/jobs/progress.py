@@ -8,7 +8,7 @@ from typing import Literal
 from probing.analysis.wording import counted, listed
 from probing.errors import InputError
 from probing.jobs import slurm
-from probing.jobs.marks import Attempt, cancel_mark, read_attempt
+from probing.jobs.marks import Attempt, cancel_mark, read_attempt, studies_ahead
 from probing.jobs.runner import run_detached
 from probing.store.deleting import delete_study
 from probing.store.files import is_locked, write_bytes
@@ -130,12 +130,8 @@ def study_progress(home: Home, study: Study, *, checking: bool = False) -> Progr
 def _awaited(home: Home, study: Study, attempt: Attempt) -> str:
     if attempt.slurm:
         return "Slurm has not started its jobs yet."
-    running = (other for other in home.ids("studies") if is_locked(runner_lock(home, other)))
-    turns = sorted((read_attempt(home, other).asked, other) for other in running)
-    ahead = (
-        readable_study(home, other) for asked, other in turns if (asked, other) < (attempt.asked, study.id)
-    )
-    names = [f"“{other.name}”" for other in ahead if other and other.id != study.id]
+    ahead = (readable_study(home, other) for other in studies_ahead(home, study.id, attempt.asked))
+    names = [f"“{other.name}”" for other in ahead if other]
     return f"It starts after {listed(names, 2)}." if names else "It is next."
 
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from filelock import FileLock, Timeout
 
 from probing.errors import StoreError, TreeprobeError
-from probing.jobs.marks import Attempt, cancel_mark, read_attempt, reset, write_attempt
+from probing.jobs.marks import Attempt, cancel_mark, read_attempt, reset, studies_ahead, write_attempt
 from probing.jobs.workers import TaskWorker, measured_machine, start_module
 from probing.store.caches.embeddings import bytes_needed, layers_needed
 from probing.store.caches.machine import Device
@@ -63,11 +63,11 @@ def _run(
         stack.callback((turn := FileLock(queue)).release)  # once the workers have ended
         for worker in workers:
             stack.callback(worker.stop)
-        if _loads_a_model(home, study) and not (is_locked(queue) or _others_first(home, study.id, asked)):
+        if _loads_a_model(home, study) and not (is_locked(queue) or studies_ahead(home, study.id, asked)):
             workers[0].warm_up()  # while the estimate reads the tokenizers
         announce(costs := estimate(home, study, device), device)
         write_attempt(home, study.id, Attempt(asked, tuple(costs), device.count))
-        while _others_first(home, study.id, asked) or not _taken(turn):
+        while studies_ahead(home, study.id, asked) or not _taken(turn):
             if cancel_mark(home, study.id).exists():
                 return {}
             tick()
@@ -80,14 +80,6 @@ def _loads_a_model(home: Home, study: Study) -> bool:
         task.method.tunes or bytes_needed(home, task, layers_needed(task, runs))
         for task in study.tasks
         if not task.model.from_file and (runs := untrained_runs(home, task))
-    )
-
-
-def _others_first(home: Home, study_id: str, asked: str) -> bool:
-    others = (other for other in home.ids("studies") if other != study_id)
-    return any(
-        is_locked(runner_lock(home, other)) and (read_attempt(home, other).asked, other) < (asked, study_id)
-        for other in others
     )
 
 
