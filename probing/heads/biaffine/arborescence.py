@@ -9,7 +9,7 @@ def best_tree(scores: np.ndarray) -> np.ndarray:
     """`scores[i, h]` is for word i + 1 having head h, where 0 is the root: [n, n + 1] to [n] heads."""
     size = len(scores)
     graph = np.full((size + 1, size + 1), -np.inf)
-    graph[1:] = np.nan_to_num(scores.astype(np.float64), nan=-1e6).clip(-1e6, 1e6)
+    graph[1:] = np.minimum(np.fmax(scores, -1e6), 1e6)  # fmax replaces NaN too
     np.fill_diagonal(graph, -np.inf)
     heads = _arborescence(graph)
     if heads.count(0) > 1:

@@ -12,7 +12,6 @@ from probing.heads.decoding import best_labels
 
 LABEL_WIDTH = 256
 _DROPOUT = 0.3
-_LABELLED_AT_ONCE = 512  # words
 
 
 class Padding:
@@ -45,6 +44,7 @@ class BiaffineHead(nn.Module):
         self.arc = nn.Linear(hidden_size, hidden_size)
         self.label = nn.Linear(LABEL_WIDTH, labels * LABEL_WIDTH, bias=False)
         self.label_alone = nn.Linear(2 * LABEL_WIDTH, labels)
+        self.by_head: nn.Linear | None = None
         for parameter in (*self.arc.parameters(), self.label.weight):
             nn.init.zeros_(parameter)
 
@@ -62,20 +62,28 @@ class BiaffineHead(nn.Module):
         impossible = itself | ~padding.present[padding.sentence]
         return scores.masked_fill(impossible, -torch.inf).log_softmax(1), label_dependent, label_head
 
+    def settle(self) -> None:
+        """For a head that will only parse, and on a CPU: its labels then cost a third as much.
+
+        Their bilinear form is applied to the heads instead of the dependents, as most words head nothing.
+        """
+        self.by_head = nn.Linear(LABEL_WIDTH, self.label.out_features, bias=False)
+        turned = self.label.weight.view(-1, LABEL_WIDTH, LABEL_WIDTH).permute(2, 0, 1)
+        self.by_head.weight.data = turned.detach().flatten(0, 1)
+
     def _label_scores(self, dependent: Tensor, head: Tensor, heads: Tensor, padding: Padding) -> Tensor:
         """[words, labels], given each word's head."""
-        dependent, head = dependent[1:], head[padding.slots[padding.sentence, heads]]
-        if head.is_cpu and not torch.is_grad_enabled():  # few words at once, whose products stay in the cache
-            parts = zip(
-                dependent.contiguous().split(_LABELLED_AT_ONCE), head.split(_LABELLED_AT_ONCE), strict=True
-            )
-            paired = torch.cat([torch.bmm(own[:, None], self._by_label(its).mT)[:, 0] for its, own in parts])
+        dependent, slots = dependent[1:], padding.slots[padding.sentence, heads]
+        if self.by_head is None:
+            by_label = self.label(dependent).view(len(dependent), -1, LABEL_WIDTH)
+            paired = (by_label * head[slots][:, None]).float().sum(2)
         else:
-            paired = (self._by_label(dependent) * head[:, None]).float().sum(2)
-        return paired + self.label_alone(torch.cat([dependent, head], 1))
-
-    def _by_label(self, dependent: Tensor) -> Tensor:
-        return self.label(dependent).view(len(dependent), -1, LABEL_WIDTH)
+            used, which = slots.unique(return_inverse=True)
+            matrices = self.by_head(head[used]).view(len(used) * LABEL_WIDTH, -1)  # [heads × 256, labels]
+            rows = which[:, None] * LABEL_WIDTH + torch.arange(LABEL_WIDTH)
+            # Each dependent times its head's matrix, which is not copied for it.
+            paired = functional.embedding_bag(rows, matrices, mode="sum", per_sample_weights=dependent)
+        return paired + self.label_alone(torch.cat([dependent, head[slots]], 1))
 
     def loss(self, vectors: Tensor, padding: Padding, heads: Tensor, labels: Tensor) -> Tensor:
         """Summed over the words."""

@@ -1,16 +1,18 @@
 """A saved parser or probe, loaded from its folder."""
 
 import functools
+from contextlib import closing
 from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
 import torch
 from safetensors.numpy import load_file
+from torch import Tensor
 
 from probing.encoders.arithmetic import choose_arithmetic
 from probing.encoders.loading import load_encoder
-from probing.encoders.vectors import Vectors, frozen_reader, rows_of
+from probing.encoders.vectors import Vectors, frozen_reader
 from probing.errors import InputError
 from probing.heads import decoding
 from probing.heads.biaffine.parsing import parse_with_probabilities
@@ -42,35 +44,34 @@ class FolderParser:
             self._head = kind(model.hidden_size, labels, "norm.weight" in weights, saved.roots)
             self._head.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
             self._head.to(arithmetic.device).eval()
+            if arithmetic.on_cpu:
+                self._head.settle()
             choose_arithmetic(chosen, "fp32").freeze(self._head)  # the head always parses in fp32
 
     def parse(self, forms: Forms, probabilities: bool = False) -> list[tuple[list, ...]]:
-        """Heads and relations, and on request the probabilities of arcs."""
-        saved, lengths = self._saved, np.array(list(map(len, forms)))
-        check_probabilities(saved.spec, probabilities)
-        if not forms:
-            return []
-        vectors = self._vectors(forms, lengths)
-        if saved.spec.stacked:
-            found = list(decoding.parse(self._head, [self._probes], lengths * 0, vectors, lengths)[0])
-        else:
-            read = frozen_reader(vectors, self._layers[0], lengths)
-            found = list(parse_with_probabilities(self._head, read, lengths, vectors.arithmetic))
-        return list(split_trees(lengths, saved.labels, *found[: 2 + probabilities]))
+        """Heads and relations, and on request the probabilities of arcs.
 
-    def _vectors(self, forms: Forms, lengths: np.ndarray) -> Vectors:
-        """Rounded as in training: a frozen encoder's were cached, and a tuned one's were not."""
-        arithmetic = self.encoder.arithmetic
-        dtype = torch.float32 if self._saved.spec.tunes else arithmetic.dtype
-        all_layers = torch.empty(len(self._layers), lengths.sum(), self._saved.model.hidden_size, dtype=dtype)
-        order, filled = [], 0
-        for numbers, vectors in self.encoder.stream(forms, self._layers):
-            assert vectors is not None
-            all_layers[:, filled : filled + vectors.shape[1]] = vectors
-            order.append(numbers)
-            filled += vectors.shape[1]
-        by_layer = dict(zip(self._layers, all_layers, strict=True))
-        return Vectors(by_layer, rows_of(lengths, np.concatenate(order)), arithmetic)
+        The head takes each batch as it comes, while the encoder is at the next.
+        """
+        check_probabilities(self._saved.spec, probabilities)
+        all_lengths, trees = np.array(list(map(len, forms))), dict[int, tuple[list, ...]]()
+        with closing(self.encoder.stream(forms, self._layers)) as batches:
+            for numbers, vectors in batches:
+                assert vectors is not None
+                lengths = all_lengths[numbers]
+                found = self._decoded(vectors, lengths)[: 2 + probabilities]
+                trees.update(zip(numbers, split_trees(lengths, self._saved.labels, *found), strict=True))
+        return [trees[number] for number in range(len(forms))]
+
+    def _decoded(self, encoded: Tensor, lengths: np.ndarray) -> list[np.ndarray]:
+        """Vectors are rounded as in training: a frozen encoder's were cached, and a tuned one's were not."""
+        arithmetic, method = self.encoder.arithmetic, self._saved.spec
+        rounded = encoded.to("cpu", torch.float32 if method.tunes else arithmetic.dtype)
+        vectors = Vectors(dict(zip(self._layers, rounded, strict=True)), np.arange(lengths.sum()), arithmetic)
+        if method.stacked:
+            return list(decoding.parse(self._head, [self._probes], lengths * 0, vectors, lengths)[0])
+        read = frozen_reader(vectors, self._layers[0], lengths)
+        return list(parse_with_probabilities(self._head, read, lengths, arithmetic))
 
 
 def parser_in(home: Home, folder: Path, device: str) -> FolderParser:

@@ -10,8 +10,9 @@ from udtools.validator import Validator
 
 from probing.corpus.evaluation import evaluate_files
 from probing.corpus.formats.conllu.writer import predicted_text
+from probing.encoders.arithmetic import Arithmetic
 from probing.errors import InputError
-from probing.heads.biaffine.scorer import BiaffineHead
+from probing.heads.biaffine.scorer import BiaffineHead, Padding
 from probing.store.opening import open_home
 from probing.training import tuning
 from probing.worker.predicting import predict
@@ -127,3 +128,18 @@ def test_a_loss_that_is_no_number_gets_a_plain_message(home, model, monkeypatch)
     assert (
         "no longer a number in epoch 1" in work(home, plan(home, model(), method="frozen-parser", **QUICK))[0]
     )
+
+
+def test_a_settled_head_gives_the_same_trees_and_probabilities():
+    torch.manual_seed(0)
+    head, lengths = BiaffineHead(16, 7, norm=True).eval(), np.array([9, 1, 30, 4])
+    for parameter in (head.arc.weight, head.label.weight):
+        torch.nn.init.normal_(parameter, std=0.1)
+    vectors, padding = torch.randn(lengths.sum(), 16), Padding(lengths, Arithmetic(torch.device("cpu")))
+    with torch.no_grad():
+        expected = head.parse(vectors, padding)
+        head.settle()
+        found = head.parse(vectors, padding)
+    assert len(set(expected[1])) > 3
+    for own, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own, other, atol=1e-5)
