@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from probing.heap import trim_heap
 from probing.methods.recipes import FOLDS, PROBE_BATCH
 from probing.store.caches.embeddings import bytes_needed, entries_of, layers_needed, read_manifest
 from probing.store.caches.machine import Device
@@ -197,6 +198,8 @@ def _subwords_a_word(home: Home, task: Task, unsaved: Sentences) -> float:
     tokenizer.no_truncation()
     ratio = sum(len(tokenizer.encode(" ".join(s.forms))) for s in sample) / sum(map(len, sample))
     write_json(memo, ratio, durable=False)
+    del tokenizer
+    trim_heap()  # a multilingual vocabulary would hold 250 MB for as long as the study runs
     return ratio
 
 

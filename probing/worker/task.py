@@ -25,6 +25,7 @@ from probing.store.runs import link_run, missing_runs, untrained_runs
 from probing.store.status import log_path
 from probing.store.studies import load_study
 from probing.worker.context import Context
+from probing.worker.loops.readers import forget_models
 from probing.worker.memory import give_back
 from probing.worker.predicting import evaluate
 from probing.worker.reporting import Reporter, plain_reason
@@ -39,6 +40,7 @@ def do_tasks(home: Home) -> int:
         if not line.strip():
             with suppress(Exception):  # the task will meet the same, and report it
                 import_models()
+            gc.freeze()  # no collection need walk the modules again
             continue
         study_id, index = line.split()
         with log_path(home, study_id, int(index)).open("ab") as log:
@@ -46,8 +48,8 @@ def do_tasks(home: Home) -> int:
         if status := do_task(home, study_id, int(index)):
             return status
         print(f"\n{TASK_DONE}", flush=True)
+        forget_models()
         give_back()
-        gc.freeze()  # what is left is modules, which no later collection need walk
     return 0
 
 

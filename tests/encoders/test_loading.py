@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -100,3 +101,9 @@ def test_no_network_asks_the_hub_for_kernels(home, model, monkeypatch):
     ]
     networks.append(load_masked_model(home, found, CPU)[0])
     assert [network.train().use_kernels for network in networks] == [False] * 3
+
+
+def test_a_frozen_gpt2_has_linear_layers_in_the_asked_precision(home, model):
+    spec = plan(home, model("gpt2")).tasks[0].model
+    network = load_encoder(home, spec, replace(CPU, precision="bf16")).network
+    assert {p.dtype for p in network.h.parameters() if p.ndim == 2} == {torch.bfloat16}

@@ -18,6 +18,8 @@ def place(network: Any, model: Model, arithmetic: Arithmetic, *, frozen: bool, d
     """The layers above `deepest` are never read. They all share one tensor of NaN, so that the network
     still runs from end to end, and nothing that depends on them can pass for a result.
     """
+    if frozen:
+        _plain_linears(network)
     formats = _formats(network, arithmetic.dtype) if frozen else {}
     weights = {p: formats.get(p, torch.float32) for p in network.parameters() if p.dtype in _FLOATS}
     unread = _above(network, model.num_layers, deepest)
@@ -46,6 +48,17 @@ def place(network: Any, model: Model, arithmetic: Arithmetic, *, frozen: bool, d
     table = network.get_input_embeddings()
     if table.weight.dtype in (torch.bfloat16, torch.float16):
         _widen_rows(table)
+
+
+def _plain_linears(network: nn.Module) -> None:
+    """GPT-2's Conv1D is a linear layer turned round. As nn.Linear it is converted and packed like others."""
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if type(child).__name__ == "Conv1D":
+                weight = child.get_parameter("weight").detach()
+                linear = nn.Linear(len(weight), weight.shape[1], device="meta")
+                linear.weight, linear.bias = nn.Parameter(weight.T), child.get_parameter("bias")
+                setattr(parent, name, linear)
 
 
 def _widen_rows(table: nn.Embedding) -> None:

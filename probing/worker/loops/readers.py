@@ -67,6 +67,11 @@ _frozen: dict[object, Encoder] = {}
 _latest: dict[object, tuple[nn.Module, Encoder | None]] = {}
 
 
+def forget_models() -> None:
+    _frozen.clear()
+    _latest.clear()
+
+
 def new_vectors(
     home: Home, model: Model, forms: Forms, layers: Sequence[int], arithmetic: Arithmetic
 ) -> Vectors:
