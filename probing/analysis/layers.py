@@ -1,5 +1,6 @@
 """Where a model keeps syntax: scores by layer, the mix and its weights, and each relation by layer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -49,8 +50,9 @@ class RelationLayers:
 
 
 def spread(values: Sequence[float]) -> Spread:
-    std = float(np.std(values, ddof=1)) if len(values) > 1 else None
-    return Spread(fmean(values), std, min(values), max(values))
+    mean = fmean(values)
+    std = math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1) if len(values) > 1 else None
+    return Spread(mean, std, min(values), max(values))
 
 
 def finished_layers(results: Results, task: Task) -> dict[Layer, list[Result]]:

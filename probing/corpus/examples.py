@@ -33,6 +33,8 @@ def _lines(forms: Sequence[str], tags: Sequence[str]) -> list[str]:
 
 def halves(forms: Sequence[str]) -> list[tuple[str, ...]]:
     """Premise and hypothesis."""
+    if BOUNDARY not in forms:
+        return [tuple(forms)] if forms else []
     return [tuple(words) for is_boundary, words in groupby(forms, BOUNDARY.__eq__) if not is_boundary]
 
 

@@ -161,11 +161,15 @@ def _reason(attempt: Attempt, tasks: list[TaskProgress], ended: bool) -> str:
     return attempt.error or "The process that ran it is gone: it was killed, or the machine went down."
 
 
-def failures_of(
-    home: Home, study: Study, reasons: dict[int, str] | None = None, *, stopped: bool = True
-) -> list[Failure]:
+def failures_of(home: Home, study: Study, reasons: dict[int, str] | None = None) -> list[Failure]:
     """The models that lack results and are not on their way. `reasons` overrides the stored ones."""
-    progress, failed = study_progress(home, study, checking=stopped), list(study.failed)
+    return failures_in(study_progress(home, study, checking=True), study, reasons, stopped=True)
+
+
+def failures_in(
+    progress: Progress, study: Study, reasons: dict[int, str] | None = None, *, stopped: bool = False
+) -> list[Failure]:
+    failed = list(study.failed)
     for index, each in enumerate(progress.tasks):
         halted = (
             (progress.reason or "The study was cancelled.") if stopped and each.stage == "stopped" else ""

@@ -18,8 +18,8 @@ from probing.corpus.formats.conllu.writer import ScoredTree, Tree
 from probing.corpus.sentences import Sentence
 from probing.errors import InputError, ModelError
 from probing.jobs.workers import SHAPE_CACHES, death_text, start_module
-from probing.store.caches.tokens import TokenReport, tokens_memo
-from probing.store.files import by_key, from_json, read_or_none, write_json, writing
+from probing.store.caches.tokens import TokenReport, remembered_tokens, tokens_memo
+from probing.store.files import by_key, from_json, write_json, writing
 from probing.store.home import Home
 from probing.store.records import Model
 
@@ -95,7 +95,7 @@ class Service:
         """Remembered in the home, so that only the first asking needs the worker."""
         sentences = [half for forms in sentences for half in halves(forms)]  # a pair's boundary is no word
         memo = tokens_memo(self._home, model, sentences)
-        report = read_or_none(memo, TokenReport)
+        report = remembered_tokens(memo)
         if report is None:
             report = from_json(TokenReport, self._ask("tokens", model, sentences))
             write_json(memo, report, durable=False)

@@ -1,5 +1,6 @@
 """The table of methods. A new probe is one row here, and one file for its head."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -235,6 +236,7 @@ def methods_of(task: TaskKind) -> list[Method]:
     return [method for method in METHODS if method.task == task]
 
 
+@functools.cache  # a page asks it of every run, several times
 def method_named(task: str, name: str, control: str = "") -> Method:
     """As requests and stored records name it. A control may have a method of its own."""
     if control and (own := CONTROLS[control].method):

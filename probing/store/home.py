@@ -45,7 +45,7 @@ class Home:
 
     def entries(self, folder: str) -> dict[str, str]:
         """The names of the files and folders here that go by an id, each with that id."""
-        names = (path.name for path in (self.root / folder).glob("*"))
+        names = os.listdir(path) if (path := self.root / folder).is_dir() else []  # noqa: PTH208
         return {name: key for name in names if _ID.fullmatch(key := name.partition(".")[0])}
 
     def ids(self, folder: str, prefix: str = "") -> list[str]:

@@ -67,10 +67,10 @@ def load_link(home: Home, run_id: str) -> RunLink:
 
 def load_run(home: Home, run_id: str) -> Run:
     """Refuses one whose files are cut or gone. Unlike `is_whole`, it is quick enough for a page."""
-    link = load_link(home, run_id)
-    records = [home.run(run_id), home.fit(link.fit) / fits.RECORD] if link.fit else [_link_file(home, run_id)]
+    path = _link_file(home, run_id)
     with reading_run(run_id):
-        return _run(home, run_id, tuple(map(stamp, records + _array_files(home, link))))
+        others = _linked_files(home, path, run_id, own := stamp(path))
+        return _run(home, run_id, (own, *map(stamp, others)))
 
 
 # Pages ask for hundreds of runs at each redraw; the stamps make a changed file be read again.
@@ -80,6 +80,12 @@ def _link(path: Path, run_id: str, _stamp: object) -> RunLink:
         return parse_bundled(path.read_bytes(), run_id)
     check_format(json.loads(data := path.read_bytes()), f"Run {run_id}")
     return _of_run(unsealed(RunLink, data), run_id)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _linked_files(home: Home, path: Path, run_id: str, own: object) -> list[Path]:
+    link = _link(path, run_id, own)
+    return ([home.fit(link.fit) / fits.RECORD] if link.fit else []) + _array_files(home, link)
 
 
 @functools.lru_cache(maxsize=20_000)

@@ -46,7 +46,7 @@ def load_study(home: Home, study_id: str) -> Study:
 def readable_study(home: Home, study_id: str) -> Study | None:
     """None where it is missing or damaged. One of a newer format is refused, so that nothing replaces it."""
     try:
-        return parse_study((home.study(study_id) / "study.json").read_bytes(), f"Study {study_id}")
+        return _record(path := home.study(study_id) / "study.json", stamp(path))
     except (OSError, ValueError, InputError):
         return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from probing.analysis.agreement.ordering import agree
+from probing.analysis.agreement.ordering import Agreement, agree
 from probing.analysis.agreement.points import Pairs, without
 from probing.analysis.wording import counted
 from probing.figures.views.agreement import agreement_scatter, agreement_table
@@ -24,7 +24,8 @@ def show_agreement(pairs: Pairs, slots: Mapping[str, int], key: str) -> None:
         "Leave out", key, models, names=pairs.name, help=hint, placeholder="Click a point"
     )
     pairs = without(pairs, set(out))
-    lead(_verdict(pairs))
+    found = agree(pairs)
+    lead(_verdict(found, pairs.predictor.noun))
     show(
         agreement_scatter(pairs, slots),
         "full",
@@ -32,11 +33,10 @@ def show_agreement(pairs: Pairs, slots: Mapping[str, int], key: str) -> None:
         on_click=lambda model: view.keep(key, sorted(set(out) ^ {model})),
     )
     show(agreement_table(pairs), "full")
-    caption(*agree(pairs).notes)
+    caption(*found.notes)
 
 
-def _verdict(pairs: Pairs) -> str:
-    found, cheap = agree(pairs), pairs.predictor.noun
+def _verdict(found: Agreement, cheap: str) -> str:
     said = []
     if found.within.pairs:
         share = (

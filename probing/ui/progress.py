@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from probing.errors import TreeprobeError
-from probing.jobs.progress import Progress, cancel, failures_of, resume, study_progress
+from probing.jobs.progress import Progress, cancel, failures_in, resume, study_progress
 from probing.store.home import Home
 from probing.store.names import names_of
 from probing.store.records import Study
@@ -20,7 +20,7 @@ def show_progress(home: Home, study: Study, progress: Progress, damaged: Sequenc
     if progress.active:
         _live(home, study, progress.finished_runs)
     name = names_of(study)
-    for failure in failures_of(home, study, stopped=False):
+    for failure in failures_in(progress, study):
         if failure.treebank:  # a refused one keeps the name that was typed
             failure = replace(failure, model=name(failure.model), treebank=name(failure.treebank))
         refuse(failure.sentence)

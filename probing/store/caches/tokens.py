@@ -1,10 +1,11 @@
 """How a tokenizer splits a set of sentences."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from probing.store.files import KEY, digest
+from probing.store.files import KEY, digest, read_or_none, stamp
 from probing.store.home import Home
 from probing.store.records import Model
 
@@ -59,3 +60,12 @@ class TokenReport:
 
 def tokens_memo(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Path:
     return home.memo("tokens", digest(model.tokenizer.identity, model.uncased, sentences))
+
+
+def remembered_tokens(memo: Path) -> TokenReport | None:
+    return _remembered(memo, stamp(memo)) if memo.exists() else None
+
+
+@functools.lru_cache(maxsize=32)  # a report has two numbers for each word, which take long to check
+def _remembered(memo: Path, _stamp: object) -> TokenReport | None:
+    return read_or_none(memo, TokenReport)
