@@ -5,7 +5,7 @@ import streamlit as st
 from probing.analysis.layers import layer_curves, word_metrics
 from probing.analysis.sweeps import by_rank, by_step, sweeps
 from probing.figures.views.layers import alpha_bars, alpha_heatmap, layer_chart, layer_table, relation_heatmap
-from probing.figures.views.sweeps import selectivity_chart, series_names, step_heatmap, sweep_chart
+from probing.figures.views.sweeps import AXES, selectivity_chart, series_names, step_heatmap, sweep_chart
 from probing.request import OPTIONS
 from probing.ui import kept, view
 from probing.ui.figures import show
@@ -20,7 +20,7 @@ from probing.ui.session import (
     page,
 )
 from probing.ui.text import hold_lead, lead
-from probing.ui.verdicts import layers_verdict
+from probing.ui.verdicts import alpha_verdict, layers_verdict, peaks_verdict, relations_verdict
 
 VIEWS = {
     "curves": "Curves",
@@ -45,10 +45,10 @@ with page("layers", "Where does each model keep syntax?") as home:
     offered += ["steps"] * bool(series_names(results)) + ["ranks"] * bool(sweeps(results, treebank, by_rank))
     offered += ["selectivity"] * bool(selectivity_chart(results, treebank).lines)
     shown = view.choose("Show", "show", offered, names=VIEWS.__getitem__, widget=kept.tabs)
+    hold_lead()
 
     if shown == "curves":
         latest = [name for name in names if results.is_latest(results.task(treebank, name).model)]
-        hold_lead()
         models = view.choose_several("Models", "models", names, latest, names=results.name)
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             metric, split = (
@@ -84,22 +84,20 @@ with page("layers", "Where does each model keep syntax?") as home:
         if OPTIONS["controls"].takes(method):
             offer_controls(results)
     elif shown == "alpha":
-        mixed = [curve.model.name for curve in curves if curve.alpha and not curve.model.control]
+        mixed = {curve.model.name: curve for curve in curves if curve.alpha and not curve.model.control}
         if not mixed:
             raise nothing(
                 "α weights come from the layer mix, and this study has none yet. Ask for the layers all,mix."
             )
-        show(
-            alpha_bars(
-                results,
-                treebank,
-                view.choose("Model", "model", mixed, names=results.name, widget=kept.medium),
-            )
-        )
+        model = view.choose("Model", "model", list(mixed), names=results.name, widget=kept.medium)
+        lead(alpha_verdict(results.name(model), mixed[model]))
+        show(alpha_bars(results, treebank, model))
         for part in next(curve.alpha for curve in curves if curve.alpha):
             show(alpha_heatmap(results, treebank, part), "full")
     elif shown == "selectivity":
-        show(selectivity_chart(results, treebank, choose_split(results, treebank, "dev")))
+        chart = selectivity_chart(results, treebank, choose_split(results, treebank, "dev"))
+        lead(peaks_verdict(chart, "Selectivity", "layer"))
+        show(chart)
     elif shown in ("steps", "ranks"):
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             rule = choose_rule(results)
@@ -109,11 +107,16 @@ with page("layers", "Where does each model keep syntax?") as home:
             )
         axis = by_step if shown == "steps" else by_rank
         if sweeps(results, treebank, axis, rule, metric, split):
-            show(sweep_chart(results, treebank, axis, rule, metric, split))
+            chart, score = sweep_chart(results, treebank, axis, rule, metric, split), method.metric(metric)
+            lead(peaks_verdict(chart, score.label, AXES[axis], score.decimals))
+            show(chart)
         for series in series_names(results) if shown == "steps" else ():
             show(step_heatmap(results, treebank, series, metric, split), "full")
     else:
         with st.container(horizontal=True, gap="medium"):
             model = view.choose("Model", "model", names, names=results.name, widget=kept.medium)
             metric, split = choose_metric(word_metrics(method)).name, choose_split(results, treebank, "dev")
-        show(relation_heatmap(results, treebank, model, metric, most=None, split=split), "full")
+        heatmap = relation_heatmap(results, treebank, model, metric, most=None, split=split)
+        if verdict := relations_verdict(results.name(model), heatmap):
+            lead(verdict)
+        show(heatmap, "full")

@@ -1,10 +1,14 @@
 """The sentences that Layers and Tokens lead with."""
 
+import math
 from collections.abc import Collection, Mapping
 
-from probing.analysis.layers import layer_curves
+import numpy as np
+
+from probing.analysis.layers import Curve, layer_curves
 from probing.analysis.results import Results
 from probing.analysis.wording import listed
+from probing.figures.spec.charts import Heatmap, LineChart
 from probing.figures.spec.tables import number_text
 from probing.methods.metrics import Metric
 from probing.store.caches.tokens import TokenReport
@@ -27,6 +31,33 @@ def layers_verdict(
     ]
     where = "" if split == "dev" else f" The layers are chosen on dev, and scored on {split}."
     return f"{metric.label} peaks for {listed(places, 3)}.{where}" if places else ""
+
+
+def peaks_verdict(chart: LineChart, score: str, axis: str, decimals: int = 1) -> str:
+    """Where each line is highest, as the chart shows it."""
+    peaks = []
+    for line in chart.lines:
+        scores = np.array(line.y, float)
+        peaks.append((float(np.nanmax(scores)), line.x[np.nanargmax(scores)], line.label))
+    peaks.sort(key=lambda peak: -peak[0])
+    places = [f"{label} at {axis} {x:,} ({number_text(y, decimals)})" for y, x, label in peaks]
+    return f"{score} is highest for {listed(places, 3)}."
+
+
+def alpha_verdict(name: str, curve: Curve) -> str:
+    means = {part: [each.mean for each in weights] for part, weights in curve.alpha.items()}
+    places = [f"layer {own.index(max(own))} most for {part}" for part, own in means.items()]
+    return f"The mix of {name} weights {listed(places, 3)}."
+
+
+def relations_verdict(name: str, heatmap: Heatmap) -> str:
+    """Of the three most frequent relations."""
+    places = []
+    for relation, row in zip(heatmap.row_labels[:3], heatmap.values, strict=False):
+        known = [(v, at) for v, at in zip(row, heatmap.column_labels, strict=True) if v and not math.isnan(v)]
+        if best := max((each for each in known if each[1] != "mix"), key=lambda each: each[0], default=None):
+            places.append(f"{relation.rpartition(' ')[0]} at layer {best[1]}")
+    return f"In {name}, {heatmap.value_label} is highest for {listed(places, 3)}." if places else ""
 
 
 def tokens_verdict(reports: Mapping[str, TokenReport]) -> str:

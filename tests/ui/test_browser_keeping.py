@@ -4,34 +4,29 @@ import os
 import re
 import subprocess
 from dataclasses import replace
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from probing.jobs.marks import cancel_mark
-from probing.request import Source
-from probing.store.caches.tokens import TokenReport, tokens_memo
-from probing.store.files import write_json
-from probing.store.inputs.treebanks import load_sentences
+from probing.request import Request, Source
+from probing.store.caches.machine import remembered_machine
 from probing.store.opening import open_home
 from probing.store.records import Failure
 from probing.store.status import TaskStatus, write_status
 from probing.store.studies import save_study
+from probing.studies.planning import plan_study, store_plan
 from tests import tiny
 from tests.browser import chromium, dashboard, open_page, settled
 from tests.stored import file_of, make_study
 from tests.training import plan, remember_cpu, wait_until, without_network, work
+from tests.ui.controls import change_all, count_runs, each_tab, give, seen
 from tests.ui.test_silence import running, unfinished
 
-# What a person sees of the page: its text, and the state of every control.
-SEEN = """() => {
-  const main = document.querySelector('[data-testid="stMain"]');
-  const states = [...document.querySelectorAll('input, [role=radio], [role=slider]')]
-    .map((e) => [e.ariaLabel, e.value, e.checked, e.ariaChecked, e.ariaValueText].join());
-  const copy = main.cloneNode(true);
-  copy.querySelectorAll('.js-plotly-plot, [data-testid="stPlotlyChart"], script').forEach((e) => e.remove());
-  return [copy.textContent, ...states];
-}"""
+# How many controls each page has at least.
+CONTROLS = {"start": 1, "new_study": 29, "ranking": 10, "transfer": 3, "layers": 10, "probe_vs_parser": 7}
+CONTROLS |= {"tokens": 13, "other_tasks": 20, "trees": 26, "export": 12}
 
 
 @pytest.fixture(scope="module")
@@ -40,15 +35,22 @@ def served(tmp_path_factory, model):
     tags = {"task": "upos", "method": "probe", "max_train": 8, "max_dev": 8}
     work(home, plan(home, model(), source=Source(str(tiny.TRAIN), name="Hebrew"), max_train=8, max_dev=8))
     for epochs in (2, 1):
-        work(home, other := plan(home, model(), epochs=epochs, **tags))
-    study = make_study(home, models=2, treebanks=2, seeds=(1, 2), test=True, controls=("neighbour",))
-    for task in (*study.tasks, *other.tasks):  # so that no page waits for a worker
-        forms = [sentence.forms for sentence in load_sentences(home, task.dataset.dev)]
-        counts = tuple(1 + len(word) // 4 for words in forms for word in words)
-        write_json(tokens_memo(home, task.model, forms), TokenReport(counts, 0, 9, "LATIN", 9, (), counts))
+        work(home, plan(home, model(), epochs=epochs, **tags))
+    banks = tuple(Source(str(tiny.TRAIN), str(tiny.DEV), str(tiny.DEV), name) for name in ("One", "Other"))
+    small = {"max_train": 8, "precision": "fp32", "max_dev": 12}
+    models = f"first={model()}", f"second={model(seed=1)}"
+    probes = Request(banks, models, layers="all,mix", seeds=(1, 2), controls=("neighbour",), **small)
+    for request in (Request(banks[:1], models, method="parser", epochs=1, seeds=(1,), **small), probes):
+        work(home, study := store_plan(home, plan_study(home, request, lambda: remembered_machine(home))))
     variables = without_network() | {"TREEPROBE_HOME": os.fspath(home.root)}
+    variables["HF_HUB_CACHE"] = os.fspath(home.root / "no models")
     with dashboard(env=variables, stdout=subprocess.DEVNULL) as address, chromium(base_url=address) as page:
+        count_runs(page)
         yield home, study, page
+
+
+def view_in(url):
+    return parse_qs(urlsplit(url).query)
 
 
 def visit(page, link):
@@ -57,88 +59,28 @@ def visit(page, link):
     return page.get_by_test_id("stMain")
 
 
-def give(page, key, value):
-    """Sets the control with this key, whatever its kind."""
-    control = page.locator(f".st-key-{key}")
-    if control.get_by_role("combobox").count():
-        control.get_by_role("combobox").click()
-        control.get_by_role("combobox").fill(value)  # opens the list again, if scrolling to it has closed it
-        page.get_by_role("option", name=value, exact=True).click()
-        if control.get_by_test_id("stMultiSelect").count():
-            page.keyboard.press("Escape")
-    elif control.get_by_role("textbox").count():
-        control.get_by_role("textbox").fill(value)
-        page.keyboard.press("Enter")
-    else:
-        control.get_by_text(value, exact=True).click()
-
-
-# How many controls each page has at least. The study's box and the tabs lead to other views.
-CONTROLS = {"ranking": 4, "transfer": 2, "layers": 7, "probe_vs_parser": 2, "tokens": 1, "other_tasks": 2}
-CONTROLS |= {"trees": 11, "export": 2}
-ELSEWHERE = {"study", "show", "source", "words", "part"}
-KEYS = """() => [...document.querySelectorAll('[class*=st-key-choose-]')]
-  .map((e) => e.className.match(/st-key-choose-(\\S+)/)[1])"""
-# What is typed, and filters that leave some sentence.
-GIVEN = {"find": "river", "word": "river", "id": "-", "longest": "15", "relation": "root"}
-
-
-def change(page, key):
-    """Gives the control with this key another value."""
-    control = page.locator(f".st-key-choose-{key}")
-    if key in GIVEN:
-        give(page, f"choose-{key}", GIVEN[key])
-    elif control.get_by_role("combobox").count():
-        if control.get_by_test_id("stMultiSelect").count() and control.get_by_label("Clear all").count():
-            control.get_by_role("combobox").press("Backspace")
-        else:
-            control.scroll_into_view_if_needed()
-            now = re.escape(control.get_by_role("combobox").input_value())
-            control.get_by_role("combobox").click()
-            page.get_by_role("option").filter(has_not_text=re.compile(f"^({now}|Select all)$")).first.click()
-        if control.get_by_test_id("stMultiSelect").count():
-            page.keyboard.press("Escape")
-    elif control.get_by_role("slider").count():
-        control.get_by_role("slider").press("ArrowRight")
-    elif control.get_by_role("radio").count():
-        control.get_by_role("radio", checked=False).first.click()
-    else:
-        control.locator("label").first.click()
-
-
-def change_all(page, done):
-    while key := next((key for key in page.evaluate(KEYS) if key not in done | ELSEWHERE), None):
-        before = page.url
-        print(key)  # shown if it fails
-        change(page, key)
-        page.wait_for_url(lambda url, key=key, before=before: url != before and f"{key}=" in url)
-        settled(page)
-        done.add(key)
-
-
-def test_every_control_is_as_it_was_left_on_coming_back_and_after_a_reload(served):
+@pytest.mark.parametrize(("name", "least"), CONTROLS.items())
+def test_every_control_is_as_it_was_left_on_coming_back_and_the_view_after_a_reload(served, name, least):
     _, study, page = served
-    visit(page, f"/export?study={study.id}")
-    left, shared = {}, set()
-    for name, least in CONTROLS.items():
-        main, done = open_page(page, name), shared | ({"rule"} if name == "export" else set())  # Ranking's
+    visit(page, f"/{name.replace('start', '')}?study={study.id}")
+    done, views = set(), {}
+    for tab in each_tab(page):
         change_all(page, done)
-        for menu in main.locator(".st-key-filter button:visible").all():
-            menu.click()
-            page.get_by_label("Sentence id").wait_for()
-            change_all(page, done)
-            main.get_by_role("heading", level=1).click()
-            page.get_by_label("Sentence id").wait_for(state="detached")
-        assert len(done) >= least, (name, done)
-        shared |= done & {"treebank", "model"}  # these follow the user, and would change the earlier pages
-        left[name] = page.url, page.evaluate(SEEN)
-    for name, (url, seen) in left.items():
+        url, left = page.url, seen(page)
+        open_page(page, "new_study" if name != "new_study" else "other_tasks")
         open_page(page, name)
-        expect(page).to_have_url(url)
-        assert page.evaluate(SEEN) == seen, name
-    for name, (url, seen) in left.items():
-        visit(page, url)  # a new session, as after a reload
-        assert (page.url, page.evaluate(SEEN)) == (url, seen), name
+        assert (seen(page, left), view_in(page.url)) == (left, view_in(url)), tab
+        views[url] = left
+    assert len(done) >= least, done
+    for url, left in views.items():
+        visit(page, url)
+        found = seen(page, left)
+        lasting = {key: own for key, own in left.items() if key.startswith(("choose-", "short-"))}
+        if any(key not in lasting and not key.startswith(("caption-", "width-")) for key in left if key):
+            # A reload ends the session, and with it a form or upload and the controls that depend on those.
+            assert all(found.get(key, own) == own for key, own in lasting.items()), url
+        else:
+            assert (view_in(page.url), found[""], found | lasting) == (view_in(url), left[""], found)
 
 
 def test_the_form_takes_the_very_model_that_is_typed_and_keeps_all_through_a_new_file(served):
@@ -166,8 +108,9 @@ def test_the_form_takes_the_very_model_that_is_typed_and_keeps_all_through_a_new
 
 
 def test_a_link_says_what_it_lacks_and_compared_trees_scroll_together(served):
-    _, study, page = served
-    main = visit(page, f"/trees?study={study.id}&model=x&layer=99&sentence=999&other=model-2&shortest=20")
+    home, _, page = served
+    study = make_study(home, models=2)
+    main = visit(page, f"/trees?study={study.id}&model=x&layer=99&sentence=999&other=org/model-2&shortest=20")
     expect(main.get_by_text("The link asks for")).to_contain_text(
         ["model “x”", "layer “99”", "sentence “999”"]
     )
