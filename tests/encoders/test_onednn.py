@@ -8,6 +8,7 @@ from torch import nn
 from transformers.activations import GELUActivation
 
 from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.onednn import onednn_linear
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 
@@ -38,3 +39,15 @@ def test_gelu_is_fused_only_where_that_gives_the_same(kind, fused, most_packed, 
     torch.testing.assert_close(network(inputs), expected)
     torch.testing.assert_close(copy.deepcopy(network)(inputs), expected)
     assert (not calls) == fused
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_slice_of_a_matrix_never_reaches_onednn_with_its_gaps(turned, monkeypatch):
+    multiply, given = torch.ops.mkldnn._linear_pointwise, []
+    monkeypatch.setattr(
+        torch.ops.mkldnn, "_linear_pointwise", lambda *all: given.append(all[1]) or multiply(*all)
+    )
+    inputs, part = torch.randn(5, 8), torch.randn(8, 20)[:, 3:11]
+    weight = part.T if turned else part
+    torch.testing.assert_close(onednn_linear(inputs, weight), inputs @ weight.T)
+    assert given[0].is_contiguous()
