@@ -8,7 +8,7 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,7 @@ from probing.jobs.tokens import survey
 from probing.methods.metrics import TREE_METRICS
 from probing.request import OPTIONS
 from probing.settings import user_path
-from probing.store.files import new_file, writing
+from probing.store.files import output_file
 from probing.store.opening import open_home
 
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
@@ -69,13 +69,10 @@ def other_than(source: str, out: str) -> Path:
 
 @contextmanager
 def _output(path: Path) -> Iterator[IO[bytes]]:
-    """Compressed, if the name says so. A file appears once it is whole; a pipe takes it as it comes."""
-    with ExitStack() as stack:
-        stack.enter_context(writing(path))
-        is_special = path.exists() and not path.is_file()
-        file = stack.enter_context(path.open("wb") if is_special else new_file(path.resolve(), durable=False))
-        compress = _COMPRESSORS.get(path.suffix.lower())
-        yield stack.enter_context(compress(file)) if compress else file
+    """Compressed, if the name says so."""
+    compress = _COMPRESSORS.get(path.suffix.lower(), nullcontext)
+    with output_file(path) as file, compress(file) as written:
+        yield written
 
 
 def write_text(path: Path, text: str) -> None:

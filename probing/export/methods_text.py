@@ -78,13 +78,14 @@ def paragraph(results: Results, borrowed: Sequence[Results] = ()) -> Paragraph:
         if results.method.labelled
         else "Scores are unlabelled, count punctuation only in DSpr and NSpr"
     )
+    ranked = "source" if study.request.targets else "model"
     parts.append(
-        f"{'Sources' if study.request.targets else 'Models'} are ranked "
+        f"{ranked.capitalize()}s are ranked "
         f"{_RULES.get(rule, f'at layer {rule}')}, on {splits}. {counting}, "
         f"and are {'means over' if len(seeds) > 1 else 'from'} "
         f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). The 95% intervals come from a paired "
         f"bootstrap over sentences{', with the variance between seeds added' if len(seeds) > 1 else ''}. "
-        "A model's rank is one plus the number of models that beat it in Holm-corrected paired tests. "
+        f"A {ranked}'s rank is one plus the number of {ranked}s that beat it in Holm-corrected paired tests. "
     )
     parts += [
         part for name, c in CONTROLS.items() if name in study.request.controls for part in c.description

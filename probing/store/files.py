@@ -79,13 +79,18 @@ def write_bytes(path: Path, data: bytes, *, durable: bool = True) -> None:
         file.write(data)
 
 
+@contextmanager
+def output_file(path: Path) -> Iterator[IO[bytes]]:
+    """One that the user names. A file appears once it is whole; a pipe or device takes it as it comes."""
+    with writing(path):
+        is_special = path.exists() and not path.is_file()
+        with path.open("wb") if is_special else new_file(path.resolve(), durable=False) as file:
+            yield file
+
+
 def write_output(path: Path, data: bytes) -> None:
-    """A file that the user names, which may also be a link, a pipe or a device such as /dev/stdout."""
-    if path.exists() and not path.is_file():
-        with writing(path):
-            path.write_bytes(data)
-    else:
-        write_bytes(path.resolve(), data, durable=False)
+    with output_file(path) as file:
+        file.write(data)
 
 
 @contextmanager

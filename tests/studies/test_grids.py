@@ -18,7 +18,9 @@ from probing.corpus.formats.conllu.writer import to_conllu
 from probing.corpus.labels import with_control_labels
 from probing.encoders.encoder import Encoder
 from probing.errors import InputError
+from probing.figures.layout.scales import colour_scale
 from probing.figures.views.contents import study_items
+from probing.figures.views.transfer import angle_heatmaps
 from probing.jobs.workers import measured_machine
 from probing.methods.metrics import LAS
 from probing.request import Source
@@ -225,6 +227,8 @@ def test_the_transfer_command(home, model, command, treebanks):
     assert answer["angles"][0]["relations"] == pytest.approx(np.degrees(subspace_angles(a, b)).mean())
     assert command(*shlex.split(study.request.command())[1:])[1]["study"] == study.id
     assert "transfer-las-middle" in names_of_items(results)
+    structure, relations = map(colour_scale, angle_heatmaps(results, results.runs[0].model))
+    assert structure != relations
     assert "--to" in command(*words)[1]["error"]
     assert "one target" in command(*words, "--to", "demo", "--to", tiny.DEV, "--dev", tiny.DEV)[1]["error"]
 

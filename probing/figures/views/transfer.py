@@ -96,10 +96,9 @@ def sources_table(results: Results, ranking: SourceRanking) -> Table:
 
 
 def angle_heatmaps(results: Results, model: str) -> list[Heatmap]:
-    """One for each of the probe's maps. Their one colour scale spans the angles found."""
+    """One for each of the probe's maps. Each colour scale spans its angles, which lie close together."""
     found = [each for each in angles(results) if each.model == model]
     pairs = {frozenset(each.treebanks): each.degrees for each in found}
-    degrees = [angle for each in found for angle in each.degrees.values()]
     return [
         Heatmap(
             name=file_name("angles", part, model),
@@ -115,7 +114,6 @@ def angle_heatmaps(results: Results, model: str) -> list[Heatmap]:
                 for a in results.treebanks
             ],
             value_label="Angle (°)",
-            value_range=(min(degrees), max(degrees)),
             show_values=True,
             reverse=True,
         )
