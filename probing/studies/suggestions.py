@@ -69,7 +69,7 @@ def recipe_advice(study: Study) -> str | None:
     if study.request.recipe != "paper" or "robust" not in study.method.recipes or not study.tasks:
         return None
     if study.method.stacked and any(model.family in UNEVEN_FAMILIES for model in study.models):
-        return "The robust recipe reads much more out of GPT-2 and T5 models than the paper's."
+        return "The robust recipe reads much more out of GPT-2, T5 and ModernBERT models than the paper's."
     if any(dataset.train.sentences < SMALL_TREEBANK for dataset in study.datasets):
         return f"With under {SMALL_TREEBANK:,} training sentences, the robust recipe scores higher."
     return None

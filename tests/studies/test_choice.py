@@ -270,6 +270,13 @@ def test_choose_gives_the_robust_recipe_to_all_where_one_model_needs_it(home, mo
     assert "too little out of tiny-gpt2" in answer["choices"][0]["notes"][0]
 
 
+@pytest.mark.parametrize(("family", "needed"), [("modernbert", True), ("t5", True), ("roberta", False)])
+def test_a_family_with_huge_dimensions_needs_the_robust_recipe_whatever_its_layer_shows(home, family, needed):
+    result = load_results(home, make_study(home, models=1, layers="middle")).runs[0]
+    run = replace(result.run, model=replace(result.run.model, family=family))
+    assert rule_module.needs_robust([replace(result, run=run)]) == needed
+
+
 @pytest.mark.usefixtures("trained_at_once")
 def test_train_and_save_on_ranking_ends_in_a_folder(home, model, tmp_path, monkeypatch):
     monkeypatch.setattr("probing.methods.recipes._MOST_EPOCHS", 1)

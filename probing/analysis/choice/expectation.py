@@ -16,7 +16,7 @@ from probing.analysis.agreement.own_study import Evidence, evidence
 from probing.analysis.results import Result
 
 LEVEL, _Z = 0.8, 1.2816  # of an interval, and its half-width in standard deviations
-UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5")  # whose vectors have a few huge dimensions
+UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5", "modernbert")  # whose vectors have a few huge dimensions
 _SMALL_GAP = 0.5  # in log-odds; below it, errors count alike
 _BASE = math.log2(12 * 768**2)  # the capacity of BERT base
 
