@@ -38,7 +38,7 @@ def peaks_verdict(chart: LineChart, score: str, axis: str, decimals: int = 1) ->
     peaks = []
     for line in chart.lines:
         scores = np.array(line.y, float)
-        peaks.append((float(np.nanmax(scores)), line.x[np.nanargmax(scores)], line.label))
+        peaks.append((float(np.nanmax(scores)), line.x[int(np.nanargmax(scores))], line.label))
     peaks.sort(key=lambda peak: -peak[0])
     places = [f"{label} at {axis} {x:,} ({number_text(y, decimals)})" for y, x, label in peaks]
     return f"{score} is highest for {listed(places, 3)}."
