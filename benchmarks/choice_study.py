@@ -1,6 +1,6 @@
 """Measures the empty cells of probing/data/choice-study.csv, the evidence behind `choose`.
 
-    python -m benchmarks.choice_study [--treebanks FOLDER] [--only TEXT] [--part design] [--stored]
+    python -m benchmarks.choice_study [--treebanks FOLDER] [--only TEXT] [--part design] [--check longer] [--stored]
 
 A row is a treebank and a model. Each result is written at once, so the study can go on on another machine.
 To add a pair, add a row that has its treebank, version, part, model, probed_on and parser.
@@ -30,15 +30,18 @@ from probing.studies.estimates import cold_seconds
 from probing.studies.planning import plan_study, store_plan
 
 NOMINAL = Device("cpu", "nominal", 1, {"fp32": 100.0})  # costs are counted operations, on no real machine
+SPLITS = ("train", "dev", "test")
+CHECKS = {"again": {"seeds": SEEDS[1:2]}, "longer": {"epochs": 12}}  # other ways to train a row's parser
 Row = dict[str, object]
 
 
 def source_of(row: Row, treebanks: Path | None) -> Source:
-    """Where a training file was not to be had, the dev file is trained on and the test file scored."""
+    """The row names the file to train on, and the next of train, dev and test that there is is scored."""
     name = f"UD_{row['treebank']}"
     folder = treebanks / name if treebanks else fetch_release(name, row["version"], open_home().downloads)
-    splits = ("train", "dev") if row["probed_on"] == "train" else ("dev", "test")
-    return Source(*(str(next(folder.glob(f"*-{split}.conllu"))) for split in splits), name=row["treebank"])
+    splits = SPLITS[SPLITS.index(row["probed_on"]) :]
+    train, dev, *_ = (str(file) for split in splits for file in folder.glob(f"*-{split}.conllu"))
+    return Source(train, dev, name=row["treebank"])
 
 
 @functools.lru_cache(maxsize=1)
@@ -92,9 +95,10 @@ def measure(row: Row, options: argparse.Namespace) -> None:
             if runs
             else {}
         )
-    if options.again and row["parser"] == "own" and not row["parser_las_again"]:
-        runs = trained(replace(robust, method="parser", seeds=SEEDS[1:2]), options.stored)[1]
-        row["parser_las_again"] = score(runs) if runs else ""
+    for check in options.check:
+        if row["parser"] == "own" and not row[f"parser_las_{check}"]:
+            runs = trained(replace(robust, method="parser", **CHECKS[check]), options.stored)[1]
+            row[f"parser_las_{check}"] = score(runs) if runs else ""
 
 
 def main() -> int:
@@ -103,12 +107,20 @@ def main() -> int:
     parser.add_argument("--only", default="", help="rows whose 'treebank model' contains this")
     parser.add_argument("--part", choices=("design", "set-aside"))
     parser.add_argument("--precision", default="auto")
-    parser.add_argument("--again", action="store_true", help="also train each parser with a second seed")
+    parser.add_argument(
+        "--check", choices=CHECKS, action="append", default=[], help="a second seed, or twice the epochs"
+    )
     parser.add_argument("--stored", action="store_true", help="train nothing, and take what the home has")
     options = parser.parse_args()
     rows = list(csv.DictReader(FILE.read_text(encoding="utf-8").splitlines()))
+    needed = [
+        "paper_las",
+        "robust_las",
+        "parser_las",
+        "dev_words",
+        *(f"parser_las_{c}" for c in options.check),
+    ]
     for row in rows:
-        needed = ["paper_las", "robust_las", "parser_las", "dev_words", *["parser_las_again"] * options.again]
         wanted = options.only in f"{row['treebank']} {row['model']}" and options.part in (None, row["part"])
         if wanted and not all(row[column] for column in needed):
             measure(row, options)
