@@ -1,6 +1,6 @@
 """Measures the empty cells of probing/data/choice-study.csv, the evidence behind `choose`.
 
-    python -m benchmarks.choice_study [--treebanks FOLDER] [--only TEXT] [--part design] [--check longer] [--stored]
+    python -m benchmarks.choice_study [--treebanks FOLDER] [--only TEXT] [--check longer] [--stored]
 
 A row is a treebank and a model. Each result is written at once, so the study can go on on another machine.
 To add a pair, add a row that has its treebank, version, part, model, probed_on and parser.
