@@ -73,6 +73,7 @@ class CacheEntry:
     def fill(self, encoder: VectorSource, layers: Sequence[int], advance: Callable[[int], None]) -> None:
         """Compute these layers in one pass, from where an earlier pass stopped. `advance` counts words."""
         manifest = self.manifest or Manifest(encoder.model.name, self.words, encoder.parameters, 0)
+        manifest = replace(manifest, fragmentation=encoder.fragmentation(self._sentences))
         files = {str(layer): manifest.layers.get(str(layer), LayerFile()) for layer in layers}
         skipped, done, order = min(file.words for file in files.values()), 0, []
         started = saved = time.perf_counter()

@@ -43,6 +43,9 @@ class Encoder:
     def parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.network.parameters())
 
+    def fragmentation(self, sentences: Sequence[Sequence[str]]) -> float:
+        return self.splitter.fragmentation(sentences)
+
     def vectors(
         self, sentences: Sequence[Subwords], layers: Sequence[int], budget: int | None = None
     ) -> Tensor:

@@ -21,6 +21,9 @@ class StoredVectors:
         check_unchanged(home, model.weights)
         self.model, self._places, self._dtype = model, places, arithmetic.dtype
 
+    def fragmentation(self, sentences: Sequence[Sequence[str]]) -> None:
+        """A file does not tell of its tokenizer."""
+
     def stream(
         self, sentences: Sequence[Sequence[str]], layers: Sequence[int], skip_words: int = 0
     ) -> Generator[tuple[np.ndarray, Tensor | None]]:

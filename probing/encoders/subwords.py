@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from probing.corpus.sentences import BOUNDARY
 from probing.errors import ModelError
 
 _WORDS_REMEMBERED = 50_000
+_SAMPLE = 2000  # sentences
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,15 @@ class Subwords:
     counts: np.ndarray  # of each word, at least 1
     second: int = 0  # where a pair's second segment starts, if the model tells segments apart
     context: int = 0  # how many of the first `ids` are only read, and belong to no word
+
+
+class WordSizes(NamedTuple):
+    """Flat, through all sentences; as in `TokenReport`."""
+
+    counts: np.ndarray
+    first: np.ndarray  # the id of a word's first subword
+    unknown: np.ndarray
+    with_fallback: np.ndarray
 
 
 def uncased(word: str) -> str:
@@ -105,6 +115,25 @@ class Splitter:
             Subwords(each.ids, second, context=int(first.sum()))
             for each, (first, second) in zip(twice, copies, strict=True)
         ]
+
+    def word_sizes(self, sentences: Sequence[Sequence[str]]) -> WordSizes:
+        split = self._once(sentences)
+        counts = np.concatenate([subwords.counts for subwords in split])
+        ids, starts = np.concatenate([subwords.ids for subwords in split]), np.cumsum(counts) - counts
+        unknown = np.logical_or.reduceat(ids == self.unknown, starts)
+        in_bytes = np.array([len(word.encode()) for forms in sentences for word in forms])
+        return WordSizes(counts, ids[starts], unknown, np.maximum(counts, in_bytes * unknown))
+
+    def fragmentation(self, sentences: Sequence[Sequence[str]]) -> float:
+        """Subwords a word, in an even sample. An unknown word counts its bytes, and a lone `▁` nothing.
+
+        SentencePiece puts that mark before most Chinese words, which it leaves whole all the same.
+        """
+        sizes = self.word_sizes(sentences[:: 1 + len(sentences) // _SAMPLE])
+        firsts = np.unique(sizes.first).tolist()
+        marks = [first for first in firsts if not self.tokenizer.decode([first]).strip()]
+        marked = np.isin(sizes.first, marks) & ~sizes.unknown
+        return float(np.maximum(sizes.with_fallback - marked, 1).mean())
 
     def _once(self, sentences: Sequence[Sequence[str]]) -> list[Subwords]:
         texts = [self._spaced(forms) for forms in sentences]

@@ -328,6 +328,7 @@ class Fit:
     settings: dict[str, float] = field(default_factory=dict)  # what a search chose, and `vector_coverage`
     warnings: tuple[str, ...] = ()  # from the worker, about the model or the device
     outliers: bool = False  # the raw vectors that it read have dimensions that drown the others
+    fragmentation: float | None = None  # of a probe's training words, as `Splitter.fragmentation` counts it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,6 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
 from probing.corpus.scripts import main_script
 from probing.encoders.loading import load_splitter
 from probing.encoders.subwords import Splitter
@@ -42,12 +40,8 @@ def _readable(splitter: Splitter, ids: list[int]) -> list[str]:
 
 def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> TokenReport:
     splitter = _splitter(home, model)
-    split = splitter.split(sentences)
-    counts = np.concatenate([subwords.counts for subwords in split])
-    unknown = np.concatenate([subwords.ids for subwords in split]) == splitter.unknown
+    counts, _, unknown, with_fallback = splitter.word_sizes(sentences)
     words = [word for forms in sentences for word in forms]
-    lost = np.logical_or.reduceat(unknown, np.cumsum(counts) - counts)
-    in_bytes = np.array([len(word.encode()) for word in words])
     occurrences, sizes = Counter(words), dict(zip(words, counts.tolist(), strict=True))
     # Addresses and numbers break in every language, and say nothing about this one.
     broken = sorted(
@@ -63,8 +57,8 @@ def report(home: Home, model: Model, sentences: Sequence[Sequence[str]]) -> Toke
     ]
     return TokenReport(
         counts=tuple(counts.tolist()),
-        with_fallback=tuple(np.maximum(counts, in_bytes * lost).tolist()),
-        unknown_words=int(lost.sum()),
+        with_fallback=tuple(with_fallback.tolist()),
+        unknown_words=int(unknown.sum()),
         vocabulary=len(splitter.tokenizer),
         script=script,
         vocabulary_in_script=sum(main_script([entry]) == script for entry in entries),

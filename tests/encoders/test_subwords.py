@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tokenizers import normalizers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from probing.corpus.formats.conllu.reader import read_file
 from probing.encoders.loading.networks import library
@@ -63,6 +63,20 @@ def test_a_word_without_subwords_gets_the_unknown_one():
     splitter = Splitter(tiny.tokenizer("wordpiece"), "model")
     (subwords,) = splitter.split([["the", "\u00ad", "\u200b", "the"]])
     assert splitter.spell(subwords.ids) == ["the", "[UNK]", "[UNK]", "the"]
+
+
+def test_fragmentation_counts_an_unknown_word_by_its_bytes_and_no_mark_that_stands_alone():
+    pieces = [("<unk>", 0), ("▁", -1), ("▁a", -1), ("▁b", -1), ("b", -1), ("水", -1)]
+    backend = Tokenizer(models.Unigram(pieces, unk_id=0))
+    backend.pre_tokenizer, backend.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    splitter = Splitter(
+        library().PreTrainedTokenizerFast(tokenizer_object=backend, unk_token="<unk>"), "model"
+    )
+    words = ["a", "ab", "水", "水水", "火"]
+    assert splitter.word_sizes([words]).counts.tolist() == [1, 2, 2, 3, 2]
+    assert [splitter.fragmentation([[word]]) for word in words] == [1, 2, 1, 2, 3]
+    splitter.echo = True
+    assert splitter.fragmentation([words]) == 9 / 5
 
 
 def test_a_decoder_gets_its_start_token():

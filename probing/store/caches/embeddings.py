@@ -36,6 +36,7 @@ class Manifest:
     order_crc: int
     seconds_a_layer: float = field(default=0.0, metadata={KEY: "seconds_a_block"})
     layers: dict[str, LayerFile] = field(default_factory=dict)
+    fragmentation: float | None = None
 
     def has(self, layer: int) -> bool:
         return self.layers.get(str(layer), LayerFile()).words == self.words

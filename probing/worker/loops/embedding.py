@@ -22,6 +22,7 @@ class Embedded:
     vectors: dict[str, Vectors]  # by split
     parameters: int
     seconds_a_layer: float
+    fragmentation: float | None  # of the first split
 
     def seconds(self, layers: Sequence[int]) -> float:
         """What the encoder's pass costs when it stops at the deepest of these layers."""
@@ -55,7 +56,8 @@ def embed_task(context: Context, layers: Sequence[int], splits: Sequence[str] = 
     vectors = {split: opened[key] for split, key in keys.items()}
     if "train" in parts and parts["train"].text != task.dataset.train.text:
         vectors["train"] = _sample_of(vectors["train"], forms["train"], context.forms["train"])
-    return Embedded(vectors, manifests[0].parameters, sum(each.seconds_a_layer for each in manifests))
+    seconds = sum(each.seconds_a_layer for each in manifests)
+    return Embedded(vectors, manifests[0].parameters, seconds, manifests[0].fragmentation)
 
 
 def _sample_of(vectors: Vectors, whole: Forms, sample: Forms) -> Vectors:

@@ -83,6 +83,7 @@ def _save(
         fit = context.fit(
             epochs=max(fold.epochs for fold in folds),
             parameters=embedded.parameters,
+            fragmentation=embedded.fragmentation,
             seconds=seconds,
             embedding_seconds=embedded.seconds(fits[at][0].layers),
             alpha=alpha and dict(zip(head.maps, alpha, strict=True)),
