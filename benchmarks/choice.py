@@ -77,6 +77,11 @@ def main() -> int:
                 f"Two seeds of {row['model']} on {row['treebank']}: {row['parser_las']}, "
                 f"{row['parser_las_again']}"
             )
+        if row["parser_las_longer"] and not (design and row["part"] == "set-aside"):
+            print(
+                f"Twice the epochs of {row['model']} on {row['treebank']}: {row['parser_las']}, "
+                f"{row['parser_las_longer']}"
+            )
     return targets.status
 
 

@@ -19,11 +19,13 @@ from probing.analysis.choice.expectation import needs_robust
 from probing.analysis.results import Result, load_results
 from probing.corpus.download import fetch_release
 from probing.corpus.sources import Treebank, open_treebank
+from probing.encoders.loading import load_splitter
 from probing.jobs.runner import run_here
 from probing.jobs.workers import measured_machine
 from probing.request import SEEDS, Request, Source
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
 from probing.store.caches.machine import Device
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.opening import open_home
 from probing.store.records import Task
 from probing.studies.estimates import cold_seconds
@@ -33,6 +35,7 @@ NOMINAL = Device("cpu", "nominal", 1, {"fp32": 100.0})  # costs are counted oper
 SPLITS = ("train", "dev", "test")
 CHECKS = {"again": {"seeds": SEEDS[1:2]}, "longer": {"epochs": 12}}  # other ways to train a row's parser
 Row = dict[str, object]
+splitter_of = functools.cache(load_splitter)
 
 
 def source_of(row: Row, treebanks: Path | None) -> Source:
@@ -80,6 +83,9 @@ def measure(row: Row, options: argparse.Namespace) -> None:
         "dev_words": task.dataset.dev.words,
     }
     row["probe_sentences"] = task.dataset.train.sentences
+    if not row["fragmentation"]:
+        forms = [sentence.forms for sentence in load_sentences(open_home(), task.dataset.train)]
+        row["fragmentation"] = round(splitter_of(open_home(), task.model).fragmentation(forms), 3)
     row["probe_cost"] = round(cold_seconds(open_home(), task, NOMINAL))
     if not row["paper_las"] and (runs := runs or trained(one, options.stored)[1]):
         row |= {"paper_las": score(runs), "paper_uuas": score(runs, "uuas")}
@@ -87,14 +93,11 @@ def measure(row: Row, options: argparse.Namespace) -> None:
     robust = replace(one, recipe="robust")
     if not row["robust_las"] and (runs := trained(robust, options.stored)[1]):
         row["robust_las"] = score(runs)
-    if not row["parser_las"]:
-        task, runs = trained(replace(robust, method="parser"), options.stored)
+    if row["parser"] == "own":
+        task, runs = trained(replace(robust, method="parser"), options.stored or bool(row["parser_las"]))
         row["parser_sentences"] = task.dataset.train.sentences
-        row |= (
-            {"parser_las": score(runs), "parser_cost": round(cold_seconds(open_home(), task, NOMINAL))}
-            if runs
-            else {}
-        )
+        row["parser_cost"] = round(cold_seconds(open_home(), task, NOMINAL))
+        row["parser_las"] = row["parser_las"] or (score(runs) if runs else "")
     for check in options.check:
         if row["parser"] == "own" and not row[f"parser_las_{check}"]:
             runs = trained(replace(robust, method="parser", **CHECKS[check]), options.stored)[1]
@@ -113,13 +116,8 @@ def main() -> int:
     parser.add_argument("--stored", action="store_true", help="train nothing, and take what the home has")
     options = parser.parse_args()
     rows = list(csv.DictReader(FILE.read_text(encoding="utf-8").splitlines()))
-    needed = [
-        "paper_las",
-        "robust_las",
-        "parser_las",
-        "dev_words",
-        *(f"parser_las_{c}" for c in options.check),
-    ]
+    needed = ["paper_las", "robust_las", "parser_las", "fragmentation"]
+    needed += [f"parser_las_{check}" for check in options.check]
     for row in rows:
         wanted = options.only in f"{row['treebank']} {row['model']}" and options.part in (None, row["part"])
         if wanted and not all(row[column] for column in needed):

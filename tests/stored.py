@@ -37,6 +37,7 @@ def make_study(
     words: Sequence[str] = WORDS,
     blocks: int | Sequence[int] = 4,
     quality: Sequence[float | Sequence[float]] | None = None,
+    fragmentation: Sequence[float | None] | None = None,
     recipe: str = "paper",
     folds: bool = False,
     rank_by: str | None = None,
@@ -44,8 +45,8 @@ def make_study(
 ) -> Study:
     """A finished study. Models get worse from first to last, unless `quality` (0 to 1) says otherwise.
 
-    `names`, `blocks` and `quality` are by model, and a model's quality may be by seed. Calls that differ only
-    in `method` share their sentences and models.
+    `names`, `blocks`, `fragmentation` and `quality` are by model, and a model's quality may be by seed. Calls
+    that differ only in `method` share their sentences and models.
     """
     names = names or [f"org/model-{number}" for number in range(1, models + 1)]
     depths = [blocks] * len(names) if isinstance(blocks, int) else blocks
@@ -69,7 +70,7 @@ def make_study(
         nowhere = Location("neighbour", "0")
         entrants.append((Model("Next word", nowhere, nowhere, "", 0, 0, 0, "neighbour"), 0.1))
 
-    tasks = []
+    tasks, subwords = [], dict(zip(names, fragmentation or [1.5] * len(names), strict=True))
     for bank in banks:
         dataset, parts = _dataset(home, bank, sentences, words, test, folds)
         gold = {split: _flat(parts[split]) for split in dataset.scored}
@@ -77,7 +78,7 @@ def make_study(
             tasks.append(_task(dataset, model, request))
             for planned in tasks[-1].runs:
                 own = level[seeds.index(planned.seed)] if isinstance(level, Sequence) else level
-                _write_run(home, tasks[-1], planned, gold, own)
+                _write_run(home, tasks[-1], planned, gold, own, subwords.get(model.name))
     study_id = digest(name, rank_by, [(task.model.name, [run.id for run in task.runs]) for task in tasks])
     study = Study(study_id, name, now(), request, tuple(tasks))
     save_study(home, study)
@@ -142,7 +143,12 @@ def _task(dataset: Dataset, model: Model, request: Request) -> Task:
 
 
 def _write_run(
-    home: Home, task: Task, planned: PlannedRun, gold: dict[str, tuple[np.ndarray, ...]], level: float
+    home: Home,
+    task: Task,
+    planned: PlannedRun,
+    gold: dict[str, tuple[np.ndarray, ...]],
+    level: float,
+    fragmentation: float | None,
 ) -> None:
     generator, model, method = _generator(planned.id), task.model, task.training.method
     if method == "parser":
@@ -184,6 +190,7 @@ def _write_run(
         command=task.request.command(),
         created=now(),
         alpha=alpha,
+        fragmentation=fragmentation,
     )
     save_bundled(home, run, predictions, pack_arrays({}))
 

@@ -1,4 +1,4 @@
-"""Spending a time budget on fine-tuning the models that probes and capacity could not tell apart."""
+"""Spending a time budget on fine-tuning the models that the estimate could not tell apart."""
 
 import math
 from collections.abc import Callable, Sequence

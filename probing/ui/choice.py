@@ -40,7 +40,9 @@ def offer_choice(results: Results, ranking: Ranking) -> None:
         warn(warning)
     if not possible or not (last or parsers.results or view.recall("choice") == study.id):
         hint = (
-            "Adds capacity, and fine-tunes the closest." if possible else "It needs a model's middle layer."
+            "Adds capacity and tokenizers, and fine-tunes the closest."
+            if possible
+            else "It needs a model's middle layer."
         )
         st.button(
             "Which should I use?" if len(ranking.entries) > 1 else "Train a parser on it",

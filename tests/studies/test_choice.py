@@ -27,9 +27,12 @@ from probing.analysis.choice.trust import size_warning
 from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
 from probing.cli.main import main
+from probing.encoders.loading import load_splitter
+from probing.figures.views.choice import choice_table
 from probing.jobs.trials import full_parser, plan_trial
 from probing.jobs.workers import measured_machine
 from probing.methods.recipes import suited_epochs
+from probing.store.inputs.treebanks import load_sentences
 from probing.store.runs import has_weights
 from probing.store.studies import save_study
 from probing.studies.estimates import cold_seconds
@@ -41,7 +44,7 @@ from tests.training import CPU, plan, train, work
 from tests.ui.conftest import trained_at_once  # noqa: F401
 from tests.ui.test_pages import _as_the_server_is_set, click, text_of, visit  # noqa: F401
 
-RULE = Expectation(0.8, 0.1, 0.7, 1.5, 0.1, (0.05, 0.2, 0.05))
+RULE = Expectation(0.8, 0.1, 0.3, 0.7, 1.5, 0.1, (0.05, 0.2, 0.05))
 BANK = "Treebank-1"
 
 
@@ -54,7 +57,7 @@ def probes_of(home, quality, **settings):
 @pytest.fixture
 def _known_rule(monkeypatch):
     """So that new evidence moves no test of the verdict."""
-    monkeypatch.setattr("probing.analysis.choice.decision.expectation", lambda _: RULE)
+    monkeypatch.setattr("probing.analysis.choice.decision.expectation", lambda *_: RULE)
 
 
 def made_up(treebanks, error=0.0):
@@ -64,7 +67,7 @@ def made_up(treebanks, error=0.0):
         sentences, group = 1000 * 2 ** (number % 4), []
         for layers, hidden, causal in [(6, 384, False), (12, 768, False), (12, 768, True), (24, 1024, False)]:
             pair = Pair(str(number), "", random.uniform(30, 60), 0, None, None, layers, hidden, causal=causal)
-            row = Evidence(pair, True, False, False, 1000, sentences, 10**7, (1, 1))
+            row = Evidence(pair, True, False, False, 1000, sentences, 10**7, (1, 1), random.uniform(1, 3))
             parser = las_of(RULE.odds(facts_of(row)) + random.normal(0, error / 2**0.5))
             group.append(replace(row, pair=replace(pair, parser=parser)))
         groups.append(group)
@@ -73,7 +76,7 @@ def made_up(treebanks, error=0.0):
 
 def test_the_fit_finds_known_weights():
     found = fit(made_up(4))
-    assert [*vars(found).values()][:5] == pytest.approx([*vars(RULE).values()][:5])
+    assert [*vars(found).values()][:6] == pytest.approx([*vars(RULE).values()][:6])
     assert calibrate(made_up(4)).errors == (0, 0, 0)
 
 
@@ -104,7 +107,7 @@ def test_an_interval_is_narrower_for_one_shape_and_more_words_and_a_gap_shrinks_
 @pytest.mark.parametrize("recipe", ["paper", "robust"])
 def test_what_was_set_aside_has_no_say_in_the_rule(monkeypatch, recipe):
     shipped, rows = expectation(recipe), usable(recipe)
-    assert min(shipped.per_probe, shipped.per_capacity, shipped.per_doubling) > 0
+    assert min(shipped.per_probe, shipped.per_capacity, shipped.per_fragmentation, shipped.per_doubling) > 0
     assert any(row.set_aside for row in rows)
     monkeypatch.setattr(rule_module, "usable", lambda _: [row for row in rows if not row.set_aside])
     assert expectation.__wrapped__(recipe) == shipped
@@ -123,7 +126,7 @@ def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_verdict_says_so(ho
 
 def test_a_clear_lead_of_the_probe_is_no_tie_for_a_wide_estimate(home, monkeypatch):
     wide = replace(RULE, errors=(0.05, 0.9, 0.05))
-    monkeypatch.setattr("probing.analysis.choice.decision.expectation", lambda _: wide)
+    monkeypatch.setattr("probing.analysis.choice.decision.expectation", lambda *_: wide)
     choice = decide(probes_of(home, [0.8, 0.3]), BANK)
     assert choice.chosen == ("org/model-1", "org/model-2")
     assert re.match(r"Take model-1: .* interval -.* Only fine-tuning can rule out model-2\.", choice.verdict)
@@ -164,6 +167,29 @@ def test_a_causal_model_is_put_lower(home):
 
 
 @pytest.mark.usefixtures("_known_rule")
+def test_a_model_that_splits_words_more_is_put_lower(home):
+    choice = decide(probes := probes_of(home, [0.6, 0.66], fragmentation=[1.2, 6.0]), BANK)
+    assert choice.chosen[0] == "org/model-1"
+    assert "The probes rank model-2 first, but model-1 splits words into fewer subwords" in choice.verdict
+    assert not any("fragmentation" in note for note in choice.notes)
+    table = choice_table(probes, choice)
+    assert [row[table.columns.index("Subwords")] for row in table.rows] == [1.2, 6.0]
+
+
+def test_where_one_model_has_no_stored_fragmentation_that_of_the_others_counts_for_nothing(home):
+    choices = [
+        decide(probes_of(home, [0.6, 0.66], fragmentation=[None, other], treebanks=[name]), name)
+        for name, other in (("One", 1.0), ("Other", 9.0))
+    ]
+    rule = expectation("paper", False)
+    for choice in choices:
+        first, second = (replace(each.facts, fragmentation=None) for each in choice.candidates)
+        assert choice.candidates[1].gap == pytest.approx(rule.gap(first, second).value)
+        assert any("goes without fragmentation" in note and "model-1" in note for note in choice.notes)
+    assert rule.per_probe > expectation("paper").per_probe
+
+
+@pytest.mark.usefixtures("_known_rule")
 def test_parsers_of_any_study_overrule_the_estimate_and_set_its_level(home, capsys, tmp_path):
     probes = probes_of(home, [0.7, 0.69, 0.69], names=["a", "b", "c"])
     assert decide(probes, BANK).chosen[0] == "c"
@@ -183,6 +209,17 @@ def test_parsers_of_any_study_overrule_the_estimate_and_set_its_level(home, caps
     assert main(["show", probes.study.id]) == 0
     assert choice.verdict in capsys.readouterr().out
     assert choice.verdict in text_of(visit("ranking", study=probes.study.id))
+
+
+def test_a_probe_records_the_fragmentation_of_its_training_words_also_from_cached_vectors(home, model):
+    (fresh,), (cached,) = (train(home, model(), max_train=20, recipe="robust", seeds=(n,)) for n in (1, 2))
+    forms = [sentence.forms for sentence in load_sentences(home, fresh.dataset.train)]
+    assert (
+        fresh.fragmentation
+        == cached.fragmentation
+        == load_splitter(home, fresh.model).fragmentation(forms)
+        > 1
+    )
 
 
 def test_parsers_that_cannot_be_compared_are_named(home):

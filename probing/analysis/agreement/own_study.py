@@ -28,6 +28,7 @@ class Evidence:
     parser_sentences: int
     dev_words: int
     costs: tuple[float, float]  # of probe and parser, in counted operations
+    fragmentation: float
 
 
 @functools.cache
@@ -45,9 +46,8 @@ def evidence(recipe: str, metric: Metric = LAS) -> tuple[Evidence, ...]:
             )
             flags = row["parser"] == "own", row["part"] == "set-aside", row["uneven"] == "1"
             sizes = int(row["probe_sentences"]), int(row["parser_sentences"]), int(row["dev_words"])
-            found.append(
-                Evidence(pair, *flags, *sizes, (float(row["probe_cost"]), float(row["parser_cost"] or 0)))
-            )
+            costs = float(row["probe_cost"]), float(row["parser_cost"] or 0)
+            found.append(Evidence(pair, *flags, *sizes, costs, float(row["fragmentation"])))
     return tuple(found)
 
 

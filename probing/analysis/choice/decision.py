@@ -1,4 +1,4 @@
-"""Which encoder to take for a parser: by probe and capacity, and by fine-tuning where there was any."""
+"""Which encoder to take for a parser: by the estimate, and by fine-tuning where there was any."""
 
 import math
 from collections.abc import Sequence
@@ -90,10 +90,11 @@ def decide(
     ranking = rank_models(probes, treebank, rule="middle", split="dev")
     if not ranking.entries:
         return Choice(treebank, (), None, ranking.verdict, 0.0, tuple(ranking.left_out_notes))
-    parsers, rule = parsers or parsers_for(probes, treebank), expectation(probes.study.request.recipe)
-    candidates = sorted(
-        (_candidate(probes, treebank, e) for e in ranking.entries), key=lambda c: -rule.odds(c.facts)
-    )
+    candidates = [_candidate(probes, treebank, entry) for entry in ranking.entries]
+    unsplit = [each.label for each in candidates if each.facts.fragmentation is None]
+    parsers = parsers or parsers_for(probes, treebank)
+    rule = expectation(probes.study.request.recipe, not unsplit)
+    candidates.sort(key=lambda each: -rule.odds(each.facts))
     tuned = rank_models(parsers.results, treebank, split="dev") if parsers.results else None
     measured = (
         {e.model: e for e in tuned.entries if e.model in {c.model for c in candidates}} if tuned else {}
@@ -107,15 +108,23 @@ def decide(
             f"{setting_text(task)} with {counted(len(task.runs), 'seed')}."
         )
     else:
-        measured, evidence = {}, "Probes and capacity are the evidence; no fine-tuning has checked it."
+        measured, evidence = (
+            {},
+            "Probes, capacity and tokenizers are the evidence; no fine-tuning has checked it.",
+        )
         notes += filter(None, [size_warning(probes, ranking)])
     candidates = _placed(candidates, measured, rule)
     if doubtful := [each.label for each in candidates if each.doubtful and not each.parser]:
         notes.append(
             f"The paper's recipe reads too little out of {listed(doubtful, 6)} to rule it out. Use robust."
         )
+    if unsplit and len(measured) < len(candidates) > 1:
+        notes.append(
+            "The estimate goes without fragmentation, and is coarser: an earlier treeprobe stored "
+            f"none for {listed(unsplit, 4)}. Probes in a new home have it."
+        )
     smaller = _smaller(candidates)
-    difference = _difference(candidates, ranking, shown or rank_models(probes, treebank))
+    difference = _difference(candidates, rule, ranking, shown or rank_models(probes, treebank))
     verdict = " ".join(
         filter(None, [_verdict(candidates), evidence, difference, _offer(candidates[0], smaller)])
     )
@@ -139,16 +148,13 @@ def choices_of(probes: Results) -> list[Choice]:
 def _candidate(probes: Results, treebank: str, entry: RankedModel) -> Candidate:
     dataset, model = probes.dataset(treebank), probes.task(treebank, entry.model).model
     doublings = math.log2((dataset.sampled_from or dataset.own_sentences) / dataset.own_sentences)
-    facts = Facts(
-        entry.score, capacity(model.num_layers, model.hidden_size), model.causal, doublings, dataset.dev.words
+    runs, size = (
+        probes.select(treebank, entry.model, entry.layer),
+        capacity(model.num_layers, model.hidden_size),
     )
-    return Candidate(
-        entry.model,
-        probes.name(entry.model),
-        entry,
-        facts,
-        needs_robust(probes.select(treebank, entry.model, entry.layer)),
-    )
+    fragmentation = max(filter(None, (each.run.fragmentation for each in runs)), default=None)
+    facts = Facts(entry.score, size, model.causal, doublings, dataset.dev.words, fragmentation)
+    return Candidate(entry.model, probes.name(entry.model), entry, facts, needs_robust(runs))
 
 
 def _placed(
@@ -206,7 +212,7 @@ def _verdict(candidates: Sequence[Candidate]) -> str:
     )
 
 
-def _difference(candidates: Sequence[Candidate], middle: Ranking, shown: Ranking) -> str:
+def _difference(candidates: Sequence[Candidate], rule: Expectation, middle: Ranking, shown: Ranking) -> str:
     first = candidates[0]
     if not shown.entries or (leader := shown.entries[0].model) == first.model:
         return ""
@@ -215,10 +221,14 @@ def _difference(candidates: Sequence[Candidate], middle: Ranking, shown: Ranking
     elif leader != middle.entries[0].model:
         where = f"{shown.metric.label} on {shown.split} at the {rule_name(shown.rule)}"
         reason = f"that is by {where}, and the estimate takes LAS on {middle.split} at the middle layer"
-    elif next(each for each in candidates if each.model == leader).facts.causal > first.facts.causal:
-        reason = "a causal model gains less from fine-tuning"
     else:
-        reason = f"{first.label} has more capacity, and gains more from fine-tuning"
+        reasons = (
+            f"{first.label} has more capacity, and gains more from fine-tuning",
+            f"{first.label} splits words into fewer subwords, and gains more from fine-tuning",
+            "a causal model gains less from fine-tuning",
+        )
+        led = next(each for each in candidates if each.model == leader)
+        reason = reasons[(rule.terms(first.facts) - rule.terms(led.facts))[1:].argmax()]
     return f"The probes rank {shown.name(leader)} first, but {reason}."
 
 

@@ -1,7 +1,7 @@
-"""What to expect of a model's fine-tuned parser, from its probe and its capacity.
+"""What to expect of a model's fine-tuned parser, from its probe, its capacity and its tokenizer.
 
-The probe measures how well a model knows the language, and capacity what fine-tuning can add. Scores are
-related as log-odds, so the same lead of a probe is worth less where parsers are near 100.
+The probe measures how well a model knows the language, capacity what fine-tuning can add, and fragmentation
+what it cannot mend. Scores are related as log-odds, so a lead is worth less where parsers are near 100.
 """
 
 import functools
@@ -50,16 +50,18 @@ class Facts:
     causal: bool
     doublings: float  # from the probe's training sentences to the parser's
     dev_words: int
+    fragmentation: float | None = None
 
     @property
-    def features(self) -> tuple[float, float, float]:
-        return log_odds(self.probe), self.capacity - _BASE, -float(self.causal)
+    def features(self) -> tuple[float, ...]:
+        subwords = math.log2(self.fragmentation or 1)
+        return log_odds(self.probe), self.capacity - _BASE, -subwords, -float(self.causal)
 
 
 def facts_of(row: Evidence) -> Facts:
     pair, doublings = row.pair, math.log2(row.parser_sentences / row.probe_sentences)
     size = capacity(pair.layers or 0, pair.hidden_size or 0)
-    return Facts(pair.predictor, size, pair.causal, doublings, row.dev_words)
+    return Facts(pair.predictor, size, pair.causal, doublings, row.dev_words, row.fragmentation)
 
 
 @dataclass(frozen=True)
@@ -77,15 +79,20 @@ class Expectation:
 
     per_probe: float
     per_capacity: float  # for twice the capacity
+    per_fragmentation: float  # what a model loses by twice the subwords
     causal: float  # what a causal model loses
     level: float = 0.0
     per_doubling: float = 0.0  # of the training sentences
     # The rule's standard error for a gap: its least, a share of the gap, and for a doubling of capacity.
     errors: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
+    def terms(self, facts: Facts) -> np.ndarray:
+        """What each of the features adds."""
+        weights = self.per_probe, self.per_capacity, self.per_fragmentation, self.causal
+        return np.multiply(weights, facts.features)
+
     def odds(self, facts: Facts) -> float:
-        own = np.dot((self.per_probe, self.per_capacity, self.causal), facts.features)
-        return float(own) + self.level + self.per_doubling * facts.doublings
+        return float(self.terms(facts).sum()) + self.level + self.per_doubling * facts.doublings
 
     def anchored(self, facts: Facts, parser: float) -> "Expectation":
         """At the level where these facts give this measured LAS."""
@@ -122,14 +129,15 @@ def groups_of(rows: Sequence[Evidence]) -> list[Group]:
 def fit(groups: Sequence[Group]) -> Expectation:
     """Least squares: the weights on the gaps inside treebanks, and then the level on their means.
 
-    A gap counts by its relative error, or those to models of the wrong language would decide everything.
+    An error counts relative to the probes' gap, or models of the wrong language would decide everything.
+    Relative to the parsers' gap, it would favour weights that are too small.
     """
     tables = [
         np.array([[*facts_of(row).features, log_odds(row.pair.parser)] for row in own]) for own in groups
     ]
     gaps = np.array(
         [
-            (one - other) / (_SMALL_GAP + abs(one[-1] - other[-1])) / math.sqrt(len(table) - 1)
+            (one - other) / (_SMALL_GAP + abs(one[0] - other[0])) / math.sqrt(len(table) - 1)
             for table in tables
             for one, other in combinations(table, 2)
         ]
@@ -141,7 +149,7 @@ def fit(groups: Sequence[Group]) -> Expectation:
 
 
 def calibrate(groups: Sequence[Group]) -> Expectation:
-    """With the `errors` that give the best interval score with each treebank left out in turn."""
+    """With each treebank left out in turn, `errors` hold `LEVEL` of the gaps at the best interval score."""
     table = []
     for own in groups:
         unseen = fit([other for other in groups if other[0].pair.treebank != own[0].pair.treebank])
@@ -158,7 +166,8 @@ def calibrate(groups: Sequence[Group]) -> Expectation:
     grid = np.array(list(product(np.arange(0, 0.3, 0.02), np.arange(0, 0.6, 0.05), np.arange(0, 0.15, 0.01))))
     halves = _Z * np.sqrt(noise + (grid @ risks) ** 2)  # [candidates, pairs]
     scores = (halves + (misses - halves).clip(0) / (1 - LEVEL)) @ weights
-    return replace(fit(groups), errors=tuple(grid[scores.argmin()].tolist()))
+    shortfall = (LEVEL - (misses <= halves).mean(1)).clip(0)
+    return replace(fit(groups), errors=tuple(grid[np.lexsort((scores, shortfall))[0]].tolist()))
 
 
 def _lead(gap: float, middle: float) -> float:
@@ -173,6 +182,7 @@ def usable(recipe: str) -> list[Evidence]:
 
 
 @functools.cache
-def expectation(recipe: str) -> Expectation:
-    """For probes of this recipe. What was set aside has no part in it."""
-    return calibrate(groups_of([row for row in usable(recipe) if not row.set_aside]))
+def expectation(recipe: str, fragmentation: bool = True) -> Expectation:
+    """For probes of this recipe, whose fragmentation may be unknown. What was set aside has no part in it."""
+    rows = [row for row in usable(recipe) if not row.set_aside]
+    return calibrate(groups_of(rows if fragmentation else [replace(row, fragmentation=1) for row in rows]))

@@ -9,12 +9,13 @@ from probing.figures.views.ranking import millions
 
 
 def choice_table(probes: Results, choice: Choice) -> Table:
-    tuned = choice.parsers
+    tuned, split = choice.parsers, all(each.facts.fragmentation for each in choice.candidates)
     gaps = in_order([Score(each.gap, bold=each.contends) for each in choice.candidates], sign=-1)
     rows: list[list[Cell]] = [
         [
             each.label,
             millions(each.probe.parameters),
+            *[each.facts.fragmentation] * split,
             each.probe.score,
             *([each.estimate, _parser(each)] if tuned else []),
             gaps[place],
@@ -23,7 +24,8 @@ def choice_table(probes: Results, choice: Choice) -> Table:
         ]
         for place, each in enumerate(choice.candidates)
     ]
-    estimated = "predicted from middle-layer probe LAS and model size"
+    others = ", model size and subwords per training word" if split else " and model size"
+    estimated = f"predicted from middle-layer probe LAS{others}"
     caption = [f"Gap in parser LAS to the first row, {estimated}, with {LEVEL:.0%} intervals."]
     origins = [source(probes, choice.treebank, "dev")]
     if tuned:
@@ -40,7 +42,7 @@ def choice_table(probes: Results, choice: Choice) -> Table:
         title=f"Which encoder for {probes.title(choice.treebank)}",
         caption=" ".join(caption),
         columns=[
-            *("Model", "Params (M)", "Probe"),
+            *("Model", "Params (M)", *["Subwords"] * split, "Probe"),
             *(("Estimate", "Parser") if tuned else ()),
             *("Δ LAS", "Interval", "Evidence"),
         ],
