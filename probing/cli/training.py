@@ -5,6 +5,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from probing.analysis.choice.trust import track_record
@@ -157,6 +158,7 @@ def _cluster(arguments: Namespace, earlier: Slurm | None = None) -> Slurm | None
 def _announce(study: Study, costs: list[Cost], device: Device) -> None:
     if any(cost.seconds for cost in costs):
         warn(outlook(costs, device, study.request.precision).text)
+        import_module("scipy.special")  # for the ranking, while there is nothing else to do
 
 
 def _estimate(arguments: Namespace, home: Home, plan: Plan) -> dict[str, Any]:

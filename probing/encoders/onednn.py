@@ -13,10 +13,9 @@ _MOST_PACKED = 1 << 30  # bytes. A packed copy is extra memory, so a large model
 def onednn_linear(
     inputs: Tensor, weight: Tensor, bias: Tensor | None = None, *, gelu: bool = False
 ) -> Tensor:
+    # For a matrix with gaps, oneDNN has only a kernel a thousand times slower.
     if not (weight.is_mkldnn or weight.T.is_contiguous()):
-        weight = (
-            weight.contiguous()
-        )  # for a matrix with gaps, oneDNN has only a kernel a thousand times slower
+        weight = weight.contiguous()
     after, approximation = ("gelu", "none") if gelu else ("none", "")
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, after, [], approximation)
 

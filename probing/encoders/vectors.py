@@ -21,9 +21,7 @@ _DEVICE_SHARE = 0.6  # of a GPU's free memory that vectors may take
 
 @dataclass(frozen=True)
 class Vectors:
-    layers: dict[
-        int, Tensor
-    ]  # each [words, hidden size], in the order in which the encoder met the sentences
+    layers: dict[int, Tensor]  # each [words, hidden size], in the order in which the encoder met them
     row: np.ndarray  # [words] where each word, counted in file order, lies
     arithmetic: Arithmetic
     block: Tensor | None = None  # on a GPU, all layers one after another

@@ -81,9 +81,8 @@ class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         context.save_for_backward(inputs, weight)
-        return onednn_linear(
-            inputs, weight, bias
-        ).detach()  # no view, so that a network may change it in place
+        # No view, so that a network may change it in place.
+        return onednn_linear(inputs, weight, bias).detach()
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

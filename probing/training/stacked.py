@@ -104,9 +104,8 @@ def train_stack(
 class _Stepper:
     def __init__(self, stack: LayerStack, data: Examples) -> None:
         self._stack, self._data = stack, data
-        self._replay = Replay[
-            BatchShape
-        ](  # not by a method: a cycle would leave old graphs to be freed while recording
+        # Not by a method: a cycle would leave old graphs to be freed while recording.
+        self._replay = Replay[BatchShape](
             lambda numbers, shape: stack.step(data.vectors, data.targets.batch(numbers, shape)),
             stack.arithmetic,
         )

@@ -34,12 +34,8 @@ class BiaffineHead(nn.Module):
         self.roots = roots
         self.norm = nn.LayerNorm(hidden_size) if norm else nn.Identity()
         self.root = nn.Parameter(torch.randn(1, hidden_size))
-        self.widths = [
-            hidden_size,
-            hidden_size,
-            LABEL_WIDTH,
-            LABEL_WIDTH,
-        ]  # as dependent and as head: arcs, then labels
+        # As dependent and as head: arcs, then labels.
+        self.widths = [hidden_size, hidden_size, LABEL_WIDTH, LABEL_WIDTH]
         self.roles = nn.Linear(hidden_size, sum(self.widths))
         self.arc = nn.Linear(hidden_size, hidden_size)
         self.label = nn.Linear(LABEL_WIDTH, labels * LABEL_WIDTH, bias=False)
@@ -63,13 +59,14 @@ class BiaffineHead(nn.Module):
         return scores.masked_fill(impossible, -torch.inf).log_softmax(1), label_dependent, label_head
 
     def settle(self) -> None:
-        """For a head that will only parse, and on a CPU: its labels then cost a third as much.
+        """For a head that will only parse from now on. On a CPU its labels then take about half the time.
 
         Their bilinear form is applied to the heads instead of the dependents, as most words head nothing.
         """
-        self.by_head = nn.Linear(LABEL_WIDTH, self.label.out_features, bias=False)
-        turned = self.label.weight.view(-1, LABEL_WIDTH, LABEL_WIDTH).permute(2, 0, 1)
-        self.by_head.weight.data = turned.detach().flatten(0, 1)
+        if self.by_head is None and self.root.is_cpu:
+            turned = self.label.weight.detach().view(-1, LABEL_WIDTH, LABEL_WIDTH).permute(2, 0, 1)
+            self.by_head = nn.Linear(LABEL_WIDTH, self.label.out_features, bias=False, device="meta")
+            self.by_head.weight = nn.Parameter(turned.flatten(0, 1), requires_grad=False)  # so never stored
 
     def _label_scores(self, dependent: Tensor, head: Tensor, heads: Tensor, padding: Padding) -> Tensor:
         """[words, labels], given each word's head."""

@@ -53,6 +53,7 @@ def _train(
     began = time.perf_counter()
     for module in filter(None, (head, readers.network)):
         module.eval()
+    head.settle()
     parsed = {
         split: Predictions(*parse(head, readers.by_split[split], context.lengths[split], arithmetic))
         for split in task.dataset.scored
@@ -75,6 +76,7 @@ def _parsed(
         home, runs, forms, arithmetic, lambda run, recipe: _head(run, run.labels, recipe)
     ):
         assert read
+        head.settle()
         yield parse_with_probabilities(head, read, lengths, arithmetic)
 
 

@@ -134,8 +134,8 @@ class Stacker:
         planned = 1 if "mix" in layers else len({run.layer for run in self._planned} - {"mix"})
         most = len({run.seed for run in self._planned}) * math.ceil(planned / deep)
         threads = torch.get_num_threads() if on_cpu else 1
-        # One more than there are threads: three seeds then keep two cores busy to the end.
-        return list(filter(None, stacks)), min(most, threads + (threads > 1), _MOST_STACKS)
+        # No more than there are threads: one that is made to wait may hold Python's lock.
+        return list(filter(None, stacks)), min(most, threads, _MOST_STACKS)
 
     def _scalings(self, vectors: Vectors, layers: Sequence[int]) -> list[Scaling]:
         words = self._targets["train"].gold.words

@@ -43,9 +43,7 @@ class FolderParser:
         else:
             self._head = kind(model.hidden_size, labels, "norm.weight" in weights, saved.roots)
             self._head.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-            self._head.to(arithmetic.device).eval()
-            if arithmetic.on_cpu:
-                self._head.settle()
+            self._head.to(arithmetic.device).eval().settle()
             choose_arithmetic(chosen, "fp32").freeze(self._head)  # the head always parses in fp32
 
     def parse(self, forms: Forms, probabilities: bool = False) -> list[tuple[list, ...]]:

@@ -138,8 +138,12 @@ def test_a_settled_head_gives_the_same_trees_and_probabilities():
     vectors, padding = torch.randn(lengths.sum(), 16), Padding(lengths, Arithmetic(torch.device("cpu")))
     with torch.no_grad():
         expected = head.parse(vectors, padding)
+        stored, state = tuning.trainable(head, None, None).keys(), torch.get_rng_state()
         head.settle()
         found = head.parse(vectors, padding)
     assert len(set(expected[1])) > 3
+    assert head.by_head is not None
+    assert tuning.trainable(head, None, None).keys() == stored
+    assert torch.equal(torch.get_rng_state(), state)
     for own, other in zip(found, expected, strict=True):
         np.testing.assert_allclose(own, other, atol=1e-5)
