@@ -162,9 +162,8 @@ def _fine_tuning(arithmetic: Arithmetic, bench: _Bench) -> _Differences:
         loss = functools.partial(batch_loss, head, read, bench.gold, each)
         return tune(parameters, loss, bench.gold.lengths, len(bench.words), recipe, 1, each).losses
 
-    losses(
-        arithmetic, replace(recipe, epochs=2), dropout=True
-    )  # each device draws its own: it only has to run
+    # Each device draws its own dropout: it only has to run.
+    losses(arithmetic, replace(recipe, epochs=2), dropout=True)
     found, expected = (np.diff(losses(each, recipe, dropout=False)) for each in (arithmetic, REFERENCE))
     return {"the falls of the loss": (_relative(found, expected), _TRAINING_TOLERANCE)}
 

@@ -14,9 +14,8 @@ from probing.store.home import Home
 from probing.store.records import Dataset, Run
 from probing.store.runs import load_run
 
-_Stamps = tuple[
-    tuple[tuple[str, str, Dataset], ...], ...
-]  # the id, date and sentences of each run of each rival
+# The id, date and sentences of each run of each rival.
+_Stamps = tuple[tuple[tuple[str, str, Dataset], ...], ...]
 _Rule = Callable[[Sequence[bootstrap.Sample]], list[bool]]
 
 

@@ -38,9 +38,8 @@ def treebank_tables(pairs: Pairs, home: Home | None = None) -> list[Table]:
         bold = _TESTED if parsers_tested and probes_tested else "the highest"
         if probes_tested and not parsers_tested:
             bold = f"the highest parser; of the {pairs.predictor.noun}s, {_TESTED}"
-        where = f" on {pairs.name(treebank)}" * (
-            len(points) < len(pairs.points)
-        )  # or the description says it
+        # With one treebank, the description names it.
+        where = f" on {pairs.name(treebank)}" * (len(points) < len(pairs.points))
         predictor = f"{pairs.predictor.noun.capitalize()} {pairs.metric.label}"
         tables.append(
             Table(
