@@ -10,7 +10,7 @@ run: .venv/.installed
 setup: .venv/.installed-dev
 
 test: setup
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

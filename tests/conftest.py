@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+from collections import Counter
 
 # Small matrices gain nothing from threads, and workers started by the tests inherit this.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -13,6 +14,14 @@ from probing.cli.main import main
 from probing.store.opening import open_home
 from tests import tiny
 from tests.training import remember_cpu
+
+SLOW = ("test_browser_keeping", "test_browser", "test_slurm", "test_wheel", "test_faults", "test_pretend")
+
+
+def pytest_collection_modifyitems(items):
+    """A slow file that starts last would leave the other cores idle. After those, the largest go first."""
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.stem not in SLOW, -sizes[item.path]))
 
 
 @pytest.fixture
