@@ -379,5 +379,6 @@ def test_choose_goes_from_probes_to_parsers_and_asking_again_trains_nothing(
     assert [row["score"] for row in answer["ranking"]] == pytest.approx(sorted(parsers, reverse=True))
     assert choice["command"].startswith("treeprobe parser demo --model")
     assert "--max-train" not in choice["command"]
+    assert any("is still high" in note for note in choice["notes"])
     assert command(*words) == (0, answer)
     assert command(*words, "--budget", "soon")[0] == 2

@@ -17,6 +17,7 @@ from probing.analysis.choice.expectation import (
 )
 from probing.analysis.choice.parsers import Parsers, parsers_for, setting_text
 from probing.analysis.choice.trust import size_warning
+from probing.analysis.fit import fit_notes
 from probing.analysis.ranking.ranks import RankedModel, Ranking, rank_models
 from probing.analysis.ranking.rules import layers_for, rule_name
 from probing.analysis.results import Results, load_results
@@ -102,7 +103,7 @@ def decide(
     notes = [*ranking.left_out_notes, *parsers.notes]
     if parsers.results and tuned and len(measured) > 1:
         task = parsers.results.study.tasks[0]
-        notes += tuned.notes
+        notes += [*tuned.notes, *fit_notes(parsers.results)]
         evidence = (
             f"The evidence is {len(measured)} of the {len(candidates)} models, fine-tuned for "
             f"{setting_text(task)} with {counted(len(task.runs), 'seed')}."
