@@ -1,6 +1,7 @@
 """Parsers as runs: they learn, resume, predict, and give valid trees."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from probing.corpus.formats.conllu.writer import predicted_text
 from probing.encoders.arithmetic import Arithmetic
 from probing.errors import InputError
 from probing.heads.biaffine.scorer import BiaffineHead, Padding
+from probing.methods.recipes import PARSER_RECIPES
 from probing.store.opening import open_home
 from probing.training import tuning
 from probing.worker.predicting import predict
@@ -128,6 +130,22 @@ def test_a_loss_that_is_no_number_gets_a_plain_message(home, model, monkeypatch)
     assert (
         "no longer a number in epoch 1" in work(home, plan(home, model(), method="frozen-parser", **QUICK))[0]
     )
+
+
+def test_the_robust_recipe_moves_a_bilinear_form_by_the_rate_over_the_root_of_its_width():
+    """AdamW's first step moves each weight by its rate."""
+    head = BiaffineHead(64, 3, norm=True)
+    recipe = replace(PARSER_RECIPES["robust"], epochs=1, clip=None)
+    parameters = tuning.trainable(head, None, recipe)
+    before = {name: each.detach().clone() for name, each in parameters.items()}
+
+    def loss(_):
+        return sum(each.sum() for each in parameters.values())
+
+    tuning.tune(parameters, loss, np.ones(1), 1, recipe, 1, Arithmetic(torch.device("cpu")))
+    moved = {name: (before[name] - each).mean().item() for name, each in parameters.items()}
+    found = [moved[f"head.{name}.weight"] for name in ("roles", "label_alone", "arc", "label")]
+    assert found == pytest.approx([1e-3, 1e-3, 1e-3 / 8, 1e-3 / 16], rel=0.01)
 
 
 def test_a_settled_head_gives_the_same_trees_and_probabilities():
