@@ -52,6 +52,8 @@ class Arithmetic:
         left, right = (each.flatten(0, 1).to(self.product_dtype) for each in (left, right))
         if self.onednn and self.precision == "fp32":
             product = torch.stack([onednn_linear(a, b.T) for a, b in zip(left, right, strict=True)])
+        elif self.on_cpu and self.precision == "fp32" and left.shape[1] > right.shape[2]:
+            product = torch.bmm(right.mT, left.mT).mT.contiguous()  # MKL is slower to a narrow result
         else:
             product = torch.bmm(left, right).float()
         return product.unflatten(0, stack)
