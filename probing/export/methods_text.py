@@ -192,7 +192,7 @@ def _training(results: Results, training: Training) -> Paragraph:
         how = _probe(results, recipe)
     else:
         recipe = method.tuning_recipe(training.recipe, training.epochs)
-        recipe = replace(recipe, damped=recipe.damped and all(map(is_current, results.study.tasks)))
+        recipe = recipe if all(map(is_current, results.study.tasks)) else recipe.unstabilised
         schedule = (
             _stopped(method, recipe, training.search) if recipe.patience else _scheduled(method, recipe)
         )
@@ -265,6 +265,7 @@ def _details(method: Method, recipe: TuningRecipe) -> str:
     details = [
         (recipe.patience and recipe.peak, f"The rate rises over {recipe.peak:.0%} of the first epoch. "),
         (recipe.damped, "The rate of each bilinear form is divided by the square root of its dimension. "),
+        (recipe.centred, "Word vectors are centred within each sentence. "),
         (recipe.norm, "A layer norm precedes the head. "),
         (recipe.clip, f"Gradients are clipped at {recipe.clip}. "),
         (recipe.frozen_epochs, "The encoder is frozen in the first epoch. "),

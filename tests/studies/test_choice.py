@@ -231,7 +231,7 @@ def test_parsers_of_an_earlier_recipe_are_not_compared_with_todays_nor_described
         {"method": "parser", "recipe": "robust", "sentences": 200},
     )
     with monkeypatch.context() as earlier:
-        earlier.setitem(PARSER_RECIPES, "robust", replace(PARSER_RECIPES["robust"], damped=False))
+        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
         old = make_study(home, models=2, **settings)
     assert "20 sentences by an earlier treeprobe" in decide(probes, BANK).verdict
     new = make_study(home, models=2, **settings)
@@ -239,7 +239,7 @@ def test_parsers_of_an_earlier_recipe_are_not_compared_with_todays_nor_described
     assert "earlier" not in choice.verdict
     assert any(re.match("Not comparable: .* by an earlier treeprobe", note) for note in choice.notes)
     told = [methods_text.as_text(methods_text.paragraph(load_results(home, each))) for each in (old, new)]
-    assert ["bilinear form" in text for text in told] == [False, True]
+    assert [("bilinear form" in text, "centred" in text) for text in told] == [(False, False), (True, True)]
 
 
 def test_parsers_that_cannot_be_compared_are_named(home):
