@@ -16,7 +16,6 @@ from probing.methods.recipes import PROBE_BATCH, ProbeRecipe, TuningRecipe
 from probing.methods.table import CONTROLS
 from probing.methods.works import ADAMW, ECHO, GREEK_BERT, Paragraph, Work
 from probing.request import FULL
-from probing.store.identity import is_current
 from probing.store.names import Names
 from probing.store.records import Dataset, Model, Training
 
@@ -192,7 +191,6 @@ def _training(results: Results, training: Training) -> Paragraph:
         how = _probe(results, recipe)
     else:
         recipe = method.tuning_recipe(training.recipe, training.epochs)
-        recipe = recipe if all(map(is_current, results.study.tasks)) else recipe.unstabilised
         schedule = (
             _stopped(method, recipe, training.search) if recipe.patience else _scheduled(method, recipe)
         )
@@ -264,8 +262,6 @@ def _stopped(method: Method, recipe: TuningRecipe, searched: bool) -> str:
 def _details(method: Method, recipe: TuningRecipe) -> str:
     details = [
         (recipe.patience and recipe.peak, f"The rate rises over {recipe.peak:.0%} of the first epoch. "),
-        (recipe.damped, "The rate of each bilinear form is divided by the square root of its dimension. "),
-        (recipe.centred, "Word vectors are centred within each sentence. "),
         (recipe.norm, "A layer norm precedes the head. "),
         (recipe.clip, f"Gradients are clipped at {recipe.clip}. "),
         (recipe.frozen_epochs, "The encoder is frozen in the first epoch. "),

@@ -73,13 +73,6 @@ def run_id(dataset: Dataset, model: Model, training: Training, layer: Layer, see
     )
 
 
-def is_current(task: Task) -> bool:
-    """Whether this version would train its runs as the one that planned them did."""
-    return all(
-        run.id == run_id(task.dataset, task.model, task.training, run.layer, run.seed) for run in task.runs
-    )
-
-
 def _settings(
     dataset: Dataset, model: Model, training: Training, layer: Layer, seed: int
 ) -> tuple[object, ...]:

@@ -12,7 +12,6 @@ from probing.methods.layer_names import middle_layer
 from probing.methods.method import Method
 from probing.methods.metrics import Metric
 from probing.store.home import Home
-from probing.store.identity import is_current
 from probing.store.names import Names, names_among
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import has_run, load_run
@@ -119,7 +118,6 @@ def _setting(task: Task) -> str:
     epochs = task.training.epochs
     length = f" for {counted(epochs, 'epoch')}" if epochs else ""
     length += f" at rank {task.training.rank}" if task.training.rank else ""
-    length += " by an earlier treeprobe" * (not is_current(task))
     return f"{task.training.recipe} recipe{length}{' and subtypes' * task.dataset.dev.subtypes}"
 
 

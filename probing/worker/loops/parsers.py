@@ -24,7 +24,7 @@ from probing.worker.reporting import part_of
 
 def _head(owner: Task | Run, labels: Sequence[str], recipe: TuningRecipe) -> BiaffineHead:
     return resolve_name(owner.method.head)(
-        owner.model.hidden_size, len(labels), recipe.norm, owner.dataset.train.roots, recipe.centred
+        owner.model.hidden_size, len(labels), recipe.norm, owner.dataset.train.roots
     )
 
 
