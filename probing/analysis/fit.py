@@ -1,10 +1,13 @@
-"""Whether a parser was trained for long enough."""
+"""Whether a parser was trained for long enough, and learnt at all."""
+
+from collections.abc import Sequence
 
 from probing.analysis.results import Results
 from probing.analysis.wording import counted, listed
 from probing.methods.recipes import suited_epochs
 
 _POOR = 1.0  # nats a word, for its head and relation together, in the last epoch
+_FLAT, _LEAST_EPOCHS = 0.9, 3  # of the first epoch's loss; and the epochs that it takes to tell
 
 
 def fit_notes(results: Results) -> list[str]:
@@ -20,4 +23,14 @@ def fit_notes(results: Results) -> list[str]:
                 f"{listed(list(dict.fromkeys(result.label for result in poor)), 4)} is still high, so "
                 f"the score understates it. Try the robust recipe for {epochs} epochs."
             )
+        if flat := [r.label for r in poor if _hardly_fell(r.run.history["train_loss"])]:
+            notes.append(
+                f"On {results.name(treebank)}, the training loss of {listed(list(dict.fromkeys(flat)), 4)} "
+                "hardly fell. Its training may have collapsed, and then its score says nothing of the "
+                "model. Try another seed."
+            )
     return notes
+
+
+def _hardly_fell(losses: Sequence[float]) -> bool:
+    return len(losses) >= _LEAST_EPOCHS and losses[-1] > _FLAT * losses[0]
