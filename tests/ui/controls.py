@@ -1,8 +1,9 @@
 """Finding, setting and reading whatever controls a page has, in a browser."""
 
 import re
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from tests import tiny
@@ -51,13 +52,26 @@ def _rerun(page):
     settled(page)
 
 
+def _pick(box, option, typed=None):
+    """A list closes when the page scrolls, also by itself as its length changes, and is then opened again."""
+
+    def picked():
+        if box.get_attribute("aria-expanded") != "true":
+            box.click()
+        if typed:
+            box.fill(typed)
+        with suppress(BrowserTimeout):
+            option.click(timeout=3000)
+            return True
+
+    wait_until(picked, 90)
+
+
 def give(page, key, value):
     """Sets the control with this key, whatever its kind."""
     control = page.locator(f".st-key-{key}")
-    if control.get_by_role("combobox").count():
-        control.get_by_role("combobox").click()
-        control.get_by_role("combobox").fill(value)  # opens the list again, if scrolling to it has closed it
-        page.get_by_role("option", name=value, exact=True).click()
+    if (box := control.get_by_role("combobox")).count():
+        _pick(box, page.get_by_role("option", name=value, exact=True), value)
     elif (field := control.locator("input[type=text], input[type=number], textarea")).count():
         field.fill(value)
         field.blur()
@@ -76,10 +90,8 @@ def _change(page, key, number):
         if control.get_by_label("Clear all").count():
             box.press("Backspace")
         else:
-            control.scroll_into_view_if_needed()
-            now = re.escape(box.input_value())
-            box.click()
-            page.get_by_role("option").filter(has_not_text=re.compile(f"^({now}|Select all)$")).first.click()
+            unwanted = re.compile(f"^({re.escape(box.input_value())}|Select all)$")
+            _pick(box, page.get_by_role("option").filter(has_not_text=unwanted).first)
         if control.get_by_test_id("stMultiSelect").count():
             page.keyboard.press("Escape")
     elif control.get_by_role("slider").count():
