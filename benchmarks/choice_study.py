@@ -4,6 +4,7 @@
 
 A row is a treebank and a model. Each result is written at once, so the study can go on on another machine.
 To add a pair, add a row that has its treebank, version, part, model, probed_on and parser.
+Parsers of an earlier recipe are trained again, which takes hours. Renew a treebank's rows together.
 """
 
 import argparse
@@ -25,15 +26,17 @@ from probing.jobs.workers import measured_machine
 from probing.request import SEEDS, Request, Source
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
 from probing.store.caches.machine import Device
+from probing.store.identity import recipe_id
 from probing.store.inputs.treebanks import load_sentences
 from probing.store.opening import open_home
-from probing.store.records import Task
+from probing.store.records import Task, Training
 from probing.studies.estimates import cold_seconds
 from probing.studies.planning import plan_study, store_plan
 
 NOMINAL = Device("cpu", "nominal", 1, {"fp32": 100.0})  # costs are counted operations, on no real machine
 SPLITS = ("train", "dev", "test")
 CHECKS = {"again": {"seeds": SEEDS[1:2]}, "longer": {"epochs": 12}}  # other ways to train a row's parser
+RECIPE = recipe_id(Training("parser", "robust", "fp32"))
 Row = dict[str, object]
 splitter_of = functools.cache(load_splitter)
 
@@ -98,6 +101,7 @@ def measure(row: Row, options: argparse.Namespace) -> None:
         row["parser_sentences"] = task.dataset.train.sentences
         row["parser_cost"] = round(cold_seconds(open_home(), task, NOMINAL))
         row["parser_las"] = row["parser_las"] or (score(runs) if runs else "")
+        row["parser_recipe"] = RECIPE
     for check in options.check:
         if row["parser"] == "own" and not row[f"parser_las_{check}"]:
             runs = trained(replace(robust, method="parser", **CHECKS[check]), options.stored)[1]
@@ -120,6 +124,10 @@ def main() -> int:
     needed += [f"parser_las_{check}" for check in options.check]
     for row in rows:
         wanted = options.only in f"{row['treebank']} {row['model']}" and options.part in (None, row["part"])
+        if wanted and row["parser_recipe"] not in ("", RECIPE):
+            if options.stored:
+                continue
+            row |= {column: "" for column in row if column.startswith("parser_las")}
         if wanted and not all(row[column] for column in needed):
             measure(row, options)
             with FILE.open("w", encoding="utf-8", newline="") as file:

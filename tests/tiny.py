@@ -67,7 +67,7 @@ def tokenizer(kind, *, bare=False):
     return PreTrainedTokenizerFast(tokenizer_object=core, **names)
 
 
-def save_model(folder, family="bert", *, seed=0, positions=256, with_tokenizer=True, masked=False):
+def save_model(folder, family="bert", *, seed=0, positions=256, with_tokenizer=True, masked=False, **sizes):
     import torch
     import transformers
 
@@ -76,7 +76,7 @@ def save_model(folder, family="bert", *, seed=0, positions=256, with_tokenizer=T
     if masked:
         pieces.add_special_tokens({"mask_token": "[MASK]"})
     ids = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
-    config = transformers.AutoConfig.for_model(family, vocab_size=len(pieces), **shape, **ids)
+    config = transformers.AutoConfig.for_model(family, vocab_size=len(pieces), **shape | sizes, **ids)
     if family != "t5":
         config.max_position_embeddings = positions
     torch.manual_seed(seed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from probing.analysis.results import Results
+from probing.analysis.results import Result, Results
 from probing.analysis.wording import counted, listed
 from probing.methods.recipes import suited_epochs
 
@@ -14,23 +14,27 @@ def fit_notes(results: Results) -> list[str]:
     notes = []
     for treebank in results.treebanks if results.method.tunes and results.method.task.trees else ():
         poor = [r for r in results.select(treebank) if r.run.history.get("train_loss", (0,))[-1] > _POOR]
-        if poor:
-            run, epochs = poor[0].run, suited_epochs(results.dataset(treebank).train.sentences)
+        if slow := [r for r in poor if not _hardly_fell(r)]:
+            run, epochs = slow[0].run, suited_epochs(results.dataset(treebank).train.sentences)
             if run.training.recipe == "robust":
                 epochs = max(epochs, 2 * run.epochs)
             notes.append(
                 f"After {counted(run.epochs, 'epoch')} on {results.name(treebank)}, the training loss of "
-                f"{listed(list(dict.fromkeys(result.label for result in poor)), 4)} is still high, so "
-                f"the score understates it. Try the robust recipe for {epochs} epochs."
+                f"{_names(slow)} is still high, so the score understates it. "
+                f"Try the robust recipe for {epochs} epochs."
             )
-        if flat := [r.label for r in poor if _hardly_fell(r.run.history["train_loss"])]:
+        if flat := [r for r in poor if _hardly_fell(r)]:
             notes.append(
-                f"On {results.name(treebank)}, the training loss of {listed(list(dict.fromkeys(flat)), 4)} "
-                "hardly fell. Its training may have collapsed, and then its score says nothing of the "
-                "model. Try another seed."
+                f"On {results.name(treebank)}, the training loss of {_names(flat)} hardly fell. Its training "
+                "may have collapsed, and then its score says nothing of the model. Try another seed."
             )
     return notes
 
 
-def _hardly_fell(losses: Sequence[float]) -> bool:
+def _names(runs: Sequence[Result]) -> str:
+    return listed(list(dict.fromkeys(result.label for result in runs)), 4)
+
+
+def _hardly_fell(result: Result) -> bool:
+    losses = result.run.history["train_loss"]
     return len(losses) >= _LEAST_EPOCHS and losses[-1] > _FLAT * losses[0]

@@ -16,8 +16,9 @@ from probing.methods.recipes import PROBE_BATCH, ProbeRecipe, TuningRecipe
 from probing.methods.table import CONTROLS
 from probing.methods.works import ADAMW, ECHO, GREEK_BERT, Paragraph, Work
 from probing.request import FULL
+from probing.store.identity import tuned_with
 from probing.store.names import Names
-from probing.store.records import Dataset, Model, Training
+from probing.store.records import Dataset, Model
 
 _SPLITS = {"dev": "the development set", "test": "the test set", "5-fold": "the held-out folds"}
 _WITH_SUBTYPES = "Scores count punctuation, take a relation as right only with its subtype"
@@ -68,7 +69,7 @@ def paragraph(results: Results, borrowed: Sequence[Results] = ()) -> Paragraph:
             GREEK_BERT,
             ". ",
         ]
-    parts += _training(results, training)
+    parts += _training(results)
     if uncased := [results.name(model.name) for model in study.models if model.uncased and not model.control]:
         parts.append(f"For {listed(uncased)}, words are lower-cased and lose their accents. ")
     parts += _variations(results)
@@ -119,7 +120,7 @@ def _borrowed(studies: Sequence[Results], name: Names) -> Paragraph:
             f"For comparison, we also report {each.method.noun}s for {models} on {data}, with "
             f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). "
         )
-        parts += _training(each, each.study.tasks[0].training)
+        parts += _training(each)
     return parts
 
 
@@ -183,14 +184,14 @@ def _data(dataset: Dataset, unit: str, name: Names) -> tuple[str, str]:
     return f"{scored}, after training on " * (scored != trained) + trained, sizes
 
 
-def _training(results: Results, training: Training) -> Paragraph:
-    method = results.method
+def _training(results: Results) -> Paragraph:
+    method, training = results.method, results.study.tasks[0].training
     recipe: ProbeRecipe | TuningRecipe
     if method.stacked:
         recipe = training.probe_recipe
         how = _probe(results, recipe)
     else:
-        recipe = method.tuning_recipe(training.recipe, training.epochs)
+        recipe = tuned_with(results.study.tasks[0])
         schedule = (
             _stopped(method, recipe, training.search) if recipe.patience else _scheduled(method, recipe)
         )
@@ -232,9 +233,8 @@ def _probe(results: Results, recipe: ProbeRecipe) -> Paragraph:
 
 
 def _rates(method: Method, recipe: TuningRecipe) -> str:
-    return (
-        f"{recipe.head_rate:g}" + f" for the head and {recipe.encoder_rate:g} for the encoder" * method.tunes
-    )
+    encoder = f" for the head and {recipe.encoder_rate:g} for the encoder{recipe.scaling}"
+    return f"{recipe.head_rate:g}{encoder * method.tunes}"
 
 
 def _scheduled(method: Method, recipe: TuningRecipe) -> str:
@@ -262,6 +262,8 @@ def _stopped(method: Method, recipe: TuningRecipe, searched: bool) -> str:
 def _details(method: Method, recipe: TuningRecipe) -> str:
     details = [
         (recipe.patience and recipe.peak, f"The rate rises over {recipe.peak:.0%} of the first epoch. "),
+        (recipe.damped, "The rate of each bilinear form is divided by the square root of its dimension. "),
+        (recipe.centred, "Word vectors are centred within each sentence. "),
         (recipe.norm, "A layer norm precedes the head. "),
         (recipe.clip, f"Gradients are clipped at {recipe.clip}. "),
         (recipe.frozen_epochs, "The encoder is frozen in the first epoch. "),

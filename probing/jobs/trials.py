@@ -14,6 +14,7 @@ from probing.request import SEEDS, Request
 from probing.settings import CHOICE_DEV, CHOICE_TRAIN
 from probing.store.caches.machine import Machine
 from probing.store.files import digest
+from probing.store.identity import is_current
 from probing.store.records import Task
 from probing.store.studies import now, readable_study
 from probing.studies.estimates import cold_seconds, duration_text
@@ -59,11 +60,15 @@ def plan_trial(
         if everyone and everyone.study.tasks:
             asked = replace(asked, epochs=_epochs(everyone.study.datasets[0].train.sentences))
             everyone = plan_after(home, base, asked, machine)
-            if choice.parsers and setting_of(choice.parsers.study.tasks[0]) != setting_of(
-                everyone.study.tasks[0]
+            used = choice.parsers.study.tasks[0] if choice.parsers else None
+            if (
+                choice.parsers
+                and used
+                and is_current(used)
+                and setting_of(used) != setting_of(everyone.study.tasks[0])
             ):
                 # The user's own parsers: a model that may beat them is trained as they were.
-                base, own = choice.parsers.study, choice.parsers.study.tasks[0].request
+                base, own = choice.parsers.study, used.request
                 asked = replace(own, models=asked.models, seeds=base.request.seeds, keep_weights=False)
                 contenders, least = (
                     tuple(c.model for c in choice.candidates if c.contends and not c.parser),

@@ -1,6 +1,6 @@
 """The hyperparameters of every method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 FOLDS = 5
 PROBE_BATCH = 32  # sentences
@@ -49,17 +49,35 @@ class TuningRecipe:
     frozen_epochs: int = 0  # at the start, in which the encoder does not change
     clip: float | None = None
     norm: bool = False  # a layer norm before the head
+    centred: bool = False  # before that, the mean of a sentence's vectors is taken from each
+    damped: bool = False  # the head's bilinear forms learn at its rate over the root of their dimension
+    widest: int = 0  # the hidden size up to which an encoder learns at its rate; above, the rate is lower
     tune_word_embeddings: bool = False
     patience: int | None = None  # epochs without a lower dev loss that end it. The rate then never falls.
     dropout: float = 0.0
     units: int = 0  # of a baseline's hidden layers
+
+    @property
+    def unstabilised(self) -> "TuningRecipe":
+        """As a frozen parser is trained, and as earlier releases fine-tuned one."""
+        return replace(self, centred=False, damped=False, widest=0)
+
+    def for_width(self, hidden_size: int) -> "TuningRecipe":
+        """A step of AdamW moves a layer's output in proportion to its width, so the rate falls with that."""
+        share = min(1, self.widest / hidden_size) if self.widest else 1
+        return replace(self, encoder_rate=self.encoder_rate * share, widest=0)
+
+    @property
+    def scaling(self) -> str:
+        """`for_width` in words, to follow the encoder's rate."""
+        return f", times {self.widest}/d for a hidden size d over {self.widest}" * bool(self.widest)
 
 
 PARSER_RECIPES = {
     "paper": TuningRecipe(
         20, 32, 1e-4, 0.38e-4, 0.2, (0.9, 0.99), frozen_epochs=1, tune_word_embeddings=True
     ),
-    "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True),
+    "robust": TuningRecipe(6, 16, 1e-3, 1e-4, 0.1, clip=5, norm=True, centred=True, damped=True, widest=384),
 }
 LEAST_STEPS = 378  # six epochs of 1,000 sentences. Three misorder models, as some good ones start slowly.
 _SUITED_STEPS, _MOST_EPOCHS = 750, 50

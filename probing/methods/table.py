@@ -117,6 +117,7 @@ FROZEN_PARSER = replace(
     noun="frozen parser",
     description=_biaffine("frozen"),
     encoder="frozen",
+    recipes={name: recipe.unstabilised for name, recipe in recipes.PARSER_RECIPES.items()},
 )
 ADJACENT_WORD = Method(
     task=PARSING,

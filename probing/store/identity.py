@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 
 from probing.methods.layer_names import Layer
+from probing.methods.recipes import TuningRecipe
 from probing.methods.table import method_named
 from probing.settings import ALGORITHMS
 from probing.store.files import digest
@@ -71,6 +72,19 @@ def run_id(dataset: Dataset, model: Model, training: Training, layer: Layer, see
         *_settings(dataset, model, training, layer, seed),
         *{recipe_id(training)} - _RECIPES_OF_FORMAT_1,
     )
+
+
+def is_current(task: Task) -> bool:
+    """Whether this version would train its runs as the one that planned them did."""
+    return all(
+        run.id == run_id(task.dataset, task.model, task.training, run.layer, run.seed) for run in task.runs
+    )
+
+
+def tuned_with(task: Task) -> TuningRecipe:
+    """The recipe of the version that planned it."""
+    recipe = task.training.spec.tuning_recipe(task.training.recipe, task.training.epochs)
+    return recipe if is_current(task) else recipe.unstabilised
 
 
 def _settings(

@@ -31,6 +31,7 @@ class SavedParser:
     labels: tuple[str, ...]
     roots: int  # how many of the labels, from the first, are those of roots
     head: str  # the hash of HEAD
+    centred: bool = False  # the head reads each word less its sentence's mean
 
     @property
     def spec(self) -> Method:

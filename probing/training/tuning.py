@@ -19,6 +19,7 @@ from probing.training.stopping import expected_epochs, stalled
 
 _LEAST_SCALE = 1 / 64  # below it, fp16 overflows however the loss is scaled
 _SAVED_BYTES_A_SECOND = 20e6  # of training. Writing checkpoints then takes a thirtieth of the time.
+_BILINEAR = ("head.arc.", "head.label.")  # of the biaffine head
 _POOL = 32  # batches whose sentences are sorted by length together, so that little is padding
 
 
@@ -39,6 +40,14 @@ def trainable(head: nn.Module, network: nn.Module | None, recipe: TuningRecipe) 
         table.requires_grad_(recipe.tune_word_embeddings)
         named |= {f"encoder.{name}": p for name, p in network.named_parameters() if p.requires_grad}
     return named
+
+
+def _rate(name: str, parameter: nn.Parameter, recipe: TuningRecipe) -> float:
+    """A step of a bilinear form moves its scores by the square of its width, and a wide one diverges."""
+    if name.startswith("encoder"):
+        return recipe.encoder_rate
+    damped = recipe.damped and name.startswith(_BILINEAR)
+    return recipe.head_rate / (math.sqrt(parameter.shape[-1]) if damped else 1)
 
 
 def batches_of(sizes: np.ndarray, batch: int, seed: int, epoch: int) -> list[np.ndarray]:
@@ -63,13 +72,14 @@ def tune(
     usual_epochs: int = 0,
 ) -> History:
     """Train on examples of these sizes. With `dev_loss`, stop once it stalls, and keep its best weights."""
-    head, encoder = (
-        [p for name, p in parameters.items() if name.startswith(part)] for part in ("head", "encoder")
-    )
+    encoder = [p for name, p in parameters.items() if name.startswith("encoder")]
+    by_rate: dict[float, list[nn.Parameter]] = {}
+    for name, parameter in parameters.items():
+        by_rate.setdefault(_rate(name, parameter, recipe), []).append(parameter)
     # On Apple's GPU, the fused step of some versions ignores the scale of the loss, and its overflow.
     fused = (arithmetic.device.type, arithmetic.precision) != ("mps", "fp16")
     optimiser = torch.optim.AdamW(
-        [{"params": head}, {"params": encoder}], betas=recipe.betas, weight_decay=0.01, fused=fused
+        [{"params": each} for each in by_rate.values()], betas=recipe.betas, weight_decay=0.01, fused=fused
     )
     per_epoch = math.ceil(len(sizes) / recipe.batch)
     steps, frozen_steps = recipe.epochs * per_epoch, recipe.frozen_epochs * per_epoch
@@ -87,7 +97,7 @@ def tune(
         torch.manual_seed(seed * 1000 + epoch)  # dropout is then the same after a resume
         for parameter in encoder:
             parameter.requires_grad_(epoch >= recipe.frozen_epochs)
-        total = torch.zeros((), device=head[0].device)
+        total = torch.zeros((), device=arithmetic.device)
         for step, numbers in enumerate(batches_of(sizes, recipe.batch, seed, epoch), epoch * per_epoch):
             if recipe.patience:
                 share = min(1, (step + 1) / max(recipe.peak * per_epoch, 1))
@@ -95,9 +105,7 @@ def tune(
                 share = triangle(step, frozen_steps, recipe.peak)
             else:
                 share = triangle(step - frozen_steps, steps - frozen_steps, recipe.peak)
-            for group, rate in zip(
-                optimiser.param_groups, (recipe.head_rate, recipe.encoder_rate), strict=True
-            ):
+            for group, rate in zip(optimiser.param_groups, by_rate, strict=True):
                 group["lr"] = rate * share
             # Dividing by the mean batch, not by this one, weighs the words of long and short sentences alike.
             with CpuKernels(arithmetic) if encoder and arithmetic.on_cpu else arithmetic.tensor_cores():

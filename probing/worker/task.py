@@ -18,7 +18,7 @@ from probing.store.caches.embeddings import discard, entries_of, entry_lock
 from probing.store.files import writing
 from probing.store.fits import is_sound, load_fit
 from probing.store.home import Home
-from probing.store.identity import fit_id, link_of, run_id
+from probing.store.identity import fit_id, is_current, link_of
 from probing.store.inputs.treebanks import load_sentences
 from probing.store.records import Run, RunLink, Study, Task
 from probing.store.runs import link_run, missing_runs, untrained_runs
@@ -70,9 +70,7 @@ def do_task(home: Home, study_id: str, index: int) -> int:
 
 
 def _do(home: Home, study: Study, task: Task, report: Reporter) -> None:
-    if any(
-        run.id != run_id(task.dataset, task.model, task.training, run.layer, run.seed) for run in task.runs
-    ):
+    if not is_current(task):
         raise StoreError(
             "This study was planned by a treeprobe that trains differently. Start it as a new study."
         )

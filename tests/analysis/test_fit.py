@@ -15,8 +15,8 @@ from tests.stored import make_study
         ((3.3, 1.7, 0.2), False, False),
         ((3.8, 2.8, 2.0), True, False),
         ((4.2, 4.1), True, False),
-        ((4.2, 4.0, 3.9), True, True),
-        ((4.1, 4.7, 4.5), True, True),
+        ((4.2, 4.0, 3.9), False, True),
+        ((4.1, 4.7, 4.5), False, True),
     ],
 )
 def test_a_collapsed_parser_is_told_from_a_slow_one(home, losses, high, collapsed):

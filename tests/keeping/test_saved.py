@@ -17,7 +17,9 @@ import yaml
 
 import probing
 from probing.jobs.keeping import picking
+from probing.methods.recipes import PARSER_RECIPES
 from probing.request import Source
+from probing.worker.loops.readers import forget_models
 from probing.worker.predicting import predict
 from probing.worker.saved import writing
 from probing.worker.saved.parsing import FolderParser
@@ -76,6 +78,19 @@ def test_a_copy_parses_alike_without_the_home_and_the_base_model(home, tmp_path,
         assert trees(parser(FORMS)) == expected
         assert parser([]) == []
     assert not home.root.exists()
+
+
+def test_a_parser_of_an_earlier_recipe_parses_and_is_saved_as_it_was_trained(
+    home, model, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as earlier:
+        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
+        (run,) = train(home, model(), **TUNED)
+        expected = list(predict(home, run.id, FORMS, "cpu"))
+    forget_models()
+    assert list(predict(home, run.id, FORMS, "cpu")) == expected
+    writing.write_parser(home, run.id, tmp_path / "out", "it")
+    assert FolderParser(home, tmp_path / "out", "cpu").parse(FORMS) == expected
 
 
 def lora(folder):

@@ -1,5 +1,6 @@
 """From probes to a choice: the estimate, the budget, and the verdict."""
 
+import csv
 import json
 import re
 from dataclasses import replace
@@ -7,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from probing.analysis.agreement.own_study import Evidence
+from probing.analysis.agreement.measured import measure
+from probing.analysis.agreement.own_study import FILE, Evidence
 from probing.analysis.agreement.points import Pair
 from probing.analysis.choice import expectation as rule_module
 from probing.analysis.choice.decision import decide
@@ -28,10 +30,11 @@ from probing.analysis.ranking.ranks import rank_models
 from probing.analysis.results import load_results
 from probing.cli.main import main
 from probing.encoders.loading import load_splitter
+from probing.export import methods_text
 from probing.figures.views.choice import choice_table
 from probing.jobs.trials import full_parser, plan_trial
 from probing.jobs.workers import measured_machine
-from probing.methods.recipes import suited_epochs
+from probing.methods.recipes import PARSER_RECIPES, suited_epochs
 from probing.store.inputs.treebanks import load_sentences
 from probing.store.runs import has_weights
 from probing.store.studies import save_study
@@ -220,6 +223,35 @@ def test_a_probe_records_the_fragmentation_of_its_training_words_also_from_cache
         == load_splitter(home, fresh.model).fragmentation(forms)
         > 1
     )
+
+
+def test_parsers_of_an_earlier_recipe_are_not_compared_with_todays_nor_described_as_they_are(
+    home, monkeypatch
+):
+    probes, settings = (
+        probes_of(home, [0.7, 0.6, 0.6]),
+        {"method": "parser", "recipe": "robust", "sentences": 200},
+    )
+    with monkeypatch.context() as earlier:
+        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
+        old = make_study(home, models=2, **settings)
+    assert "20 sentences by an earlier treeprobe" in decide(probes, BANK).verdict
+    new = make_study(home, models=2, **settings)
+    choice = decide(probes, BANK)
+    assert "earlier" not in choice.verdict
+    assert any(re.match("Not comparable: .* by an earlier treeprobe", note) for note in choice.notes)
+    told = [methods_text.as_text(methods_text.paragraph(load_results(home, each))) for each in (old, new)]
+    changes = "bilinear form", "centred", "0.0001 for the encoder, times 384/d"
+    assert [{each in text for each in changes} for text in told] == [{False}, {True}]
+    captions = [measure(home, [each], each.method)[0][0].hyperparameters for each in (old, new)]
+    assert ["384/d" in text for text in captions] == [False, True]
+
+
+def test_the_reference_parsers_of_a_treebank_were_trained_with_one_recipe():
+    rows = [row for row in csv.DictReader(FILE.read_text("utf-8").splitlines()) if row["parser"] == "own"]
+    recipes = {(row["treebank"], row["parser_recipe"]) for row in rows}
+    assert len(recipes) == len(dict(recipes))
+    assert all(dict(recipes).values())
 
 
 def test_parsers_that_cannot_be_compared_are_named(home):

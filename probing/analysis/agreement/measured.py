@@ -12,6 +12,7 @@ from probing.methods.layer_names import middle_layer
 from probing.methods.method import Method
 from probing.methods.metrics import Metric
 from probing.store.home import Home
+from probing.store.identity import is_current, tuned_with
 from probing.store.names import Names, names_among
 from probing.store.records import Dataset, Model, Run, Study, Task
 from probing.store.runs import has_run, load_run
@@ -42,9 +43,9 @@ class Measured:
             probe = method.probe_recipe(training.recipe)
             facts = [f"learning rate {probe.rate:g}", *["early stopping"] * bool(probe.patience)]
             return ", ".join(facts + ["standardised vectors"] * probe.standardise) + subtypes
-        recipe = method.tuning_recipe(training.recipe, training.epochs)
+        recipe = tuned_with(self.task)
         rate = recipe.encoder_rate if method.tunes else recipe.head_rate
-        return f"{counted(recipe.epochs, 'epoch')}, learning rate {rate:g}{subtypes}"
+        return f"{counted(recipe.epochs, 'epoch')}, learning rate {rate:g}{recipe.scaling}{subtypes}"
 
     def score(self, metric: Metric) -> Spread:
         return spread([run.scores["dev"][metric.name] for run in self.runs])
@@ -118,6 +119,7 @@ def _setting(task: Task) -> str:
     epochs = task.training.epochs
     length = f" for {counted(epochs, 'epoch')}" if epochs else ""
     length += f" at rank {task.training.rank}" if task.training.rank else ""
+    length += " by an earlier treeprobe" * (not is_current(task))
     return f"{task.training.recipe} recipe{length}{' and subtypes' * task.dataset.dev.subtypes}"
 
 

@@ -11,13 +11,14 @@ from probing.errors import StoreError
 from probing.methods import recipes
 from probing.methods.table import PARSER
 from probing.store.home import Home
+from probing.store.identity import is_current
 from probing.store.inputs.treebanks import load_sentences
 from probing.store.names import Names
 from probing.store.records import Dataset, Part, Study, Task
 from probing.store.runs import has_run
 from probing.store.studies import list_studies
 
-_Setting = tuple[str, str, str, int | None]  # train, dev, recipe and epochs
+_Setting = tuple[str, str, str, int | None, bool]  # train, dev, recipe, epochs, and whether it is current
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Parsers:
 
 
 def parsers_for(probes: Results, treebank: str) -> Parsers:
-    """Of the setting that has the most models, and then the most training."""
+    """Of the setting that has the most models; then one that is current, with the most training."""
     home, dataset = probes.home, probes.dataset(treebank)
     models = {task.model.identity: task.model for task in probes.tasks(treebank) if not task.model.control}
     found: dict[_Setting, dict[str, Task]] = {}
@@ -45,7 +46,11 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
                     )
     groups = {setting: list(own.values()) for setting, own in found.items()}
     fair = [setting for setting, tasks in groups.items() if len(tasks) > 1 and not _is_short(tasks[0])]
-    best = max(fair, key=lambda setting: (len(groups[setting]), _steps(groups[setting][0])), default=None)
+    best = max(
+        fair,
+        key=lambda setting: (len(groups[setting]), setting[-1], _steps(groups[setting][0])),
+        default=None,
+    )
     notes = tuple(_why_not(tasks, probes.name) for setting, tasks in groups.items() if setting != best)
     if best is None:
         return Parsers(None, notes)
@@ -57,7 +62,8 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
 
 
 def setting_of(task: Task) -> _Setting:
-    return task.dataset.train.trees, task.dataset.dev.trees, task.training.recipe, task.training.epochs
+    data, training = task.dataset, task.training
+    return data.train.trees, data.dev.trees, training.recipe, training.epochs, is_current(task)
 
 
 def _of_one_treebank(home: Home, one: Dataset, other: Dataset) -> bool:
@@ -92,7 +98,7 @@ def setting_text(task: Task) -> str:
     epochs = PARSER.tuning_recipe(task.training.recipe, task.training.epochs).epochs
     return (
         f"{counted(epochs, 'epoch')} of the {task.training.recipe} recipe on "
-        f"{task.dataset.train.sentences:,} sentences"
+        f"{task.dataset.train.sentences:,} sentences{' by an earlier treeprobe' * (not is_current(task))}"
     )
 
 

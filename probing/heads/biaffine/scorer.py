@@ -27,11 +27,20 @@ class Padding:
         self.sentence, self.position = arithmetic.put(sentence), arithmetic.put(position + 1)
 
 
+def _centred(vectors: Tensor, padding: Padding) -> Tensor:
+    """Each word less its sentence's mean. An encoder then gains nothing by making all words alike."""
+    sums = vectors.new_zeros(len(padding.lengths), vectors.shape[1]).index_add(0, padding.sentence, vectors)
+    return vectors - (sums / padding.present[:, 1:].sum(1, keepdim=True))[padding.sentence]
+
+
 class BiaffineHead(nn.Module):
-    def __init__(self, hidden_size: int, labels: int, norm: bool, roots: int = 1) -> None:
+    def __init__(
+        self, hidden_size: int, labels: int, norm: bool, roots: int = 1, centred: bool = False
+    ) -> None:
         """The first `roots` of the labels are those of roots."""
         super().__init__()
         self.roots = roots
+        self.register_buffer("centred", torch.ones(1) if centred else None)  # so that stored weights tell
         self.norm = nn.LayerNorm(hidden_size) if norm else nn.Identity()
         self.root = nn.Parameter(torch.randn(1, hidden_size))
         # As dependent and as head: arcs, then labels.
@@ -49,7 +58,8 @@ class BiaffineHead(nn.Module):
 
     def forward(self, vectors: Tensor, padding: Padding) -> tuple[Tensor, Tensor, Tensor]:
         """Log-probabilities of heads as [words, n + 1], and the two label vectors of root and words."""
-        inputs = self._dropped(torch.cat([self.root, self.norm(vectors.float())]))
+        vectors = vectors.float() if self.centred is None else _centred(vectors.float(), padding)
+        inputs = self._dropped(torch.cat([self.root, self.norm(vectors)]))
         roles = self._dropped(functional.elu(self.roles(inputs)))
         dependent, head, label_dependent, label_head = roles.split(self.widths, 1)
         scores = self.arc(dependent)[padding.slots] @ head[padding.slots].mT  # [sentences, n + 1, n + 1]

@@ -24,7 +24,7 @@ from probing.worker.reporting import part_of
 
 def _head(owner: Task | Run, labels: Sequence[str], recipe: TuningRecipe) -> BiaffineHead:
     return resolve_name(owner.method.head)(
-        owner.model.hidden_size, len(labels), recipe.norm, owner.dataset.train.roots
+        owner.model.hidden_size, len(labels), recipe.norm, owner.dataset.train.roots, recipe.centred
     )
 
 
@@ -41,6 +41,7 @@ def _train(
 ) -> None:
     task, arithmetic = context.task, context.arithmetic
     recipe = task.method.tuning_recipe(task.training.recipe, task.training.epochs)
+    recipe = recipe.for_width(task.model.hidden_size)
     readers = readers_of(context, embedded, task.model.num_layers)
     torch.manual_seed(run.seed)
     head = _head(task, context.labels, recipe).to(arithmetic.device)

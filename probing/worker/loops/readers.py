@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -99,9 +99,10 @@ def restored(
             _latest.clear()
             settings = {name: value for name, value in run.settings.items() if name in method.grid}
             recipe = method.tuning_recipe(run.training.recipe, run.training.epochs, settings)
+            values = {name: torch.from_numpy(array) for name, array in load_weights(home, run).items()}
+            recipe = replace(recipe, centred="head.centred" in values)  # as it was trained
             new = new_head(run, recipe).to(arithmetic.device).eval()
             tuned = load_encoder(home, model, arithmetic, frozen=False) if method.tunes else None
-            values = {name: torch.from_numpy(array) for name, array in load_weights(home, run).items()}
             assign(learnt(new, tuned.network if tuned else None, recipe), values)
             _latest[key] = new, tuned
         head, encoder = _latest[key]

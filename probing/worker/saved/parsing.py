@@ -41,7 +41,7 @@ class FolderParser:
             if sum(self._head.maps.values()) != rows:
                 raise InputError(f"A {method.label} cannot be saved: only DepProbe and the parsers can.")
         else:
-            self._head = kind(model.hidden_size, labels, "norm.weight" in weights, saved.roots)
+            self._head = kind(model.hidden_size, labels, "norm.weight" in weights, saved.roots, saved.centred)
             self._head.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
             self._head.to(arithmetic.device).eval().settle()
             choose_arithmetic(chosen, "fp32").freeze(self._head)  # the head always parses in fp32

@@ -56,6 +56,7 @@ def write_parser(home: Home, run_id: str, folder: Path, name: str) -> None:
         labels=tuple(spelt_labels(home, run.dataset.train, run.labels)),
         roots=run.dataset.train.roots,
         head=head_hash,
+        centred="centred" in head,
     )
     write_saved(folder, saved)
     found = FolderParser(home, folder, "auto").parse(tried)

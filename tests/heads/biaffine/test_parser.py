@@ -1,6 +1,7 @@
 """Parsers as runs: they learn, resume, predict, and give valid trees."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from probing.corpus.formats.conllu.writer import predicted_text
 from probing.encoders.arithmetic import Arithmetic
 from probing.errors import InputError
 from probing.heads.biaffine.scorer import BiaffineHead, Padding
+from probing.methods.recipes import PARSER_RECIPES
 from probing.store.opening import open_home
 from probing.training import tuning
 from probing.worker.predicting import predict
@@ -128,6 +130,71 @@ def test_a_loss_that_is_no_number_gets_a_plain_message(home, model, monkeypatch)
     assert (
         "no longer a number in epoch 1" in work(home, plan(home, model(), method="frozen-parser", **QUICK))[0]
     )
+
+
+def test_the_robust_recipe_moves_a_bilinear_form_by_the_rate_over_the_root_of_its_width():
+    """AdamW's first step moves each weight by its rate."""
+    head = BiaffineHead(64, 3, norm=True)
+    recipe = replace(PARSER_RECIPES["robust"], epochs=1, clip=None)
+    parameters = tuning.trainable(head, None, recipe)
+    before = {name: each.detach().clone() for name, each in parameters.items()}
+
+    def loss(_):
+        return sum(each.sum() for each in parameters.values())
+
+    tuning.tune(parameters, loss, np.ones(1), 1, recipe, 1, Arithmetic(torch.device("cpu")))
+    moved = {name: (before[name] - each).mean().item() for name, each in parameters.items()}
+    found = [moved[f"head.{name}.weight"] for name in ("roles", "label_alone", "arc", "label")]
+    assert found == pytest.approx([1e-3, 1e-3, 1e-3 / 8, 1e-3 / 16], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "width", "rate"),
+    [("robust", 128, 1e-4), ("robust", 384, 1e-4), ("robust", 768, 5e-5), ("paper", 768, 3.8e-5)],
+)
+def test_the_robust_recipe_gives_a_wider_encoder_a_lower_rate(home, model, monkeypatch, recipe, width, rate):
+    """At 1e-4, XLM-R base can collapse."""
+    step, rates = torch.optim.AdamW.step, []
+
+    def watched(optimiser, *rest):
+        rates.append(optimiser.param_groups[-1]["lr"])
+        return step(optimiser, *rest)
+
+    monkeypatch.setattr(torch.optim.AdamW, "step", watched)
+    train(home, model(hidden_size=width), method="parser", recipe=recipe, epochs=1, max_train=8, max_dev=4)
+    assert rates == pytest.approx([rate])
+
+
+def test_the_robust_recipe_gives_an_encoder_no_pull_that_all_words_of_a_sentence_share(
+    home, model, monkeypatch
+):
+    """XLM-R follows such a pull until its words are all alike."""
+    loss, shares = BiaffineHead.loss, []
+
+    def watched(head, vectors, padding, *gold):
+        def note(gradient):
+            shared = torch.stack([own.sum(0) for own in gradient.split(padding.lengths.tolist())])
+            shares.append((shared.norm() / gradient.norm()).item())
+
+        vectors.register_hook(note)
+        return loss(head, vectors, padding, *gold)
+
+    monkeypatch.setattr(BiaffineHead, "loss", watched)
+    train(home, model(), method="parser", **QUICK | {"epochs": 1})
+    assert shares == pytest.approx([0] * 3, abs=1e-4)
+
+
+def test_a_centred_head_parses_a_sentence_alike_in_any_batch():
+    torch.manual_seed(0)
+    head, lengths = BiaffineHead(16, 7, norm=True, centred=True).eval(), np.array([9, 1, 2, 30])
+    for parameter in head.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    vectors, cpu = torch.randn(lengths.sum(), 16), Arithmetic(torch.device("cpu"))
+    with torch.no_grad():
+        together = head.parse(vectors, Padding(lengths, cpu))
+        alone = [head.parse(own, Padding(np.array([len(own)]), cpu)) for own in vectors.split([*lengths])]
+    for found, parts in zip(together, zip(*alone, strict=True), strict=True):
+        assert found == pytest.approx(np.concatenate(parts), abs=1e-4)
 
 
 def test_a_settled_head_gives_the_same_trees_and_probabilities():
