@@ -38,6 +38,7 @@ def make_study(
     blocks: int | Sequence[int] = 4,
     quality: Sequence[float | Sequence[float]] | None = None,
     fragmentation: Sequence[float | None] | None = None,
+    losses: dict[tuple[str, int], tuple[float, ...]] | None = None,
     recipe: str = "paper",
     folds: bool = False,
     rank_by: str | None = None,
@@ -45,8 +46,8 @@ def make_study(
 ) -> Study:
     """A finished study. Models get worse from first to last, unless `quality` (0 to 1) says otherwise.
 
-    `names`, `blocks`, `fragmentation` and `quality` are by model, and a model's quality may be by seed. Calls
-    that differ only in `method` share their sentences and models.
+    `names`, `blocks`, `fragmentation` and `quality` are by model, and a model's quality may be by seed.
+    `losses` are by model and seed. Calls that differ only in `method` share their sentences and models.
     """
     names = names or [f"org/model-{number}" for number in range(1, models + 1)]
     depths = [blocks] * len(names) if isinstance(blocks, int) else blocks
@@ -78,7 +79,8 @@ def make_study(
             tasks.append(_task(dataset, model, request))
             for planned in tasks[-1].runs:
                 own = level[seeds.index(planned.seed)] if isinstance(level, Sequence) else level
-                _write_run(home, tasks[-1], planned, gold, own, subwords.get(model.name))
+                loss = (losses or {}).get((model.name, planned.seed))
+                _write_run(home, tasks[-1], planned, gold, own, subwords.get(model.name), loss)
     study_id = digest(name, rank_by, [(task.model.name, [run.id for run in task.runs]) for task in tasks])
     study = Study(study_id, name, now(), request, tuple(tasks))
     save_study(home, study)
@@ -149,6 +151,7 @@ def _write_run(
     gold: dict[str, tuple[np.ndarray, ...]],
     level: float,
     fragmentation: float | None,
+    losses: tuple[float, ...] | None,
 ) -> None:
     generator, model, method = _generator(planned.id), task.model, task.training.method
     if method == "parser":
@@ -191,6 +194,7 @@ def _write_run(
         created=now(),
         alpha=alpha,
         fragmentation=fragmentation,
+        history={"train_loss": losses} if losses else {},
     )
     save_bundled(home, run, predictions, pack_arrays({}))
 

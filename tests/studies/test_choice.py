@@ -214,6 +214,19 @@ def test_parsers_of_any_study_overrule_the_estimate_and_set_its_level(home, caps
     assert choice.verdict in text_of(visit("ranking", study=probes.study.id))
 
 
+@pytest.mark.usefixtures("_known_rule")
+@pytest.mark.parametrize(("seeds", "measured"), [((1,), False), ((1, 2), True)])
+def test_a_collapsed_parser_does_not_rule_its_model_out(home, seeds, measured):
+    names, flat = ["a", "b", "c"], {("c", 1): (4.2, 4.1, 4.1)}
+    probes = probes_of(home, [0.7, 0.69, 0.69], names=names)
+    quality = [0.7, 0.6, (0.0, 0.95)]
+    make_study(home, names=names, quality=quality, method="parser", sentences=200, seeds=seeds, losses=flat)
+    choice = decide(probes, BANK)
+    assert "c" in choice.chosen
+    assert (choice.candidates[0].model == "c") == measured
+    assert [note.split(",")[0] for note in choice.notes if "collapsed" in note] == ["Not used: c with seed 1"]
+
+
 def test_a_probe_records_the_fragmentation_of_its_training_words_also_from_cached_vectors(home, model):
     (fresh,), (cached,) = (train(home, model(), max_train=20, recipe="robust", seeds=(n,)) for n in (1, 2))
     forms = [sentence.forms for sentence in load_sentences(home, fresh.dataset.train)]

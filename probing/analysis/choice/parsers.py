@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from probing.analysis.fit import collapsed
 from probing.analysis.results import Results, load_results
 from probing.analysis.wording import counted, listed
 from probing.errors import StoreError
@@ -15,7 +16,7 @@ from probing.store.identity import is_current
 from probing.store.inputs.treebanks import load_sentences
 from probing.store.names import Names
 from probing.store.records import Dataset, Part, Study, Task
-from probing.store.runs import has_run
+from probing.store.runs import has_run, load_run
 from probing.store.studies import list_studies
 
 _Setting = tuple[str, str, str, int | None, bool]  # train, dev, recipe, epochs, and whether it is current
@@ -33,13 +34,18 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
     models = {task.model.identity: task.model for task in probes.tasks(treebank) if not task.model.control}
     found: dict[_Setting, dict[str, Task]] = {}
     studies: dict[_Setting, Study] = {}
+    flat: dict[str, None] = {}
     for study in (study for study in list_studies(home)[0] if study.method is PARSER):
         for task in (task for task in study.tasks if task.model.identity in models and not task.aside):
             runs = tuple(run for run in task.runs if has_run(home, run.id))
-            if runs and _of_one_treebank(home, task.dataset, dataset):
-                setting = setting_of(task)
-                studies.setdefault(setting, study)
-                model, own = models[task.model.identity], found.setdefault(setting, {})
+            if not runs or not _of_one_treebank(home, task.dataset, dataset):
+                continue
+            model = models[task.model.identity]
+            lost = [run for run in runs if _collapsed(home, run.id)]
+            flat |= {f"{probes.name(model.name)} with seed {run.seed}": None for run in lost}
+            if runs := tuple(run for run in runs if run not in lost):
+                studies.setdefault(setting := setting_of(task), study)
+                own = found.setdefault(setting, {})
                 if model.name not in own or len(runs) > len(own[model.name].runs):
                     own[model.name] = replace(
                         task, dataset=replace(task.dataset, name=treebank), model=model, runs=runs
@@ -52,6 +58,11 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
         default=None,
     )
     notes = tuple(_why_not(tasks, probes.name) for setting, tasks in groups.items() if setting != best)
+    if flat:
+        notes += (
+            f"Not used: {listed(list(flat), 6)}, whose loss hardly fell. Training may have collapsed, which "
+            "says nothing of the model. Try another seed.",
+        )
     if best is None:
         return Parsers(None, notes)
     seeds = min(len(task.runs) for task in groups[best])  # paired tests need as many on each side
@@ -64,6 +75,12 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
 def setting_of(task: Task) -> _Setting:
     data, training = task.dataset, task.training
     return data.train.trees, data.dev.trees, training.recipe, training.epochs, is_current(task)
+
+
+def _collapsed(home: Home, run_id: str) -> bool:
+    with suppress(StoreError):  # the results will name a damaged run
+        return collapsed(load_run(home, run_id))
+    return False
 
 
 def _of_one_treebank(home: Home, one: Dataset, other: Dataset) -> bool:
