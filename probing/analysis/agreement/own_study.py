@@ -13,8 +13,7 @@ FILE = DATA / "choice-study.csv"
 _ABOUT = (
     "Measured with treeprobe on 1,000 training and at most 800 held-out sentences of UD 2.9: "
     "middle-layer probes trained as in Sort by Structure, and parsers fine-tuned for six epochs with "
-    "one seed. On Classical Chinese, two parsers diverged. "
-    "English-only models are tried on the other languages too, which flatters any predictor."
+    "one seed. English-only models are tried on the other languages too, which flatters any predictor."
 )
 
 
