@@ -33,7 +33,9 @@ from probing.figures.views.contents import Width, pairs_of, study_items
 from probing.options import check_one_of
 from probing.store.archive import write_zip
 from probing.store.files import write_output
+from probing.store.identity import is_current
 from probing.store.names import with_names
+from probing.store.records import Study
 
 _PLOTLY = "plotly.min.js"
 
@@ -107,7 +109,7 @@ def bundle(
         "methods.tex": methods_text.as_latex(paragraph),
         "methods.txt": methods_text.as_text(paragraph),
         "references.bib": methods_text.as_bibtex(paragraph),
-        "repeat.sh": f"#!/bin/sh\n{results.study.request.command()}\n",
+        "repeat.sh": _repeat_script(results.study),
     }
     if choices:
         texts["choice.txt"] = "".join(
@@ -118,6 +120,12 @@ def bundle(
     return Bundle(
         dict(sorted((files | {name: text.encode() for name, text in texts.items()}).items())), tuple(notes)
     )
+
+
+def _repeat_script(study: Study) -> str:
+    changed = not all(map(is_current, study.tasks))
+    warning = "echo 'An earlier treeprobe ran this study. Its recipe may have changed.' >&2\n"
+    return f"#!/bin/sh\n{warning * changed}{study.request.command()}\n"
 
 
 def _folder(item: Item) -> str:

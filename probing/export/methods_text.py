@@ -16,7 +16,7 @@ from probing.methods.recipes import PROBE_BATCH, ProbeRecipe, TuningRecipe
 from probing.methods.table import CONTROLS
 from probing.methods.works import ADAMW, ECHO, GREEK_BERT, Paragraph, Work
 from probing.request import FULL
-from probing.store.identity import tuned_with
+from probing.store.identity import is_current, tuned_with
 from probing.store.names import Names
 from probing.store.records import Dataset, Model
 
@@ -107,19 +107,24 @@ def _borrowed(studies: Sequence[Results], name: Names) -> Paragraph:
     """Each way of training once, however many studies it is spread over."""
     settings: dict[tuple[object, ...], Results] = {}
     for each in (each for each in studies if each.runs):
-        training = each.study.tasks[0].training
-        key = training.method, training.recipe, training.epochs, training.rank
+        task = each.study.tasks[0]
+        training = task.training
+        key = training.method, training.recipe, training.epochs, training.rank, is_current(task)
         earlier = settings.get(key)
         settings[key] = replace(earlier, runs=earlier.runs + each.runs) if earlier else each
     parts = Paragraph()
     for each in settings.values():
-        models = listed(list(dict.fromkeys(name(result.model) for result in each.runs)))
+        by_seeds: dict[tuple[int, ...], list[str]] = {}
+        for model in dict.fromkeys(result.model for result in each.runs):
+            own = {result.run.seed for result in each.runs if result.model == model}
+            by_seeds.setdefault(tuple(sorted(own)), []).append(name(model))
         data = _sized([_data(result.task.dataset, "sentences", name) for result in each.runs])
-        seeds = sorted({result.run.seed for result in each.runs})
-        parts.append(
-            f"For comparison, we also report {each.method.noun}s for {models} on {data}, with "
-            f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). "
+        tried = "; and ".join(
+            f"for {listed(models)} on {'the same data' if at else data}, with "
+            f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))})"
+            for at, (seeds, models) in enumerate(by_seeds.items())
         )
+        parts.append(f"For comparison, we also report {each.method.noun}s {tried}. ")
         parts += _training(each)
     return parts
 

@@ -31,6 +31,7 @@ from probing.analysis.results import load_results
 from probing.cli.main import main
 from probing.encoders.loading import load_splitter
 from probing.export import methods_text
+from probing.export.bundle import _repeat_script
 from probing.figures.views.choice import choice_table
 from probing.jobs.trials import full_parser, plan_trial
 from probing.jobs.workers import measured_machine
@@ -214,7 +215,12 @@ def test_parsers_of_any_study_overrule_the_estimate_and_set_its_level(home, caps
     assert choice.verdict in text_of(visit("ranking", study=probes.study.id))
 
 
-@pytest.mark.usefixtures("_known_rule")
+@pytest.fixture
+def _any_run_can_collapse(monkeypatch):
+    monkeypatch.setattr("probing.analysis.fit._LEAST_STEPS", 1)
+
+
+@pytest.mark.usefixtures("_known_rule", "_any_run_can_collapse")
 @pytest.mark.parametrize(("seeds", "measured"), [((1,), False), ((1, 2), True)])
 def test_a_collapsed_parser_does_not_rule_its_model_out(home, seeds, measured):
     names, flat = ["a", "b", "c"], {("c", 1): (4.2, 4.1, 4.1)}
@@ -225,6 +231,22 @@ def test_a_collapsed_parser_does_not_rule_its_model_out(home, seeds, measured):
     assert "c" in choice.chosen
     assert (choice.candidates[0].model == "c") == measured
     assert [note.split(",")[0] for note in choice.notes if "collapsed" in note] == ["Not used: c with seed 1"]
+    told = methods_text.as_text(methods_text.paragraph(probes, [choice.parsers]))
+    assert ("with 1 seed (1); and for c on the same data, with 1 seed (2)" in told) == measured
+
+
+@pytest.mark.usefixtures("_any_run_can_collapse")
+def test_todays_parsers_go_before_more_of_an_earlier_recipe_whose_collapse_is_then_no_news(home, monkeypatch):
+    names, settings = ["a", "b", "c", "d"], {"method": "parser", "recipe": "robust", "sentences": 200}
+    probes = probes_of(home, [0.7, 0.69, 0.69, 0.69], names=names)
+    with monkeypatch.context() as earlier:
+        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
+        make_study(home, names=names, seeds=(1,), losses={("a", 1): (4.2, 4.1, 4.1)}, **settings)
+    assert any("collapsed" in note for note in decide(probes, BANK).notes)
+    make_study(home, names=names[:2], seeds=(1,), **settings)
+    choice = decide(probes, BANK)
+    assert {each.model for each in choice.candidates if each.parser} == {"a", "b"}
+    assert not any("collapsed" in note for note in choice.notes)
 
 
 def test_a_probe_records_the_fragmentation_of_its_training_words_also_from_cached_vectors(home, model):
@@ -256,6 +278,9 @@ def test_parsers_of_an_earlier_recipe_are_not_compared_with_todays_nor_described
     told = [methods_text.as_text(methods_text.paragraph(load_results(home, each))) for each in (old, new)]
     changes = "bilinear form", "centred", "0.0001 for the encoder, times 384/d"
     assert [{each in text for each in changes} for text in told] == [{False}, {True}]
+    both = methods_text.paragraph(probes, [load_results(home, each) for each in (old, new)])
+    assert [methods_text.as_text(both).count(each) for each in ("For comparison", "centred")] == [2, 1]
+    assert ["earlier" in _repeat_script(each) for each in (old, new)] == [True, False]
     captions = [measure(home, [each], each.method)[0][0].hyperparameters for each in (old, new)]
     assert ["384/d" in text for text in captions] == [False, True]
 
@@ -278,7 +303,7 @@ def test_parsers_that_cannot_be_compared_are_named(home):
     first, second = sorted(note for note in choice.notes if note.startswith("Not comparable"))
     assert choice.parsers is None
     assert re.search("model-1 and model-2, fine-tuned for 1 epoch .* too short", first)
-    assert re.search("model-1, fine-tuned for 6 epochs .* no other model", second)
+    assert re.search("model-1, fine-tuned for 6 epochs .* no other usable parser", second)
 
 
 @pytest.mark.usefixtures("_known_rule")

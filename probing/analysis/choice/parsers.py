@@ -1,11 +1,10 @@
 """The parsers that a home already has for the models of a study, and which of them can be compared."""
 
 import functools
-import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from probing.analysis.fit import collapsed
+from probing.analysis.fit import collapsed, steps_of
 from probing.analysis.results import Results, load_results
 from probing.analysis.wording import counted, listed
 from probing.errors import StoreError
@@ -29,22 +28,22 @@ class Parsers:
 
 
 def parsers_for(probes: Results, treebank: str) -> Parsers:
-    """Of the setting that has the most models; then one that is current, with the most training."""
+    """Of a current setting, as further parsers would be; then with the most models, and most training."""
     home, dataset = probes.home, probes.dataset(treebank)
     models = {task.model.identity: task.model for task in probes.tasks(treebank) if not task.model.control}
     found: dict[_Setting, dict[str, Task]] = {}
     studies: dict[_Setting, Study] = {}
-    flat: dict[str, None] = {}
+    flat: list[tuple[_Setting, str]] = []
     for study in (study for study in list_studies(home)[0] if study.method is PARSER):
         for task in (task for task in study.tasks if task.model.identity in models and not task.aside):
             runs = tuple(run for run in task.runs if has_run(home, run.id))
             if not runs or not _of_one_treebank(home, task.dataset, dataset):
                 continue
-            model = models[task.model.identity]
-            lost = [run for run in runs if _collapsed(home, run.id)]
-            flat |= {f"{probes.name(model.name)} with seed {run.seed}": None for run in lost}
+            model, setting = models[task.model.identity], setting_of(task)
+            lost = [run for run in runs if _collapsed(home, task, run.id)]
+            flat += [(setting, f"{probes.name(model.name)} with seed {run.seed}") for run in lost]
             if runs := tuple(run for run in runs if run not in lost):
-                studies.setdefault(setting := setting_of(task), study)
+                studies.setdefault(setting, study)
                 own = found.setdefault(setting, {})
                 if model.name not in own or len(runs) > len(own[model.name].runs):
                     own[model.name] = replace(
@@ -54,13 +53,13 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
     fair = [setting for setting, tasks in groups.items() if len(tasks) > 1 and not _is_short(tasks[0])]
     best = max(
         fair,
-        key=lambda setting: (len(groups[setting]), setting[-1], _steps(groups[setting][0])),
+        key=lambda setting: (setting[-1], len(groups[setting]), steps_of(groups[setting][0])),
         default=None,
     )
     notes = tuple(_why_not(tasks, probes.name) for setting, tasks in groups.items() if setting != best)
-    if flat:
+    if missed := list(dict.fromkeys(run for setting, run in flat if best in (None, setting))):
         notes += (
-            f"Not used: {listed(list(flat), 6)}, whose loss hardly fell. Training may have collapsed, which "
+            f"Not used: {listed(missed, 6)}, whose loss hardly fell. Training may have collapsed, which "
             "says nothing of the model. Try another seed.",
         )
     if best is None:
@@ -77,9 +76,9 @@ def setting_of(task: Task) -> _Setting:
     return data.train.trees, data.dev.trees, training.recipe, training.epochs, is_current(task)
 
 
-def _collapsed(home: Home, run_id: str) -> bool:
+def _collapsed(home: Home, task: Task, run_id: str) -> bool:
     with suppress(StoreError):  # the results will name a damaged run
-        return collapsed(load_run(home, run_id))
+        return collapsed(task, load_run(home, run_id))
     return False
 
 
@@ -100,15 +99,10 @@ def _nested(home: Home, one: Part, other: Part) -> bool:
     return False
 
 
-def _steps(task: Task) -> int:
-    recipe = PARSER.tuning_recipe(task.training.recipe, task.training.epochs)
-    return recipe.epochs * math.ceil(task.dataset.train.sentences / recipe.batch)
-
-
 def _is_short(task: Task) -> bool:
     """Some good models start slowly. The recipe's own length counts as enough."""
     usual = PARSER.tuning_recipe(task.training.recipe).epochs
-    return _steps(task) < recipes.LEAST_STEPS and (task.training.epochs or usual) < usual
+    return steps_of(task) < recipes.LEAST_STEPS and (task.training.epochs or usual) < usual
 
 
 def setting_text(task: Task) -> str:
@@ -123,6 +117,6 @@ def _why_not(tasks: list[Task], name: Names) -> str:
     if _is_short(tasks[0]):
         reason = "which is too short to order models by"
     else:
-        reason = "as no other model was" if len(tasks) == 1 else "unlike the parsers that are used"
+        reason = "as no other usable parser was" if len(tasks) == 1 else "unlike the parsers that are used"
     names = listed([name(task.label) for task in tasks], 6)
     return f"Not comparable: {names}, fine-tuned for {setting_text(tasks[0])}, {reason}."

@@ -13,6 +13,7 @@ from probing.corpus.sources import is_release, parse_source
 from probing.errors import ModelError
 from probing.request import Source
 from probing.store.home import Home
+from probing.store.identity import is_current
 from probing.store.inputs.model_files import find_file
 from probing.store.records import Dataset, Location, Model, Run, Task
 from probing.version import VERSION
@@ -61,8 +62,9 @@ def model_card(home: Home, run: Run, task: Task | None) -> str:
     reading = [f"layer {run.layer}", *["lower case without accents"] * model.uncased]
     reading += [f"the adapters of {_plain(model.language)}"] * bool(model.language)
     reading += ["each sentence read twice"] * model.echo
+    earlier = " of an earlier treeprobe" if task and not is_current(task) else ""
     training = [
-        f"Method: {method.label}, by the recipe `{run.training.recipe}`, with seed {run.seed}",
+        f"Method: {method.label}, by the recipe `{run.training.recipe}`{earlier}, with seed {run.seed}",
         f"Epochs: {run.epochs}, in {run.training.precision}",
         f"Encoder: {_pinned(model.weights)}; {', '.join(reading)}",
         *([f"A LoRA adapter, merged into {_pinned(model.base)}"] if model.base else []),
