@@ -13,7 +13,8 @@ FILE = DATA / "choice-study.csv"
 _ABOUT = (
     "Measured with treeprobe on 1,000 training and at most 800 held-out sentences of UD 2.9: "
     "middle-layer probes trained as in Sort by Structure, and parsers fine-tuned for six epochs with "
-    "one seed. English-only models are tried on the other languages too, which flatters any predictor."
+    "one seed; on English, Korean and Greek without the robust recipe's stabilisers. "
+    "English-only models are tried on the other languages too, which flatters any predictor."
 )
 
 
