@@ -1,9 +1,11 @@
 """Studies in real processes: the queue, Ctrl-C, a killed worker, cancel and resume."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import threading
 
 import psutil
@@ -74,7 +76,9 @@ def test_a_killed_worker_gets_a_plain_reason_and_a_killed_runner_can_be_resumed(
 
 
 def test_ctrl_c_stops_the_worker_and_says_how_to_go_on(home, model):
-    words = [sys.executable, "-m", "probing", "rank", "demo", "--model", model(), "--seeds", "1", "--json"]
+    # Not `python -m`, which ends by the signal if an interrupt was caught after it had passed through `exec`.
+    command = shutil.which("treeprobe", path=sysconfig.get_path("scripts"))
+    words = [command, "rank", "demo", "--model", model(), "--seeds", "1", "--json"]
     process = subprocess.Popen(
         words,
         stdout=subprocess.PIPE,
