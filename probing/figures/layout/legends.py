@@ -1,9 +1,10 @@
 """Which pen draws each part of a chart, and so what its legend says."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 from probing.figures.spec.charts import Line, LineChart, Point, Reference, ScatterChart
-from probing.figures.spec.styles import DOTTED, GREY, MARKERS, Dash, look
+from probing.figures.spec.styles import DOTTED, GREY, TREEBANK_MARKERS, Dash, look
 
 BEST = "best layer"  # what the ring on a curve means
 _REFERENCE_DASHES: tuple[Dash, ...] = ((9, 5), (7, 3, 1, 3), (3, 3))  # none is dotted, as a control is
@@ -66,7 +67,7 @@ def line_notes(chart: LineChart, ink: str) -> Legend:
 
 def shapes(chart: ScatterChart) -> dict[str, str]:
     names = dict.fromkeys(point.shape for point in chart.points if point.shape)
-    return {name: MARKERS[i % len(MARKERS)] for i, name in enumerate(names)}
+    return dict(zip(names, cycle(TREEBANK_MARKERS)))
 
 
 def point_pen(point: Point, markers: dict[str, str]) -> Pen:

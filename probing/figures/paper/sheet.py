@@ -25,6 +25,7 @@ _MARKERS: dict[str, Any] = {
     **{"circle": "o", "square": "s", "diamond": "D", "cross": "P", "x": "X", "star": "*"},
     **{"triangle-up": "^", "triangle-down": "v", "triangle-left": "<", "triangle-right": ">"},
     **{"pentagon": "p", "hexagon": "h", "hexagram": (6, 1, 0)},
+    **{"diamond-tall": "d", "star-diamond": (4, 1, 0), "star-triangle-up": (3, 1, 0)},
 }
 _SETTINGS: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")},

@@ -17,11 +17,13 @@ MARKERS = (
     *("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "x"),
     *("star", "pentagon", "triangle-left", "triangle-right", "hexagram", "hexagon"),
 )
+TREEBANK_MARKERS = (*MARKERS, "diamond-tall", "star-diamond", "star-triangle-up")  # with no colour to help
 
 Dash = tuple[float, ...]  # ink, gap, ink, … in line widths
 DOTTED: Dash = (1, 2)
 DASHES: tuple[Dash, ...] = ((), (5, 1.5), (2, 1.2), (6, 1.3, 1.3, 1.3), (9, 2), (4, 1, 1, 1, 1, 1), (3, 2.5))
 HATCHES = ("", "/", ".", "\\", "x", "-", "|")
+_HALVES = dict(enumerate(("left", "right", "left", "right", "bottom", "top", "bottom", "top"), start=4))
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,6 @@ def look(slot: int) -> Look:
         dash, hatch = DASHES[1 + turn % 6], HATCHES[-1 - turn % 6]
         return Look(GREY, MARKERS[(6 + turn) % 13], dash, hatch, turn % 2 == 0, turn % 4 < 2)
     fill = (slot + slot // len(COLOURS)) % 4
-    half = (*[""] * 4, "left", "right", "left", "right", "bottom", "top", "bottom", "top")[slot % 12]
     return Look(
         COLOURS[slot % 12],
         MARKERS[slot % 13],
@@ -56,7 +57,7 @@ def look(slot: int) -> Look:
         HATCHES[slot % 7],
         fill % 2 == 1,
         fill > 1,
-        half,
+        _HALVES.get(slot, ""),
     )
 
 
