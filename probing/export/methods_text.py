@@ -84,7 +84,7 @@ def paragraph(results: Results, borrowed: Sequence[Results] = ()) -> Paragraph:
         f"{ranked.capitalize()}s are ranked "
         f"{_RULES.get(rule, f'at layer {rule}')}, on {splits}. {counting}, "
         f"and are {'means over' if len(seeds) > 1 else 'from'} "
-        f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}). The 95% intervals come from a paired "
+        f"{_seeds_text(seeds)}. The 95% intervals come from a paired "
         f"bootstrap over sentences{', with the variance between seeds added' if len(seeds) > 1 else ''}. "
         f"A {ranked}'s rank is one plus the number of {ranked}s that beat it in Holm-corrected paired tests. "
     )
@@ -97,6 +97,10 @@ def paragraph(results: Results, borrowed: Sequence[Results] = ()) -> Paragraph:
     precisions = listed(sorted({run.training.precision for run in runs} or {training.precision}))
     devices = listed(sorted(set(map(device_name, runs))))
     return [*parts, f"All runs used treeprobe {versions} in {precisions} ({devices})."]
+
+
+def _seeds_text(seeds: Sequence[int]) -> str:
+    return f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))})"
 
 
 def _hub_id(model: Model) -> str:
@@ -120,8 +124,7 @@ def _borrowed(studies: Sequence[Results], name: Names) -> Paragraph:
             by_seeds.setdefault(tuple(sorted(own)), []).append(name(model))
         data = _sized([_data(result.task.dataset, "sentences", name) for result in each.runs])
         tried = "; and ".join(
-            f"for {listed(models)} on {'the same data' if at else data}, with "
-            f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))})"
+            f"for {listed(models)} on {'the same data' if at else data}, with {_seeds_text(seeds)}"
             for at, (seeds, models) in enumerate(by_seeds.items())
         )
         parts.append(f"For comparison, we also report {each.method.noun}s {tried}. ")
