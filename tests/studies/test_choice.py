@@ -48,7 +48,7 @@ from tests.training import CPU, plan, train, work
 from tests.ui.conftest import trained_at_once  # noqa: F401
 from tests.ui.test_pages import _as_the_server_is_set, click, text_of, visit  # noqa: F401
 
-RULE = Expectation(0.8, 0.1, 0.3, 0.7, 1.5, 0.1, (0.05, 0.2, 0.05))
+RULE = Expectation(0.8, 0.1, 0.3, 0.7, 1.5, 0.1, 0.95, (0.05, 0.2))
 BANK = "Treebank-1"
 
 
@@ -80,8 +80,8 @@ def made_up(treebanks, error=0.0):
 
 def test_the_fit_finds_known_weights():
     found = fit(made_up(4))
-    assert [*vars(found).values()][:6] == pytest.approx([*vars(RULE).values()][:6])
-    assert calibrate(made_up(4)).errors == (0, 0, 0)
+    assert [*vars(found).values()][:7] == pytest.approx([*vars(RULE).values()][:7])
+    assert calibrate(made_up(4)).errors == (0, 0)
 
 
 def test_intervals_hold_four_in_five_gaps_of_new_treebanks():
@@ -91,7 +91,7 @@ def test_intervals_hold_four_in_five_gaps_of_new_treebanks():
     assert record.covered / len(record.gaps) == pytest.approx(0.8, abs=0.06)
 
 
-def test_an_interval_is_narrower_for_one_shape_and_more_words_and_a_gap_shrinks_with_more_sentences():
+def test_an_interval_is_narrower_for_a_small_gap_and_more_words_and_both_shrink_with_more_sentences():
     one, other = (
         Facts(50, capacity(12, 768), False, 0, 10_000),
         Facts(45, capacity(12, 768), False, 0, 10_000),
@@ -104,8 +104,17 @@ def test_an_interval_is_narrower_for_one_shape_and_more_words_and_a_gap_shrinks_
         return found.high - found.low
 
     assert width(gap()) < width(gap(dev_words=500))
-    assert width(gap()) < width(RULE.gap(one, replace(other, capacity=capacity(6, 384), probe=52)))
+    assert width(gap()) < width(RULE.gap(one, replace(other, capacity=capacity(6, 384))))
     assert 0 < gap(doublings=4).value < gap().value
+    assert width(gap(doublings=4)) < width(gap())
+
+
+def test_each_doubling_keeps_a_share_of_the_lead_whatever_it_comes_from():
+    def lead(doublings):
+        one = Facts(50, capacity(12, 768), False, doublings, 10_000, 1.2)
+        return RULE.odds(one) - RULE.odds(Facts(52, capacity(6, 384), True, doublings, 10_000, 2.0))
+
+    assert lead(3) == pytest.approx(lead(0) * 0.95**3)
 
 
 @pytest.mark.parametrize("recipe", ["paper", "robust"])
@@ -129,7 +138,7 @@ def test_capacity_outweighs_a_small_lead_of_the_probe_and_the_verdict_says_so(ho
 
 
 def test_a_clear_lead_of_the_probe_is_no_tie_for_a_wide_estimate(home, monkeypatch):
-    wide = replace(RULE, errors=(0.05, 0.9, 0.05))
+    wide = replace(RULE, errors=(0.05, 0.9))
     monkeypatch.setattr("probing.analysis.choice.decision.expectation", lambda *_: wide)
     choice = decide(probes_of(home, [0.8, 0.3]), BANK)
     assert choice.chosen == ("org/model-1", "org/model-2")

@@ -1,7 +1,8 @@
 """What to expect of a model's fine-tuned parser, from its probe, its capacity and its tokenizer.
 
 The probe measures how well a model knows the language, capacity what fine-tuning can add, and fragmentation
-what it cannot mend. Scores are related as log-odds, so a lead is worth less where parsers are near 100.
+what it cannot mend. Scores are related as log-odds, so a lead is worth less where parsers are near 100,
+and more training sentences wear it down besides.
 """
 
 import functools
@@ -18,6 +19,7 @@ from probing.analysis.results import Result
 LEVEL, _Z = 0.8, 1.2816  # of an interval, and its half-width in standard deviations
 UNEVEN_FAMILIES = ("gpt2", "t5", "mt5", "umt5", "modernbert")  # whose vectors have a few huge dimensions
 _SMALL_GAP = 0.5  # in log-odds; below it, errors count alike
+_KEPT = [percent / 100 for percent in range(100, 79, -1)]  # the shares that are tried
 _BASE = math.log2(12 * 768**2)  # the capacity of BERT base
 
 
@@ -83,13 +85,13 @@ class Expectation:
     causal: float  # what a causal model loses
     level: float = 0.0
     per_doubling: float = 0.0  # of the training sentences
-    # The rule's standard error for a gap: its least, a share of the gap, and for a doubling of capacity.
-    errors: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    kept: float = 1.0  # the share of a lead that is left after such a doubling
+    errors: tuple[float, float] = (0.0, 0.0)  # the rule's standard errors: of any gap, and as a share of it
 
     def terms(self, facts: Facts) -> np.ndarray:
         """What each of the features adds."""
         weights = self.per_probe, self.per_capacity, self.per_fragmentation, self.causal
-        return np.multiply(weights, facts.features)
+        return np.multiply(weights, facts.features) * self.kept**facts.doublings
 
     def odds(self, facts: Facts) -> float:
         return float(self.terms(facts).sum()) + self.level + self.per_doubling * facts.doublings
@@ -102,18 +104,22 @@ class Expectation:
         """The variance that a dev set of this size gives a gap, through the probes and the parsers."""
         shares = (one.probe + other.probe) / 200, las_of((self.odds(one) + self.odds(other)) / 2) / 100
         probe, parser = (1 / (one.dev_words * max(share * (1 - share), 0.005)) for share in shares)
-        return self.per_probe**2 * probe + parser
+        return (self.per_probe * self.kept**one.doublings) ** 2 * probe + parser
 
-    def risks(self, one: Facts, other: Facts) -> tuple[float, float, float]:
+    def risks(self, one: Facts, other: Facts) -> tuple[float, float]:
         """What `errors` multiply."""
-        return 1.0, abs(self.odds(one) - self.odds(other)), abs(one.capacity - other.capacity)
+        return self.kept**one.doublings, self.odds(one) - self.odds(other)
 
     def gap(self, one: Facts, other: Facts) -> Gap:
         lead, middle = self.odds(one) - self.odds(other), (self.odds(one) + self.odds(other)) / 2
-        half = _Z * math.sqrt(self.noise(one, other) + np.dot(self.errors, self.risks(one, other)) ** 2)
+        half = _half_width(self.noise(one, other), np.array(self.errors), np.array(self.risks(one, other)))
         return Gap(
             *(las_of(middle + d / 2) - las_of(middle - d / 2) for d in (lead, lead - half, lead + half))
         )
+
+
+def _half_width(noise: float | np.ndarray, errors: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    return _Z * np.sqrt(noise + errors**2 @ risks**2)
 
 
 Group = Sequence[Evidence]  # the models whose parsers were trained alike on one treebank
@@ -135,6 +141,7 @@ def fit(groups: Sequence[Group]) -> Expectation:
     tables = [
         np.array([[*facts_of(row).features, log_odds(row.pair.parser)] for row in own]) for own in groups
     ]
+    doublings = np.array([facts_of(own[0]).doublings for own in groups])
     gaps = np.array(
         [
             (one - other) / (_SMALL_GAP + abs(one[0] - other[0])) / math.sqrt(len(table) - 1)
@@ -142,10 +149,20 @@ def fit(groups: Sequence[Group]) -> Expectation:
             for one, other in combinations(table, 2)
         ]
     )
-    weights = np.linalg.lstsq(gaps[:, :-1], gaps[:, -1], rcond=None)[0]
-    left = [table.mean(0) @ [*-weights, 1] for table in tables]
-    levels = np.linalg.lstsq([[1, facts_of(own[0]).doublings] for own in groups], left, rcond=None)[0]
-    return Expectation(*weights.tolist(), *levels.tolist())
+    of_gaps = np.repeat(doublings, [math.comb(len(table), 2) for table in tables])
+
+    def solved(kept: float) -> tuple[float, float, np.ndarray]:
+        features = gaps[:, :-1] * kept ** of_gaps[:, None]
+        weights = np.linalg.lstsq(features, gaps[:, -1], rcond=None)[0]
+        return np.square(features @ weights - gaps[:, -1]).sum(), kept, weights
+
+    _, kept, weights = min(map(solved, _KEPT), key=lambda found: found[0])
+    means = np.array([table.mean(0) for table in tables])
+    left = means[:, -1] - means[:, :-1] @ weights * kept**doublings
+    levels = np.linalg.lstsq(np.stack([np.ones(len(groups)), doublings], 1), left, rcond=None)[0]
+    level, per_doubling = levels.tolist()
+    per_probe, per_capacity, per_fragmentation, causal = weights.tolist()
+    return Expectation(per_probe, per_capacity, per_fragmentation, causal, level, per_doubling, kept)
 
 
 def calibrate(groups: Sequence[Group]) -> Expectation:
@@ -163,8 +180,8 @@ def calibrate(groups: Sequence[Group]) -> Expectation:
             )
             table.append([abs(miss), unseen.noise(one, other), 1 / (len(own) - 1), *unseen.risks(one, other)])
     misses, noise, weights, *risks = np.array(table).T
-    grid = np.array(list(product(np.arange(0, 0.3, 0.02), np.arange(0, 0.6, 0.05), np.arange(0, 0.15, 0.01))))
-    halves = _Z * np.sqrt(noise + (grid @ risks) ** 2)  # [candidates, pairs]
+    grid = np.array(list(product(np.arange(0, 0.3, 0.02), np.arange(0, 0.6, 0.05))))
+    halves = _half_width(noise, grid, np.array(risks))  # [candidates, pairs]
     scores = (halves + (misses - halves).clip(0) / (1 - LEVEL)) @ weights
     shortfall = (LEVEL - (misses <= halves).mean(1)).clip(0)
     return replace(fit(groups), errors=tuple(grid[np.lexsort((scores, shortfall))[0]].tolist()))
