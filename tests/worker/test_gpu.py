@@ -4,14 +4,21 @@ import numpy as np
 import pytest
 import torch
 
-from probing.encoders.arithmetic import Arithmetic
+from probing.encoders.arithmetic import Arithmetic, choose_arithmetic
+from probing.encoders.loading import load_encoder
 from probing.heads.biaffine.scorer import BiaffineHead
+from probing.request import Source
 from probing.store.opening import open_home
 from probing.store.runs import load_weights
 from probing.training import replay
-from probing.worker.devices import all_checks
+from probing.worker import perplexity
+from probing.worker.devices import all_checks, chosen_device
 from probing.worker.predicting import predict
 from tests import tiny
+from tests.encoders import zoo
+from tests.encoders.test_architectures import LAYERS, LISTED, REFUSED, SENTENCES, resolved
+from tests.encoders.test_vectors import CPU, fast
+from tests.heads.downstream import data
 from tests.training import train
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -23,6 +30,11 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture
 def gpu_home(tmp_path):
     return open_home(tmp_path / "gpu")
+
+
+@pytest.fixture(scope="module")
+def gpu(tmp_path_factory):
+    return chosen_device(open_home(tmp_path_factory.mktemp("measured")), "auto")
 
 
 def train_there(home, *models, **settings):
@@ -58,6 +70,51 @@ def test_a_gpu_agrees_with_the_cpu(home, gpu_home, model, precision, settings):
     expected = train(home, model(), seeds=(1, 2, 3), **settings)
     found = train_there(gpu_home, model(), seeds=(1, 2, 3), precision=precision, **settings)
     assert score(found) == pytest.approx(score(expected), abs=2.0)
+
+
+@pytest.mark.parametrize(("task", "method"), [("ner", "finetune"), ("nli", "finetune"), ("nli", "probe")])
+def test_entities_and_inference_learn_as_on_the_cpu(home, gpu_home, model, tmp_path, task, method):
+    settings = {"task": task, "method": method, "epochs": 4, "seeds": (1, 2, 3)}
+    settings["source"] = Source(data.write_data(tmp_path, task))
+    expected, found = (
+        np.mean([min(run.history["dev_loss"]) for run in runs])
+        for runs in (train(home, model(), **settings), train_there(gpu_home, model(), **settings))
+    )
+    assert found == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::probing.errors.TreeprobeWarning")
+@pytest.mark.parametrize(("precision", "most"), [("fp32", 0.01), ("bf16", 0.04), ("fp16", 0.01)])
+@pytest.mark.parametrize("family", [family for family in LISTED if family not in REFUSED])
+def test_every_architecture_gives_the_cpus_vectors(home, gpu, tmp_path, family, precision, most):
+    model = resolved(home, zoo.save(tmp_path / family, family, torch.bfloat16))
+    arithmetic = choose_arithmetic(gpu, precision)
+    expected = fast(load_encoder(home, model, CPU), SENTENCES, LAYERS)
+    found = fast(load_encoder(home, model, arithmetic), SENTENCES, LAYERS)
+    assert (found - expected).norm() < most * expected.norm()
+
+
+def test_pseudo_perplexity_agrees_with_the_cpu(gpu_home, model):
+    masked = resolved(gpu_home, model(masked=True))
+    there, here = (perplexity.score(gpu_home, masked, SENTENCES, each, "fp32") for each in ("auto", "cpu"))
+    assert there == pytest.approx(here, rel=0.01)
+
+
+@cuda
+def test_a_batch_that_runs_out_of_memory_is_halved_until_it_fits(home, gpu, model):
+    wide = resolved(home, model(intermediate_size=16384))
+    encoder, forms = load_encoder(home, wide, choose_arithmetic(gpu, "fp32")), SENTENCES * 1000
+    expected, budget = fast(encoder, forms, [1]), encoder.budget
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(
+        (torch.cuda.memory_reserved() + 5e8) / torch.cuda.mem_get_info()[1]
+    )
+    try:
+        found = fast(encoder, forms, [1])
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert encoder.budget < budget
+    assert (found - expected).norm() < 0.01 * expected.norm()
 
 
 def test_a_baseline_agrees_with_the_cpu(home, gpu_home):
