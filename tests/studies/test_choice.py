@@ -258,6 +258,19 @@ def test_todays_parsers_go_before_more_of_an_earlier_recipe_whose_collapse_is_th
     assert not any("collapsed" in note for note in choice.notes)
 
 
+@pytest.mark.usefixtures("_any_run_can_collapse")
+def test_a_collapse_that_leaves_the_choice_to_an_earlier_recipe_is_named(home, monkeypatch):
+    names, settings = ["a", "b"], {"method": "parser", "recipe": "robust", "sentences": 200, "seeds": (1,)}
+    probes = probes_of(home, [0.7, 0.69], names=names)
+    with monkeypatch.context() as earlier:
+        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
+        make_study(home, names=names, **settings)
+    make_study(home, names=names, losses={("b", 1): (4.2, 4.1, 4.1)}, **settings)
+    choice = decide(probes, BANK)
+    assert "by an earlier treeprobe" in choice.verdict
+    assert any(note.startswith("Not used: b with seed 1") for note in choice.notes)
+
+
 def test_a_probe_records_the_fragmentation_of_its_training_words_also_from_cached_vectors(home, model):
     (fresh,), (cached,) = (train(home, model(), max_train=20, recipe="robust", seeds=(n,)) for n in (1, 2))
     forms = [sentence.forms for sentence in load_sentences(home, fresh.dataset.train)]

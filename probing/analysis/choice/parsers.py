@@ -57,7 +57,8 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
         default=None,
     )
     notes = tuple(_why_not(tasks, probes.name) for setting, tasks in groups.items() if setting != best)
-    if missed := list(dict.fromkeys(run for setting, run in flat if best in (None, setting))):
+    mattered = (run for setting, run in flat if best is None or setting == best or setting[-1] > best[-1])
+    if missed := list(dict.fromkeys(mattered)):
         notes += (
             f"Not used: {listed(missed, 6)}, whose loss hardly fell. Training may have collapsed, which "
             "says nothing of the model. Try another seed.",
