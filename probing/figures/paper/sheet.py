@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Rectangle
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Bbox
 
 from probing.figures.layout.legends import Legend, Pen
 from probing.figures.layout.typography import wrap
@@ -25,8 +27,12 @@ _MARKERS: dict[str, Any] = {
     **{"circle": "o", "square": "s", "diamond": "D", "cross": "P", "x": "X", "star": "*"},
     **{"triangle-up": "^", "triangle-down": "v", "triangle-left": "<", "triangle-right": ">"},
     **{"pentagon": "p", "hexagon": "h", "hexagram": (6, 1, 0)},
-    **{"diamond-tall": "d", "star-diamond": (4, 1, 0), "star-triangle-up": (3, 1, 0)},
+    **{"diamond-tall": "d", "star-diamond": (4, 1, 0), "star-square": (4, 1, 45)},
+    "triangle-ne": [(-2, 1), (1, 1), (1, -2), (-2, 1)],
+    "triangle-sw": [(2, -1), (-1, -1), (-1, 2), (2, -1)],
+    "diamond-wide": [(-1, 0), (0, 0.55), (1, 0), (0, -0.55), (-1, 0)],
 }
+_HALVES = {"left": (-1, -1, 0, 1), "right": (0, -1, 1, 1), "bottom": (-1, -1, 1, 0), "top": (-1, 0, 1, 1)}
 _SETTINGS: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")},
     "font.size": SIZE,
@@ -94,7 +100,7 @@ def height_of(text: str, size: float = SIZE) -> float:
 
 
 def strokes(pen: Pen, size: float = 3.4) -> list[dict[str, Any]]:
-    """The options of the one or two `Line2D` that draw with this pen."""
+    """The options of the `Line2D`s that draw with this pen."""
     line: dict[str, Any] = {"color": pen.colour, "linestyle": "none", "linewidth": 0.75 if pen.thin else 1}
     if pen.dash is not None:
         line["linestyle"] = (0, pen.dash) if pen.dash else "solid"
@@ -107,13 +113,18 @@ def strokes(pen: Pen, size: float = 3.4) -> list[dict[str, Any]]:
             "markerfacecolor": "white" if pen.hollow else pen.colour,
             "markeredgewidth": 0.8 if pen.hollow else 0.3,
         }
-    if pen.half:
-        line |= {"fillstyle": pen.half, "markerfacecolor": pen.colour, "markerfacecoloralt": "white"}
-        line["markeredgewidth"] = 0.5
-    if not pen.dotted:
-        return [line]
-    dot = {"marker": "o", "markersize": size * 0.36, "markeredgewidth": 0, "linestyle": "none"}
-    return [line, dot | {"color": LIGHT.ink if pen.hollow or pen.half else "white"}]
+    lines, inside = [line], {"markeredgewidth": 0, "linestyle": "none"}
+    if pen.half:  # matplotlib's own half fills leave stars and polygons full
+        line |= {"markerfacecolor": "white", "markeredgewidth": 0.5}
+        whole = MarkerStyle(line["marker"])
+        half = whole.get_path().transformed(whole.get_transform())
+        half = half.clip_to_bbox(Bbox.from_extents(*_HALVES[pen.half]))
+        scale = 2 * np.abs(half.vertices).max()  # which matplotlib divides a path by
+        lines.append(inside | {"marker": half, "markersize": line["markersize"] * scale, "color": pen.colour})
+    if pen.dotted:
+        ink = LIGHT.ink if pen.hollow or pen.half else "white"
+        lines.append(inside | {"marker": "o", "markersize": size * 0.36, "color": ink})
+    return lines
 
 
 def fill(pen: Pen) -> dict[str, Any]:

@@ -17,7 +17,10 @@ MARKERS = (
     *("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "x"),
     *("star", "pentagon", "triangle-left", "triangle-right", "hexagram", "hexagon"),
 )
-TREEBANK_MARKERS = (*MARKERS, "diamond-tall", "star-diamond", "star-triangle-up")  # with no colour to help
+TREEBANK_MARKERS = (  # with no colour to help
+    *MARKERS,
+    *("diamond-tall", "star-diamond", "triangle-ne", "diamond-wide", "star-square", "triangle-sw"),
+)
 
 Dash = tuple[float, ...]  # ink, gap, ink, … in line widths
 DOTTED: Dash = (1, 2)
@@ -68,7 +71,8 @@ def beside_greys(slot: int) -> int:
 
 def marker_scale(marker: str) -> float:
     """Pointed shapes hold less ink, and are drawn larger to weigh the same."""
-    return {"circle": 1.0, "square": 0.9, "diamond": 0.9, "star": 1.35, "hexagram": 1.3}.get(marker, 1.15)
+    thin = dict.fromkeys(("star", "diamond-wide", "star-square", "triangle-ne", "triangle-sw"), 1.35)
+    return (thin | {"circle": 1.0, "square": 0.9, "diamond": 0.9, "hexagram": 1.3}).get(marker, 1.15)
 
 
 @dataclass(frozen=True)
