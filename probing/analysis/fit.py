@@ -1,6 +1,5 @@
 """Whether a parser was trained for long enough, and learnt at all."""
 
-import math
 from collections.abc import Sequence
 
 from probing.analysis.results import Result, Results
@@ -40,7 +39,7 @@ def _names(runs: Sequence[Result]) -> str:
 
 def steps_of(task: Task) -> int:
     recipe = task.training.spec.tuning_recipe(task.training.recipe, task.training.epochs)
-    return recipe.epochs * math.ceil(task.dataset.train.sentences / recipe.batch)
+    return recipe.epochs * recipe.steps_an_epoch(task.dataset.train.sentences)
 
 
 def collapsed(task: Task, run: Run) -> bool:

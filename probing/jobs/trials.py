@@ -122,7 +122,7 @@ def plan_trial(
 
 def _epochs(sentences: int) -> int:
     """The fewest that can be trusted."""
-    return math.ceil(recipes.LEAST_STEPS / math.ceil(sentences / _RECIPE.batch))
+    return math.ceil(recipes.LEAST_STEPS / _RECIPE.steps_an_epoch(sentences))
 
 
 def _parsers(probes: Results, treebank: str, models: list[str]) -> Request:

@@ -62,6 +62,9 @@ class TuningRecipe:
         """As a frozen parser is trained, and as earlier releases fine-tuned one."""
         return replace(self, centred=False, damped=False, widest=0)
 
+    def steps_an_epoch(self, sentences: int) -> int:
+        return -(-sentences // self.batch)
+
     def for_width(self, hidden_size: int) -> "TuningRecipe":
         """A step of AdamW moves a layer's output in proportion to its width, so the rate falls with that."""
         share = min(1, self.widest / hidden_size) if self.widest else 1
@@ -86,7 +89,7 @@ _SUITED_STEPS, _MOST_EPOCHS = 750, 50
 def suited_epochs(sentences: int) -> int:
     """Of the parser's robust recipe, for a parser to keep. A small treebank needs more."""
     recipe = PARSER_RECIPES["robust"]
-    return min(max(-(-_SUITED_STEPS // -(-sentences // recipe.batch)), recipe.epochs), _MOST_EPOCHS)
+    return min(max(-(-_SUITED_STEPS // recipe.steps_an_epoch(sentences)), recipe.epochs), _MOST_EPOCHS)
 
 
 # The other tasks follow GREEK-BERT (Koutsikakis et al., 2020), which sets no limit on epochs.

@@ -81,7 +81,7 @@ def tune(
     optimiser = torch.optim.AdamW(
         [{"params": each} for each in by_rate.values()], betas=recipe.betas, weight_decay=0.01, fused=fused
     )
-    per_epoch = math.ceil(len(sizes) / recipe.batch)
+    per_epoch = recipe.steps_an_epoch(len(sizes))
     steps, frozen_steps = recipe.epochs * per_epoch, recipe.frozen_epochs * per_epoch
     state = resume(folder, parameters, optimiser)
     # Small gradients vanish in fp16 unless the loss is scaled up. A step that overflows is left out.
