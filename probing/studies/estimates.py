@@ -19,7 +19,7 @@ from probing.studies.datasets import Sentences
 _START_SECONDS = 4.5  # of a study's worker, which imports torch and transformers
 _TASK_SECONDS, _LOAD_SECONDS = 0.3, 1.0  # reading and saving; a tokenizer and a model
 # On a GPU, the host's time in units of its smallest launch. CUDA replays a probe's step as one graph.
-_PROBE_LAUNCHES, _LANE_LAUNCHES, _HEAD_LAUNCHES, _LAYER_LAUNCHES = 70, 15, 300, 120
+_PROBE_LAUNCHES, _LANE_LAUNCHES, _HEAD_LAUNCHES, _LAYER_LAUNCHES = 70, 15, 700, 270
 _CPU_BYTES_A_SECOND, _DISK_BYTES_A_SECOND = 8e9, 0.7e9
 _GPU_BYTES_A_FLOP = 0.05  # memory bandwidth against the rate in fp32, which is alike from a T4 to an H100
 _USUAL_SUBWORDS_A_WORD = 1.8
@@ -164,7 +164,7 @@ def _tuning(task: Task, runs: int, word_flops: float, device: Device) -> tuple[f
     pace = device.pace(training.precision)
     word = (2.0 * weights + word_flops * layers) / (pace.tuning * 1e9)
     weights += layers * flops_a_subword(model) // 2
-    steps = math.ceil(data.train.sentences / recipe.batch)
+    steps = recipe.steps_an_epoch(data.train.sentences)
     epoch = (3 * data.train.words + data.dev.words * bool(recipe.patience)) * word
     epoch += steps * weights * 4 * 6 / _bandwidth(device)
     if device.kind == "cpu":

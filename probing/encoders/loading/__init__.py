@@ -102,7 +102,8 @@ def _runs_in(arithmetic: Arithmetic, network: nn.Module, splitter: Splitter) -> 
     """Some architectures, such as the first DeBERTa, mix number formats in ways that fail."""
     if arithmetic.precision == "fp32":
         return True
-    batch, *_ = lay_out(splitter.split([["a", "b"], ["a"]]), splitter, _USUAL_LIMIT, _USUAL_LIMIT)
+    words = list("abcde")  # no power of two, the only length at which FNet runs in fp16
+    batch, *_ = lay_out(splitter.split([words, words[:1]]), splitter, _USUAL_LIMIT, _USUAL_LIMIT)
     try:
         with torch.no_grad(), arithmetic.encoding():
             network(input_ids=arithmetic.put(batch.ids), attention_mask=arithmetic.put(batch.mask))

@@ -55,8 +55,9 @@ class Device:
 
     def pace(self, precision: str) -> Pace:
         """Where no step was timed, usual shares of the matrix rate. A GPU's probes multiply in fp32."""
-        rate, of_probes = self.rate(precision), self.rate(precision if self.kind == "cpu" else "fp32")
-        return self.paces.get(precision) or Pace(0.75 * rate, 0.55 * rate, 0.45 * of_probes, 0.0012)
+        rate = self.rate(precision)
+        probing = 0.45 * rate if self.kind == "cpu" else 0.2 * self.rate("fp32")
+        return self.paces.get(precision) or Pace(0.75 * rate, 0.55 * rate, probing, 0.0012)
 
 
 @dataclass(frozen=True)
