@@ -100,7 +100,7 @@ def test_on_an_empty_home_each_page_says_what_to_do(home, name):
         ("layers", {"show": "alpha"}, 3, "α"),
         ("layers", {"show": "relations"}, 1, "Treebank-1"),
         ("probe_vs_parser", {"source": "mine"}, 2, "all 6 points"),
-        ("probe_vs_parser", {"source": "treeprobe"}, 1, "all 79 points"),
+        ("probe_vs_parser", {"source": "treeprobe"}, 1, "all 104 points"),
         ("probe_vs_parser", {"source": "csv"}, 0, "parser_las"),
         ("trees", {"other": "org/model-3", "sentence": "7"}, 0, "sentence 7 (dev-7)"),
         ("trees", {"show": "errors"}, 3, "Treebank-1"),

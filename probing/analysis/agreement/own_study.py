@@ -11,7 +11,7 @@ from probing.store.names import names_among
 
 FILE = DATA / "choice-study.csv"
 _ABOUT = (
-    "Measured with treeprobe on 1,000 training and at most 800 held-out sentences of UD 2.9: "
+    "Measured with treeprobe on at most 1,000 training and 800 held-out sentences of UD 2.9: "
     "middle-layer probes trained as in Sort by Structure, and parsers fine-tuned for six epochs with "
     "one seed; on English, Korean and Greek without the robust recipe's stabilisers. "
     "English-only models are tried on the other languages too, which flatters any predictor."
