@@ -14,12 +14,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from PIL import Image
 
+from probing.analysis.agreement.own_study import own_pairs
 from probing.errors import TreeprobeError
 from probing.figures import rendering
 from probing.figures.paper.drawing import to_matplotlib
 from probing.figures.screen.plots import to_plotly
 from probing.figures.spec.charts import BarChart, Heatmap, IntervalChart, Line, LineChart, ScatterChart
 from probing.figures.spec.trees import TreeDiagram
+from probing.figures.views.agreement import agreement_scatter
 from tests.figures import samples
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -55,6 +57,15 @@ def test_no_scatter_label_is_lost(width):
     figure = to_matplotlib(chart, width)
     assert sum(bool(text.get_text()) for text in figure.axes[0].texts) == 46
     assert {point.label for point in chart.points} <= {t.get_text().split()[-1] for t, _ in written(figure)}
+
+
+@pytest.mark.parametrize("width", ["column", "full"])
+def test_no_label_lies_over_a_point_of_the_shipped_study(width):
+    chart = agreement_scatter(own_pairs())
+    figure = to_matplotlib(chart, width)
+    axes, texts = figure.axes[0], written(figure)
+    places = axes.transData.transform([(point.x, point.y) for point in chart.points])
+    assert {box.count_contains(places) for text, box in texts if text in axes.texts} == {0}
 
 
 def test_both_renderers_get_the_same_data():

@@ -70,6 +70,12 @@ def place_labels(
     return placed
 
 
+def covers(spot: Spot, points: Sequence[Pair], plot: Pair) -> bool:
+    """Whether the label lies over one of these points."""
+    centres = _swept((spot.x, spot.y), (Spot(x, y, 0, 0, 0, 0) for x, y in points), plot, plot)
+    return _hits(centres, spot.dx, spot.dy, spot.width, spot.height) > 0
+
+
 def along(line: Sequence[Pair]) -> list[Pair]:
     """Points on a line, which labels then keep clear of as they do of markers."""
     if len(line) != 2:

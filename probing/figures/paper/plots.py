@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from probing.figures.layout import legends, scales
-from probing.figures.layout.labels import Spot, along, place_labels
+from probing.figures.layout.labels import Spot, along, covers, place_labels
 from probing.figures.layout.legends import Pen
 from probing.figures.layout.page import TALLEST
 from probing.figures.layout.scales import Scale, floats, known
@@ -139,7 +139,7 @@ def scatter(chart: ScatterChart, width: float, fonts: Fonts) -> Axes:
 def _labels(
     points: Sequence[Point], fit: tuple[list[float], list[float]], across: Scale, frame: Frame
 ) -> tuple[dict[int, str], dict[int, Spot], Key]:
-    """Labels beside their points; where some would be lost or far away, numbers and a list of them."""
+    """Labels beside their points; where some would be lost, far away or over a point, numbers and a list."""
     fonts, plot = frame.fonts, (frame.plot_width, frame.height)
     places = [(across.fraction(point.x), frame.down.fraction(point.y)) for point in points]
     if len(points) <= 12:
@@ -149,11 +149,13 @@ def _labels(
         sizes = {i: (fonts.measure(text, SMALL) + 2, height_of(text, SMALL)) for i, text in texts.items()}
         return place_labels(places, sizes, plot, plot, radius=2.8, steps=30)
 
-    texts = {i: wrapped(p.label, 0.55 * plot[0], SMALL, fonts) for i, p in enumerate(points) if p.label}
-    spots = place(texts)
-    far = sum(math.hypot(*spot.nearest) > 20 for spot in spots.values())
-    if len(spots) == len(texts) and far <= max(2, len(texts) // 6):
-        return texts, spots, lay_out_key([], frame.width, fonts)
+    for share in (0.55, 0.25):  # of the plot's width
+        texts = {i: wrapped(p.label, share * plot[0], SMALL, fonts) for i, p in enumerate(points) if p.label}
+        spots = place(texts)
+        far = sum(math.hypot(*spot.nearest) > 20 for spot in spots.values())
+        hides = any(covers(spot, places[: len(points)], plot) for spot in spots.values())
+        if len(spots) == len(texts) and far <= max(2, len(texts) // 6) and not hides:
+            return texts, spots, lay_out_key([], frame.width, fonts)
     names = list(dict.fromkeys(points[i].label for i in texts))
     texts = {i: str(names.index(points[i].label) + 1) for i in texts}
     listed = [(f"{number}  {name}", None) for number, name in enumerate(names, 1)]
