@@ -1,6 +1,7 @@
 """Where and in which number format matrices are multiplied."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -94,10 +95,19 @@ class Arithmetic:
 
 def choose_arithmetic(device: Device, precision: str) -> Arithmetic:
     torch.backends.cuda.enable_cudnn_sdp(False)  # cuDNN's attention plans anew for every shape of batch
+    if device.kind == "cuda":
+        _sum_in_one_order()
     native = precision == "bf16" == device.best_precision and "onednn" in device.gflops
     return Arithmetic(
         torch.device(device.kind), precision, native or (precision == "fp32" and device.prefers_onednn)
     )
+
+
+def _sum_in_one_order() -> None:
+    """CUDA's threads otherwise add as they arrive, and one seed gives scores that are tenths of LAS apart."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.set_deterministic_debug_mode("warn")
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
 def is_out_of_memory(error: BaseException) -> bool:

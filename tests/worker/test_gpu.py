@@ -1,11 +1,14 @@
 """On a real GPU, where there is one. CI has none: see test_pretend.py."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
 
 from probing.encoders.arithmetic import Arithmetic, choose_arithmetic
 from probing.encoders.loading import load_encoder
+from probing.errors import ModelError, NotFiniteError
 from probing.heads.biaffine.scorer import BiaffineHead
 from probing.request import Source
 from probing.store.opening import open_home
@@ -20,6 +23,8 @@ from tests.encoders.test_architectures import LAYERS, LISTED, REFUSED, SENTENCES
 from tests.encoders.test_vectors import CPU, fast
 from tests.heads.downstream import data
 from tests.training import train
+
+NEED_MORE_BITS = {*product(("deberta", "fnet"), ("bf16", "fp16")), ("longt5", "fp16")}
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 pytestmark = pytest.mark.skipif(
@@ -90,8 +95,42 @@ def test_every_architecture_gives_the_cpus_vectors(home, gpu, tmp_path, family, 
     model = resolved(home, zoo.save(tmp_path / family, family, torch.bfloat16))
     arithmetic = choose_arithmetic(gpu, precision)
     expected = fast(load_encoder(home, model, CPU), SENTENCES, LAYERS)
+    if (family, precision) in NEED_MORE_BITS:
+        with pytest.raises((ModelError, NotFiniteError), match=r"Use --precision .*fp32"):
+            fast(load_encoder(home, model, arithmetic), SENTENCES, LAYERS)
+        return
     found = fast(load_encoder(home, model, arithmetic), SENTENCES, LAYERS)
-    assert (found - expected).norm() < most * expected.norm()
+    errors = (found - expected).norm(dim=2) / expected.norm(dim=2)  # [layers, words]
+    # In 16 bits a word may go to another of a mixture's experts, which moves that word far.
+    assert errors.quantile(1 if precision == "fp32" else 0.5, dim=1).max() < most
+
+
+@pytest.mark.filterwarnings("ignore::probing.errors.TreeprobeWarning")
+@pytest.mark.parametrize("family", [family for family in LISTED if family not in REFUSED])
+def test_every_architecture_gives_the_cpus_gradients(home, gpu, tmp_path, family):
+    model = resolved(home, zoo.save(tmp_path / family, family))
+
+    def gradients(arithmetic):
+        encoder = load_encoder(home, model, arithmetic, frozen=False)
+        vectors = encoder.vectors(encoder.splitter.split(SENTENCES), LAYERS[-1:])
+        vectors.sin().sum().backward()
+        return torch.cat([p.grad.flatten().cpu() for p in encoder.network.parameters() if p.grad is not None])
+
+    expected = gradients(CPU)
+    # Gemma 4 does not scale its attention scores. Rounding as TF32 does moves it by 6% on a CPU too.
+    most = 0.1 if family == "gemma4_text" else 0.02
+    assert (gradients(choose_arithmetic(gpu, "fp32")) - expected).norm() < most * expected.norm()
+
+
+@cuda
+@pytest.mark.parametrize("settings", [{"layers": "all,mix"}, {"method": "parser", "epochs": 2}], ids=str)
+def test_a_seed_gives_the_same_weights_again(model, tmp_path, settings):
+    homes = [open_home(tmp_path / name) for name in ("first", "second")]
+    first, second = (
+        [load_weights(home, run) for run in train_there(home, model(), recipe="robust", **settings)]
+        for home in homes
+    )
+    np.testing.assert_equal(first, second)
 
 
 def test_pseudo_perplexity_agrees_with_the_cpu(gpu_home, model):
