@@ -149,8 +149,11 @@ def _labels(
         sizes = {i: (fonts.measure(text, SMALL) + 2, height_of(text, SMALL)) for i, text in texts.items()}
         return place_labels(places, sizes, plot, plot, radius=2.8, steps=30)
 
-    for share in (0.55, 0.25):  # of the plot's width
-        texts = {i: wrapped(p.label, share * plot[0], SMALL, fonts) for i, p in enumerate(points) if p.label}
+    wide, narrow = (
+        {i: wrapped(p.label, share * plot[0], SMALL, fonts) for i, p in enumerate(points) if p.label}
+        for share in (0.55, 0.25)
+    )
+    for texts in [wide] if narrow == wide else [wide, narrow]:
         spots = place(texts)
         far = sum(math.hypot(*spot.nearest) > 20 for spot in spots.values())
         hides = any(covers(spot, places[: len(points)], plot) for spot in spots.values())

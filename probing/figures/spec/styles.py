@@ -21,6 +21,10 @@ TREEBANK_MARKERS = (  # with no colour to help
     *MARKERS,
     *("diamond-tall", "star-diamond", "triangle-ne", "diamond-wide", "star-square", "triangle-sw"),
 )
+_SCALES = {
+    **{"circle": 1.0, "square": 0.9, "diamond": 0.9, "hexagram": 1.3},
+    **dict.fromkeys(("star", "diamond-wide", "star-square", "triangle-ne", "triangle-sw"), 1.35),
+}
 
 Dash = tuple[float, ...]  # ink, gap, ink, … in line widths
 DOTTED: Dash = (1, 2)
@@ -71,8 +75,7 @@ def beside_greys(slot: int) -> int:
 
 def marker_scale(marker: str) -> float:
     """Pointed shapes hold less ink, and are drawn larger to weigh the same."""
-    thin = dict.fromkeys(("star", "diamond-wide", "star-square", "triangle-ne", "triangle-sw"), 1.35)
-    return (thin | {"circle": 1.0, "square": 0.9, "diamond": 0.9, "hexagram": 1.3}).get(marker, 1.15)
+    return _SCALES.get(marker, 1.15)
 
 
 @dataclass(frozen=True)
