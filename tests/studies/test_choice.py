@@ -58,6 +58,13 @@ def probes_of(home, quality, **settings):
     return load_results(home, study)
 
 
+def earlier_study(home, **settings):
+    """With the robust parser of earlier releases."""
+    with pytest.MonkeyPatch.context() as earlier:
+        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
+        return make_study(home, **settings)
+
+
 @pytest.fixture
 def _known_rule(monkeypatch):
     """So that new evidence moves no test of the verdict."""
@@ -245,12 +252,10 @@ def test_a_collapsed_parser_does_not_rule_its_model_out(home, seeds, measured):
 
 
 @pytest.mark.usefixtures("_any_run_can_collapse")
-def test_todays_parsers_go_before_more_of_an_earlier_recipe_whose_collapse_is_then_no_news(home, monkeypatch):
+def test_todays_parsers_go_before_more_of_an_earlier_recipe_whose_collapse_is_then_no_news(home):
     names, settings = ["a", "b", "c", "d"], {"method": "parser", "recipe": "robust", "sentences": 200}
     probes = probes_of(home, [0.7, 0.69, 0.69, 0.69], names=names)
-    with monkeypatch.context() as earlier:
-        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
-        make_study(home, names=names, seeds=(1,), losses={("a", 1): (4.2, 4.1, 4.1)}, **settings)
+    earlier_study(home, names=names, seeds=(1,), losses={("a", 1): (4.2, 4.1, 4.1)}, **settings)
     assert any("collapsed" in note for note in decide(probes, BANK).notes)
     make_study(home, names=names[:2], seeds=(1,), **settings)
     choice = decide(probes, BANK)
@@ -259,12 +264,10 @@ def test_todays_parsers_go_before_more_of_an_earlier_recipe_whose_collapse_is_th
 
 
 @pytest.mark.usefixtures("_any_run_can_collapse")
-def test_a_collapse_that_leaves_the_choice_to_an_earlier_recipe_is_named(home, monkeypatch):
+def test_a_collapse_that_leaves_the_choice_to_an_earlier_recipe_is_named(home):
     names, settings = ["a", "b"], {"method": "parser", "recipe": "robust", "sentences": 200, "seeds": (1,)}
     probes = probes_of(home, [0.7, 0.69], names=names)
-    with monkeypatch.context() as earlier:
-        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
-        make_study(home, names=names, **settings)
+    earlier_study(home, names=names, **settings)
     make_study(home, names=names, losses={("b", 1): (4.2, 4.1, 4.1)}, **settings)
     choice = decide(probes, BANK)
     assert "by an earlier treeprobe" in choice.verdict
@@ -282,16 +285,12 @@ def test_a_probe_records_the_fragmentation_of_its_training_words_also_from_cache
     )
 
 
-def test_parsers_of_an_earlier_recipe_are_not_compared_with_todays_nor_described_as_they_are(
-    home, monkeypatch
-):
+def test_parsers_of_an_earlier_recipe_are_not_compared_with_todays_nor_described_as_they_are(home):
     probes, settings = (
         probes_of(home, [0.7, 0.6, 0.6]),
         {"method": "parser", "recipe": "robust", "sentences": 200},
     )
-    with monkeypatch.context() as earlier:
-        earlier.setitem(PARSER_RECIPES, "robust", PARSER_RECIPES["robust"].unstabilised)
-        old = make_study(home, models=2, **settings)
+    old = earlier_study(home, models=2, **settings)
     assert "20 sentences by an earlier treeprobe" in decide(probes, BANK).verdict
     new = make_study(home, models=2, **settings)
     choice = decide(probes, BANK)

@@ -3,6 +3,7 @@
 import functools
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from probing.analysis.fit import collapsed, steps_of
 from probing.analysis.results import Results, load_results
@@ -18,7 +19,13 @@ from probing.store.records import Dataset, Part, Study, Task
 from probing.store.runs import has_run, load_run
 from probing.store.studies import list_studies
 
-_Setting = tuple[str, str, str, int | None, bool]  # train, dev, recipe, epochs, and whether it is current
+
+class _Setting(NamedTuple):
+    train: str
+    dev: str
+    recipe: str
+    epochs: int | None
+    current: bool
 
 
 @dataclass(frozen=True)
@@ -53,11 +60,13 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
     fair = [setting for setting, tasks in groups.items() if len(tasks) > 1 and not _is_short(tasks[0])]
     best = max(
         fair,
-        key=lambda setting: (setting[-1], len(groups[setting]), steps_of(groups[setting][0])),
+        key=lambda setting: (setting.current, len(groups[setting]), steps_of(groups[setting][0])),
         default=None,
     )
     notes = tuple(_why_not(tasks, probes.name) for setting, tasks in groups.items() if setting != best)
-    mattered = (run for setting, run in flat if best is None or setting == best or setting[-1] > best[-1])
+    mattered = (
+        run for setting, run in flat if best is None or setting == best or setting.current > best.current
+    )
     if missed := list(dict.fromkeys(mattered)):
         notes += (
             f"Not used: {listed(missed, 6)}, whose loss hardly fell. Training may have collapsed, which "
@@ -74,7 +83,7 @@ def parsers_for(probes: Results, treebank: str) -> Parsers:
 
 def setting_of(task: Task) -> _Setting:
     data, training = task.dataset, task.training
-    return data.train.trees, data.dev.trees, training.recipe, training.epochs, is_current(task)
+    return _Setting(data.train.trees, data.dev.trees, training.recipe, training.epochs, is_current(task))
 
 
 def _collapsed(home: Home, task: Task, run_id: str) -> bool:
