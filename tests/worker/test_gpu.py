@@ -101,8 +101,9 @@ def test_every_architecture_gives_the_cpus_vectors(home, gpu, tmp_path, family, 
         return
     found = fast(load_encoder(home, model, arithmetic), SENTENCES, LAYERS)
     errors = (found - expected).norm(dim=2) / expected.norm(dim=2)  # [layers, words]
-    # In 16 bits a word may go to another of a mixture's experts, which moves that word far.
     assert errors.quantile(1 if precision == "fp32" else 0.5, dim=1).max() < most
+    if (family, precision) != ("gpt_oss", "bf16"):  # where a word goes to other experts, which moves it far
+        assert (found - expected).norm() < most * expected.norm()
 
 
 @pytest.mark.filterwarnings("ignore::probing.errors.TreeprobeWarning")
